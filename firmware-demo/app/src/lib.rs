@@ -1,0 +1,3 @@
+//! The attnscope demo loop, independent of any board.
+
+#![no_std]

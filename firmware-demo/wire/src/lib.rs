@@ -1,0 +1,3 @@
+//! The serial protocol that streams attention from a board to the attnscope explorer.
+
+#![no_std]

@@ -1,0 +1,1 @@
+//! The attnscope kernel as a C static library.

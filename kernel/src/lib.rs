@@ -1,0 +1,3 @@
+//! A no_std, fixed-size attention kernel: SIMD dot products, stable softmax, f16 storage.
+
+#![no_std]

@@ -1,0 +1,1 @@
+//! Explore a transformer's attention in the terminal.

@@ -1,0 +1,3 @@
+//! The `attnscope` command.
+
+fn main() {}
