@@ -1,1 +1,11 @@
 //! Explore a transformer's attention in the terminal.
+//!
+//! Every source of attention (a model, a tensor file, a board) yields a [`trace::Trace`], and every
+//! view and export reads one. Only [`explorer`] knows about screens.
+
+pub mod cli;
+pub mod explorer;
+pub mod files;
+pub mod live;
+pub mod text;
+pub mod trace;

@@ -1,3 +1,5 @@
 //! The `attnscope` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    attnscope::cli::main()
+}

@@ -1,0 +1,96 @@
+//! The command line: one file a subcommand, each with its `Args` and its `run`.
+
+pub mod flags;
+mod layer;
+mod live;
+mod pack;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::text::safe_lines;
+
+/// Explore a transformer's attention in the terminal
+#[derive(Debug, Parser)]
+#[command(name = "attnscope", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Watch a dev board attend, over its serial port or in QEMU
+    Live(live::Args),
+    /// Turn a model into a flash image for a board
+    Pack(pack::Args),
+    /// Convert a PyTorch attention layer to Rust or C, or run it stage by stage
+    Layer(layer::Args),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command line. The status is 0 when done, 1 for bad input or a failure, 2 for usage.
+pub fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        usage.exit();
+    }
+    if error.chain().any(is_closed_pipe) {
+        // The reader has all that it wants, as with `| head`.
+        return ExitCode::SUCCESS;
+    }
+    note(&format!("error: {error:#}"));
+    ExitCode::FAILURE
+}
+
+fn run(cli: Cli) -> Result<()> {
+    match cli.command {
+        None => Ok(Cli::command().print_help()?),
+        Some(Command::Live(args)) => live::run(args),
+        Some(Command::Pack(args)) => pack::run(args),
+        Some(Command::Layer(args)) => layer::run(args),
+        Some(Command::Completions { shell }) => {
+            // `generate` panics on a closed pipe, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "attnscope", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
+    let kind = match cause.downcast_ref::<serde_json::Error>() {
+        Some(json) => json.io_error_kind(),
+        None => cause.downcast_ref::<io::Error>().map(io::Error::kind),
+    };
+    kind == Some(io::ErrorKind::BrokenPipe)
+}
+
+/// Prints a message on standard error, safely for the terminal.
+pub fn note(message: &str) {
+    // With standard error closed, there is nowhere left to complain.
+    let _ = writeln!(io::stderr(), "{}", safe_lines(message));
+}
+
+/// A mistake in the flags that `clap` cannot see by itself. It ends the program with status 2.
+pub fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    let message = safe_lines(&message.to_string());
+    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flags_are_consistent() {
+        Cli::command().debug_assert();
+    }
+}

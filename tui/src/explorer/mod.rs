@@ -1,0 +1,1 @@
+//! The interactive explorer, and the picture that `show` prints.

@@ -1,0 +1,114 @@
+//! Reading people's text files, and writing results without endangering what is already there.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Writes `path` through `write`. The file appears whole or, if anything fails, stays as it was.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    replace(path, write).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let fill = |file: &File| -> Result<()> {
+        let mut out = BufWriter::new(file);
+        write(&mut out)?;
+        Ok(out.flush()?)
+    };
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|old| !old.is_file()) {
+        // A pipe or a device is written to, never renamed over.
+        return fill(&File::options().write(true).open(path)?);
+    }
+    // Writing through a symbolic link keeps the link.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().context("it is not a file name")?;
+    ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
+    // `File::create_new` gives the usual permissions, where a temporary file's are private.
+    let draft =
+        tempfile::Builder::new().prefix(".attnscope-").make_in(folder, |p| File::create_new(p))?;
+    fill(draft.as_file())?;
+    if let Some(old) = existing {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// Reads a text file of at most `limit` bytes, or standard input for `-`.
+///
+/// The text is UTF-8, or UTF-16 with a byte-order mark. Lines come back ending in `\n`.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let stdin = path == Path::new("-");
+    let name = if stdin { "standard input".into() } else { path.display().to_string() };
+    let mut bytes = Vec::new();
+    let read = if stdin {
+        io::stdin().take(limit + 1).read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+    };
+    let read = read.with_context(|| format!("cannot read {name}"))? as u64;
+    if read > limit {
+        match fs::metadata(path).map(|file| file.len()) {
+            Ok(size) if size >= read => bail!("{name} has {size} bytes, and the limit is {limit}"),
+            _ => bail!("{name} has at least {read} bytes, and the limit is {limit}"),
+        }
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let is_bad = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
+    if let Some(line) = text.lines().position(|line| line.contains(is_bad)) {
+        bail!("line {} of {name} is not UTF-8 text; save the file as UTF-8", line + 1);
+    }
+    Ok(text)
+}
+
+/// The extension of `path` in lower case, or an empty string.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_keeps_the_old_file_and_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("result.json");
+        write_atomically(&path, |out| Ok(out.write_all(b"good")?)).unwrap();
+        let failure = write_atomically(&path, |out| {
+            out.write_all(&[0; 100_000])?;
+            bail!("the disk is full")
+        });
+        assert!(format!("{:#}", failure.unwrap_err()).ends_with("result.json: the disk is full"));
+        assert_eq!(fs::read(&path).unwrap(), b"good");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    fn read(bytes: &[u8], limit: u64) -> Result<String> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs::write(&file, bytes)?;
+        read_text(file.path(), limit)
+    }
+
+    #[test]
+    fn text_reads_alike_however_it_was_saved() {
+        for bytes in [&b"\xef\xbb\xbf\xc3\xa9\r\nb"[..], b"\xff\xfe\xe9\0\n\0b\0", b"\xc3\xa9\rb"] {
+            assert_eq!(read(bytes, 100).unwrap(), "é\nb");
+        }
+    }
+
+    #[test]
+    fn unreadable_and_oversized_text_is_refused() {
+        assert!(read(b"ok\ncaf\xe9", 100).unwrap_err().to_string().starts_with("line 2 of"));
+        let message = read(b"0123456789", 4).unwrap_err().to_string();
+        assert!(message.ends_with("has 10 bytes, and the limit is 4"), "{message}");
+    }
+}

@@ -1,0 +1,1 @@
+//! Attention streamed from a board or a recording.

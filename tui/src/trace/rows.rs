@@ -1,0 +1,52 @@
+//! Attention that arrives as finished rows, from a board or a recording.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::map::Grid;
+
+/// Weight rows given one by one. A row that was never set is missing.
+///
+/// Memory grows with the rows that are set, and a clone shares them.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    pub(super) layers: usize,
+    pub(super) heads: usize,
+    pub(super) causal: bool,
+    /// By layer, head and query: the first key, and the weights from there on.
+    rows: BTreeMap<[usize; 3], (usize, Arc<[f32]>)>,
+}
+
+impl Rows {
+    /// No rows yet. With `causal`, later keys are known to be masked even in a missing row.
+    pub fn new(layers: usize, heads: usize, causal: bool) -> Self {
+        Rows { layers, heads, causal, rows: BTreeMap::new() }
+    }
+
+    /// Sets a query's weights on the keys from `first_key` on. Its other keys are masked.
+    pub fn set(&mut self, layer: usize, head: usize, query: usize, first_key: usize, row: &[f32]) {
+        self.rows.insert([layer, head, query], (first_key, row.into()));
+    }
+
+    pub(super) fn grid(
+        &self,
+        layer: usize,
+        head: usize,
+        queries: Range<usize>,
+        keys: usize,
+    ) -> Grid {
+        let mut grid = Grid::zeros(queries.len(), keys);
+        for (row, query) in queries.enumerate() {
+            let given = self.rows.get(&[layer, head, query]);
+            grid.missing[row] = given.is_none();
+            for (key, cell) in grid.cells(row..row + 1).enumerate() {
+                let weight = given.and_then(|(first, row)| row.get(key.checked_sub(*first)?));
+                let masked = (self.causal && key > query) || (given.is_some() && weight.is_none());
+                grid.masked[cell] = masked;
+                grid.values[cell] = weight.copied().filter(|_| !masked).unwrap_or_default();
+            }
+        }
+        grid
+    }
+}
