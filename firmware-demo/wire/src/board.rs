@@ -1,0 +1,138 @@
+//! The demo boards and their memory, as both ends know them.
+//!
+//! `attnscope pack` reports from this table, `attnscope live --emulate` chooses from it, and the
+//! boards' build script links against it.
+
+use core::fmt;
+
+const KIB: usize = 1024;
+
+/// The flash that is set aside for the firmware, besides its model.
+pub const FIRMWARE_FLASH: usize = 128 * KIB;
+
+/// The RAM that is set aside for the firmware's stack and buffers, besides the model's arena.
+pub const FIRMWARE_RAM: usize = 16 * KIB;
+
+/// A demo board.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Board {
+    /// Its name, for people.
+    pub name: &'static str,
+    /// Its folder in `firmware-demo/boards`.
+    pub folder: &'static str,
+    /// The Rust target that it is built for.
+    pub target: &'static str,
+    /// Its flash, in bytes.
+    pub flash: usize,
+    /// Its RAM, in bytes.
+    pub ram: usize,
+    /// Whether QEMU runs its image.
+    pub emulated: bool,
+}
+
+/// One image serves three Nucleos, so it has the memory of the smallest, the F401RE.
+pub const NUCLEO_F4: Board = Board {
+    name: "Nucleo-F4",
+    folder: "nucleo-f4",
+    target: "thumbv7em-none-eabihf",
+    flash: 512 * KIB,
+    ram: 96 * KIB,
+    emulated: true,
+};
+
+/// The Raspberry Pi Pico 2, on one of its Cortex-M33 cores.
+pub const PICO_2: Board = Board {
+    name: "Pico 2",
+    folder: "pico2",
+    target: "thumbv8m.main-none-eabihf",
+    flash: 4096 * KIB,
+    ram: 520 * KIB,
+    emulated: false,
+};
+
+/// Arm's MPS3 with the AN547 image: a Cortex-M55 with QSPI flash and on-chip SRAM.
+pub const AN547: Board = Board {
+    name: "MPS3 AN547",
+    folder: "an547",
+    target: "thumbv8m.main-none-eabihf",
+    flash: 8192 * KIB,
+    ram: 4096 * KIB,
+    emulated: true,
+};
+
+/// Every board, smallest first.
+pub const BOARDS: &[Board] = &[NUCLEO_F4, PICO_2, AN547];
+
+/// What the firmware and one model need together, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Needs {
+    /// The flash image and [`FIRMWARE_FLASH`].
+    pub flash: usize,
+    /// The model's arena and [`FIRMWARE_RAM`].
+    pub ram: usize,
+}
+
+impl Needs {
+    /// The needs of a flash image of `image` bytes, which computes in an arena of `arena` bytes.
+    pub const fn new(image: usize, arena: usize) -> Self {
+        Self {
+            flash: image.saturating_add(FIRMWARE_FLASH),
+            ram: arena.saturating_add(FIRMWARE_RAM),
+        }
+    }
+}
+
+impl Board {
+    /// Checks that the board has the memory.
+    pub fn fits(&self, needs: Needs) -> Result<(), TooLarge> {
+        let fits = needs.flash <= self.flash && needs.ram <= self.ram;
+        if fits { Ok(()) } else { Err(TooLarge { board: *self, needs }) }
+    }
+}
+
+/// A model that does not fit a board. It displays both sizes of whatever is short.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooLarge {
+    board: Board,
+    needs: Needs,
+}
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { board, needs } = self;
+        write!(f, "the model does not fit the {}", board.name)?;
+        for (memory, needed, firmware, available) in [
+            ("flash", needs.flash, FIRMWARE_FLASH, board.flash),
+            ("RAM", needs.ram, FIRMWARE_RAM, board.ram),
+        ] {
+            if needed > available {
+                let (needed, left) = (needed - firmware, available - firmware);
+                write!(f, "; it needs {needed} bytes of {memory} and the firmware leaves {left}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl core::error::Error for TooLarge {}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+    use std::string::ToString;
+
+    use super::*;
+
+    #[test]
+    fn a_board_can_be_filled_to_the_byte() {
+        assert_eq!(NUCLEO_F4.fits(Needs::new(384 * KIB, 80 * KIB)), Ok(()));
+        assert!(NUCLEO_F4.fits(Needs::new(0, 80 * KIB + 1)).is_err());
+        assert_eq!(
+            NUCLEO_F4.fits(Needs::new(384 * KIB + 1, 0)).unwrap_err().to_string(),
+            "the model does not fit the Nucleo-F4; it needs 393217 bytes of flash and the \
+             firmware leaves 393216"
+        );
+    }
+}
