@@ -1,3 +1,83 @@
-//! A no_std, fixed-size attention kernel: SIMD dot products, stable softmax, f16 storage.
+//! Attention, `softmax(QKᵀ/√d)V`, for programs with no heap and no room to panic.
+//!
+//! ```
+//! use attnscope_kernel::{Options, fixed};
+//!
+//! let queries = [[[1.0, 0.0], [0.0, 9.0]]]; // [head][token][dimension]
+//! let keys = [[[1.0, 0.0], [0.0, 9.0]]];
+//! let values = [[[10.0, 0.0], [0.0, 20.0]]];
+//! let mut output = [[[0.0; 2]; 2]];
+//!
+//! let mut attention = fixed::Attention::<2>::new();
+//! attention.run(&queries, &keys, &values, &mut output, Options::new().causal());
+//! assert_eq!(output[0][0], [10.0, 0.0]); // The first token sees only itself.
+//! ```
+//!
+//! The caller owns all memory, and no function has a panic path.
+//!
+//! | You have | Use | A wrong shape is |
+//! | --- | --- | --- |
+//! | sizes known at compile time | [`fixed::Attention`], [`fixed::KvCache`] | a compile error |
+//! | sizes known at run time, strides or masks | [`Attention`], [`KvCache`] | an [`Error`] |
+//! | projection weights too | [`layer`] | an [`Error`] |
+//! | your own algorithm | [`dot`], [`softmax`], [`causal_mask`], [`narrow`], [`Linear`] | an [`Error`] |
+//!
+//! # Numbers
+//!
+//! - Keys and values are stored as `f32` or [`f16`](struct@f16). Every sum is `f32`, and storing a
+//!   value beyond ±65504 as `f16` saturates.
+//! - A masked key, or a score of −∞, has a weight of exactly 0. A query with no allowed key gives
+//!   zeros.
+//! - Scores of any size are safe: the largest is subtracted before `exp`, and +∞ counts as
+//!   [`f32::MAX`].
+//! - NaN in a query, or in a key or value that it may see, gives NaN. Keep masked *values* finite
+//!   too, since a tile that is only partly masked multiplies them by 0.
+//!
+//! # Back ends, features and Rust version
+//!
+//! The fastest [`Backend`] is chosen for you, with no `RUSTFLAGS`. The one cargo feature, `helium`,
+//! is for the Cortex-M55 and M85, which share their Rust target with cores that lack Helium.
+//! The minimum Rust version is 1.95.
 
 #![no_std]
+// The link-time check proves the absence of panics; these lints point at the line.
+#![cfg_attr(
+    not(test),
+    warn(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+mod attention;
+#[allow(unsafe_code)]
+mod backend;
+mod cache;
+mod element;
+mod error;
+pub mod fixed;
+mod fused;
+mod inspect;
+pub mod layer;
+mod linear;
+mod mask;
+mod matrix;
+mod options;
+mod primitives;
+mod scratch;
+mod storage;
+mod tensor;
+mod weights;
+
+pub use attention::Attention;
+pub use backend::Backend;
+pub use cache::{Cursor, KvCache};
+pub use error::Error;
+pub use half::f16;
+pub use inspect::Stage;
+pub use linear::{Linear, Orientation};
+pub use mask::Mask;
+pub use matrix::{Matrix, MatrixMut};
+pub use options::Options;
+pub use primitives::{EXP_CUTOFF, causal_mask, dot, exp, narrow, softmax, widen};
+pub use scratch::{MIN_SCRATCH_LEN, microcontroller_scratch_len, scratch_len};
+pub use storage::Storage;
+pub use tensor::{Shape, Strides, Tensor, TensorMut};
+pub use weights::{Dtype, Weights};

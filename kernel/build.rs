@@ -1,0 +1,22 @@
+//! Names the back ends that the target can have, so that each condition is written once.
+
+use std::env;
+
+fn main() {
+    let features = env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+    let has = |feature| features.split(',').any(|enabled| enabled == feature);
+    let arch = env::var("CARGO_CFG_TARGET_ARCH").unwrap_or_default();
+    // Vector loads read checkpoints' little-endian bytes as they are.
+    let little_endian = env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order == "little");
+
+    declare("portable", little_endian && (has("sse2") || has("neon") || has("simd128")));
+    declare("avx2", arch == "x86_64" && has("sse2"));
+    println!("cargo::rerun-if-changed=build.rs");
+}
+
+fn declare(name: &str, enabled: bool) {
+    println!("cargo::rustc-check-cfg=cfg({name})");
+    if enabled {
+        println!("cargo::rustc-cfg={name}");
+    }
+}

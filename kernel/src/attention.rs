@@ -1,0 +1,123 @@
+//! An attention call whose shapes are known at run time.
+
+use core::ops::Range;
+
+use crate::matrix::ALL;
+use crate::options::Window;
+use crate::scratch::Workspace;
+use crate::{Error, Mask, Matrix, Options, Shape, Storage, Tensor, TensorMut};
+
+/// Queries, keys and values whose shapes agree, ready to [`run`](Self::run) or
+/// [`inspect`](Self::inspect).
+///
+/// Queries are `[heads, queries, key_dim]`, keys `[kv_heads, keys, key_dim]` and values
+/// `[kv_heads, keys, value_dim]`. Head `h` uses key-value head `h / (heads / kv_heads)`.
+///
+/// ```
+/// use attnscope_kernel::{Attention, Shape, Tensor, TensorMut, scratch_len};
+///
+/// let query = Tensor::new(&[0.0; 4], Shape::new(1, 1, 4))?;
+/// let keys = Tensor::new(&[1.0; 8], Shape::new(1, 2, 4))?;
+/// let values = Tensor::new(&[2.0, 6.0], Shape::new(1, 2, 1))?;
+/// let attention = Attention::new(query, keys, values)?;
+///
+/// let mut output = [0.0];
+/// let mut scratch = [0.0; scratch_len(4, 1)];
+/// attention.run(TensorMut::new(&mut output, attention.output_shape())?, &mut scratch)?;
+/// assert_eq!(output, [4.0]);
+/// # Ok::<(), attnscope_kernel::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Attention<'a, T = f32> {
+    pub(crate) queries: Tensor<'a>,
+    pub(crate) keys: Tensor<'a, T>,
+    pub(crate) values: Tensor<'a, T>,
+    pub(crate) mask: Option<Mask<'a>>,
+    pub(crate) options: Options,
+    /// The number of query heads that share a key-value head.
+    pub(crate) group: usize,
+    /// The row that holds key 0, which is not the first once a ring has wrapped.
+    pub(crate) oldest: usize,
+}
+
+impl<'a, T: Storage> Attention<'a, T> {
+    /// Checks that the shapes agree.
+    pub fn new(
+        queries: Tensor<'a>,
+        keys: Tensor<'a, T>,
+        values: Tensor<'a, T>,
+    ) -> Result<Self, Error> {
+        let (q, k, v) = (queries.shape(), keys.shape(), values.shape());
+        Error::unless_equal("the key width", q.cols, k.cols)?;
+        Error::unless_equal("the number of value heads", k.heads, v.heads)?;
+        Error::unless_equal("the number of values", k.rows, v.rows)?;
+        let group = q.heads.checked_div(k.heads).filter(|group| group * k.heads == q.heads);
+        let group = group.ok_or(Error::Groups { heads: q.heads, kv_heads: k.heads })?;
+        Ok(Self { queries, keys, values, mask: None, options: Options::new(), group, oldest: 0 })
+    }
+
+    /// Replaces the default [`Options`].
+    pub const fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Applies a mask, on top of the options' window.
+    pub fn with_mask(self, mask: Mask<'a>) -> Result<Self, Error> {
+        mask.check(self.weights_shape())?;
+        Ok(Self { mask: Some(mask), ..self })
+    }
+
+    /// `[heads, queries, value_dim]`.
+    pub const fn output_shape(&self) -> Shape {
+        Shape { cols: self.values.shape().cols, ..self.queries.shape() }
+    }
+
+    /// `[heads, queries, keys]`.
+    pub const fn weights_shape(&self) -> Shape {
+        Shape { cols: self.keys.shape().rows, ..self.queries.shape() }
+    }
+
+    /// The keys that the options' window lets a query see. A [`Mask`] may hide more.
+    pub fn allowed_keys(&self, query: usize) -> Range<usize> {
+        self.window().allowed(query)
+    }
+
+    /// Computes the output tile by tile, never holding a whole row of weights.
+    ///
+    /// `scratch` needs at least [`MIN_SCRATCH_LEN`](crate::MIN_SCRATCH_LEN) elements, and
+    /// [`scratch_len`](crate::scratch_len) for full speed. Its contents do not matter.
+    pub fn run(&self, output: TensorMut<'_>, scratch: &mut [f32]) -> Result<(), Error> {
+        self.check_output(output.shape())?;
+        T::fuse(self, output, self.workspace(scratch)?);
+        Ok(())
+    }
+
+    pub(crate) fn check_output(&self, found: Shape) -> Result<(), Error> {
+        let expected = self.output_shape();
+        Error::unless_equal("the number of output heads", expected.heads, found.heads)?;
+        Error::unless_equal("the number of output rows", expected.rows, found.rows)?;
+        Error::unless_equal("the output width", expected.cols, found.cols)
+    }
+
+    pub(crate) fn workspace<'s>(&self, scratch: &'s mut [f32]) -> Result<Workspace<'s>, Error> {
+        Workspace::carve(scratch, self.keys.shape().cols, self.values.shape().cols)
+    }
+
+    pub(crate) fn window(&self) -> Window {
+        self.options.window(self.queries.shape().rows, self.keys.shape().rows)
+    }
+
+    /// The keys and values of as many of `wanted` as lie in one piece: all, up to a ring's seam.
+    #[inline]
+    pub(crate) fn contiguous(
+        &self,
+        kv_head: usize,
+        wanted: Range<usize>,
+    ) -> (Matrix<'a, T>, Matrix<'a, T>) {
+        let before_seam = self.keys.shape().rows - self.oldest;
+        let start = wanted.start.checked_sub(before_seam).unwrap_or(wanted.start + self.oldest);
+        let rows = start..start + wanted.len();
+        (self.keys.head(kv_head).part(rows.clone(), ALL), self.values.head(kv_head).part(rows, ALL))
+    }
+}

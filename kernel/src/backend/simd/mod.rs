@@ -1,0 +1,150 @@
+//! The micro-kernels for any instruction set with sixteen or more vector registers.
+//!
+//! A back end implements [`Simd`] and [`Vector`], and gets [`Kernels`] from here. Whatever is left
+//! over after the whole vectors goes to the scalar loops.
+
+mod dots;
+mod pack;
+mod product;
+mod rows;
+
+use core::ops::{Add, Mul, Sub};
+
+use half::f16;
+
+use super::{Kernels, Write};
+use crate::element::Element;
+use crate::{Matrix, MatrixMut};
+
+/// An instruction set. Holding a value of the type proves that the processor has it.
+pub(super) trait Simd: Copy {
+    const NAME: &str;
+    const LANES: usize;
+    type Vector: Vector;
+
+    /// Calls `work` with the instruction set enabled. Only what is inlined into it benefits, which
+    /// is why everything in this module is `#[inline(always)]`.
+    fn enable(self, work: impl FnOnce());
+
+    fn splat(self, value: f32) -> Self::Vector;
+
+    /// Loads and widens `LANES` elements.
+    ///
+    /// # Safety
+    /// They must be readable. They need not be aligned.
+    unsafe fn load<T: Element>(self, from: *const T) -> Self::Vector;
+
+    /// Transposes a square of `LANES` × `LANES` elements.
+    ///
+    /// # Safety
+    /// With these strides, one square must be readable and the other writable.
+    unsafe fn transpose<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize));
+
+    #[inline(always)]
+    fn narrow(self, from: &[f32], to: &mut [f16]) {
+        super::scalar::Scalar.copy_to_f16(from, to);
+    }
+}
+
+/// A register of `f32`s, which only a [`Simd`] can make.
+pub(super) trait Vector:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+{
+    /// Whether `mul_add` rounds only once.
+    const FUSED: bool;
+
+    /// # Safety
+    /// A vector's worth of elements must be writable. They need not be aligned.
+    unsafe fn store(self, to: *mut f32);
+
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// The larger of each pair. With a NaN, either.
+    fn max(self, other: Self) -> Self;
+    fn largest(self) -> f32;
+    fn sum(self) -> f32;
+    fn sums(vectors: [Self; 4]) -> [f32; 4];
+    /// Shifts each lane's lowest bits into its exponent field.
+    fn low_bits_as_exponent(self) -> Self;
+    /// Zero in the lanes where `test < limit`.
+    fn zero_where_less(self, test: Self, limit: Self) -> Self;
+}
+
+/// Defines micro-kernels that run the function of the same name with the instruction set enabled.
+macro_rules! enabled {
+    ($($module:ident::$name:ident $(<$type:ident>)? ($($argument:ident: $kind:ty),*);)*) => {$(
+        #[inline]
+        fn $name $(<$type: Element>)? (self, $($argument: $kind),*) {
+            self.enable(#[inline(always)] move || $module::$name(self, $($argument),*));
+        }
+    )*};
+}
+
+impl<S: Simd> Kernels for S {
+    const NAME: &str = S::NAME;
+    const PACK_FROM: usize = 8;
+
+    enabled! {
+        dots::dots<T>(a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
+        product::product<T>(a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
+        pack::transpose<T>(from: Matrix<'_, T>, to: MatrixMut<'_>);
+        pack::copy<T>(from: Matrix<'_, T>, to: MatrixMut<'_>);
+        pack::copy_to_f16(from: &[f32], to: &mut [f16]);
+        rows::max_rows(rows: Matrix<'_>, maxes: &mut [f32]);
+        rows::exp_rows(rows: MatrixMut<'_>, maxes: &[f32], scale: f32, sums: &mut [f32]);
+        rows::scale_rows(rows: MatrixMut<'_>, factors: &[f32]);
+    }
+}
+
+/// The operands of a product, as pointers to their first elements and row strides.
+#[derive(Clone, Copy)]
+struct Operands<T> {
+    a: Rows<*const f32>,
+    b: Rows<*const T>,
+    c: Rows<*mut f32>,
+    /// The number of terms in each sum.
+    depth: usize,
+    write: Write,
+}
+
+impl<T> Operands<T> {
+    #[inline(always)]
+    fn new(
+        a: Matrix<'_>,
+        b: Matrix<'_, T>,
+        c: &mut MatrixMut<'_>,
+        depth: usize,
+        write: Write,
+    ) -> Self {
+        Self {
+            a: Rows(a.as_ptr(), a.stride()),
+            b: Rows(b.as_ptr(), b.stride()),
+            c: Rows(c.as_mut_ptr(), c.stride()),
+            depth,
+            write,
+        }
+    }
+}
+
+/// A pointer to a matrix's first element, and its row stride.
+#[derive(Clone, Copy)]
+struct Rows<P>(P, usize);
+
+impl<T> Rows<*const T> {
+    #[inline(always)]
+    fn at(self, row: usize, col: usize) -> *const T {
+        self.0.wrapping_add(row.wrapping_mul(self.1)).wrapping_add(col)
+    }
+}
+
+impl Rows<*mut f32> {
+    #[inline(always)]
+    fn at(self, row: usize, col: usize) -> *mut f32 {
+        Rows(self.0.cast_const(), self.1).at(row, col).cast_mut()
+    }
+}
+
+/// The largest multiple of the vector length that fits in `len`.
+#[inline(always)]
+const fn whole<S: Simd>(len: usize) -> usize {
+    len - len % S::LANES
+}

@@ -1,0 +1,209 @@
+//! A key-value cache over the caller's buffers.
+
+use crate::scratch::Workspace;
+use crate::tensor::Run;
+use crate::{Attention, Backend, Error, Options, Storage, Tensor, TensorMut};
+
+/// How much of a [`KvCache`]'s buffers is in use. Keep it beside them between calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    len: usize,
+    /// The row of the oldest token: 0 until the ring is full.
+    pub(crate) oldest: usize,
+}
+
+impl Cursor {
+    /// No tokens.
+    pub const EMPTY: Self = Self::at(0);
+
+    /// The buffers' first `len` rows hold tokens, oldest first.
+    pub const fn at(len: usize) -> Self {
+        Self { len, oldest: 0 }
+    }
+
+    /// The number of tokens held.
+    pub const fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether no token is held.
+    pub const fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Claims the row for one more token: the next free one, or else the oldest.
+    fn advance(&mut self, capacity: usize) -> usize {
+        if self.len < capacity {
+            self.len += 1;
+            return self.len - 1;
+        }
+        let row = self.oldest;
+        self.oldest = if row + 1 < capacity { row + 1 } else { 0 };
+        row
+    }
+}
+
+/// The keys and values of past tokens, so that each is projected only once.
+///
+/// [`append`](Self::append) refuses tokens when the cache is full. [`slide`](Self::slide) and
+/// [`stream`](Self::stream) treat it as a ring, and forget the oldest.
+///
+/// ```
+/// use attnscope_kernel::{Cursor, KvCache, MIN_SCRATCH_LEN, Options, Shape, Tensor, TensorMut, f16};
+///
+/// let shape = Shape::new(1, 2, 1); // One head, room for two tokens, one number each.
+/// let (mut keys, mut values, mut cursor) = ([f16::ZERO; 2], [f16::ZERO; 2], Cursor::EMPTY);
+/// let (keys, values) = (TensorMut::new(&mut keys, shape)?, TensorMut::new(&mut values, shape)?);
+/// let mut cache = KvCache::new(keys, values, &mut cursor)?;
+///
+/// // With equal keys, attention is a moving average.
+/// let zeros = Tensor::from_heads(&[[[0.0]; 3]]);
+/// let samples = Tensor::from_heads(&[[[2.0], [4.0], [8.0]]]);
+/// let mut means = [[[0.0]; 3]];
+/// let output = TensorMut::from_heads(&mut means);
+/// cache.stream(zeros, zeros, samples, output, Options::new(), &mut [0.0; MIN_SCRATCH_LEN])?;
+/// assert_eq!(means, [[[2.0], [3.0], [6.0]]]);
+/// # Ok::<(), attnscope_kernel::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct KvCache<'a, T: Storage = f32> {
+    pub(crate) keys: TensorMut<'a, T>,
+    pub(crate) values: TensorMut<'a, T>,
+    pub(crate) cursor: &'a mut Cursor,
+}
+
+impl<'a, T: Storage> KvCache<'a, T> {
+    /// A cache over `[kv_heads, capacity, key_dim]` keys and `[kv_heads, capacity, value_dim]`
+    /// values, holding what `cursor` says that they hold.
+    pub fn new(
+        keys: TensorMut<'a, T>,
+        values: TensorMut<'a, T>,
+        cursor: &'a mut Cursor,
+    ) -> Result<Self, Error> {
+        let (k, v) = (keys.shape(), values.shape());
+        Error::unless_equal("the number of value heads", k.heads, v.heads)?;
+        Error::unless_equal("the values' capacity", k.rows, v.rows)?;
+        Error::unless_holds("the cache", cursor.len.max(1), k.rows)?;
+        if cursor.oldest > 0 {
+            Error::unless_equal("the wrapped ring's capacity", cursor.len, k.rows)?;
+            Error::unless_below("row", cursor.oldest, k.rows)?;
+        }
+        Ok(Self { keys, values, cursor })
+    }
+
+    /// The number of tokens held.
+    pub const fn len(&self) -> usize {
+        self.cursor.len
+    }
+
+    /// Whether no token is held.
+    pub const fn is_empty(&self) -> bool {
+        self.cursor.is_empty()
+    }
+
+    /// The number of tokens that fit.
+    pub const fn capacity(&self) -> usize {
+        self.keys.shape().rows
+    }
+
+    /// Forgets every token.
+    pub const fn clear(&mut self) {
+        *self.cursor = Cursor::EMPTY;
+    }
+
+    /// Stores `[kv_heads, tokens, _]` keys and values, or none of them if they do not all fit.
+    pub fn append(&mut self, keys: Tensor<'_>, values: Tensor<'_>) -> Result<(), Error> {
+        if keys.shape().rows > self.room() {
+            return Err(Error::Full { capacity: self.capacity() });
+        }
+        self.slide(keys, values)
+    }
+
+    /// Stores `[kv_heads, tokens, _]` keys and values, over the oldest ones once the cache is full.
+    pub fn slide(&mut self, keys: Tensor<'_>, values: Tensor<'_>) -> Result<(), Error> {
+        self.check(keys, values)?;
+        self.store(keys, values);
+        Ok(())
+    }
+
+    /// Attention from `queries` to the tokens held, oldest first.
+    pub fn attention<'s>(&'s self, queries: Tensor<'s>) -> Result<Attention<'s, T>, Error> {
+        let (keys, values) = (self.keys.view(), self.values.view());
+        let attention =
+            Attention::new(queries, keys.rows(0..self.len()), values.rows(0..self.len()))?;
+        Ok(Attention { oldest: self.cursor.oldest, ..attention })
+    }
+
+    /// Slides in any number of new tokens, and lets each attend to itself and the `capacity − 1`
+    /// before it, as if they had come one at a time.
+    ///
+    /// The attention is always causal, and the options' offset is not used.
+    pub fn stream(
+        &mut self,
+        queries: Tensor<'_>,
+        keys: Tensor<'_>,
+        values: Tensor<'_>,
+        output: TensorMut<'_>,
+        options: Options,
+        scratch: &mut [f32],
+    ) -> Result<(), Error> {
+        let work = self.attention(queries)?.workspace(scratch)?;
+        self.stream_in(queries, keys, values, output, options, work)
+    }
+
+    pub(crate) fn stream_in(
+        &mut self,
+        queries: Tensor<'_>,
+        keys: Tensor<'_>,
+        values: Tensor<'_>,
+        mut output: TensorMut<'_>,
+        options: Options,
+        mut work: Workspace<'_>,
+    ) -> Result<(), Error> {
+        let tokens = keys.shape().rows;
+        self.check(keys, values)?;
+        Error::unless_equal("the number of queries", tokens, queries.shape().rows)?;
+        self.attention(queries)?.check_output(output.shape())?;
+
+        let mut done = 0;
+        while done < tokens {
+            // Once the ring is full, a token overwrites one that the token before it still needs.
+            let batch = done..done + self.room().max(1).min(tokens - done);
+            done = batch.end;
+            self.store(keys.rows(batch.clone()), values.rows(batch.clone()));
+            let attention = self.attention(queries.rows(batch.clone()))?;
+            T::fuse(
+                &attention.with_options(options.streaming()),
+                output.rows(batch),
+                work.reborrow(),
+            );
+        }
+        Ok(())
+    }
+
+    const fn room(&self) -> usize {
+        self.capacity() - self.len()
+    }
+
+    fn check(&self, keys: Tensor<'_>, values: Tensor<'_>) -> Result<(), Error> {
+        let (k, v, held) = (keys.shape(), values.shape(), self.keys.shape());
+        Error::unless_equal("the number of key heads", held.heads, k.heads)?;
+        Error::unless_equal("the number of value heads", held.heads, v.heads)?;
+        Error::unless_equal("the number of values", k.rows, v.rows)?;
+        Error::unless_equal("the key width", held.cols, k.cols)?;
+        Error::unless_equal("the value width", self.values.shape().cols, v.cols)
+    }
+
+    fn store(&mut self, keys: Tensor<'_>, values: Tensor<'_>) {
+        let backend = Backend::best();
+        for token in 0..keys.shape().rows {
+            let row = self.cursor.advance(self.capacity());
+            for (from, to) in [(keys, &mut self.keys), (values, &mut self.values)] {
+                for head in 0..from.shape().heads {
+                    let mut slot = to.matrix(Run::down(head, row..row + 1));
+                    T::store(backend, from.head(head).row(token), slot.row(0));
+                }
+            }
+        }
+    }
+}

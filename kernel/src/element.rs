@@ -1,0 +1,70 @@
+//! The number formats that micro-kernels load.
+
+use half::{bf16, f16};
+
+/// How an [`Element`] lies in memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    F32,
+    F16,
+    Bf16,
+}
+
+/// A number that widens to `f32` exactly.
+///
+/// Back ends read elements through raw pointers, trusting `FORMAT` for their size. The trait cannot
+/// be named outside the crate, so these five implementations are all that there are.
+pub trait Element: Copy {
+    const FORMAT: Format;
+
+    fn widen(self) -> f32;
+}
+
+impl Element for f32 {
+    const FORMAT: Format = Format::F32;
+
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        self
+    }
+}
+
+impl Element for f16 {
+    const FORMAT: Format = Format::F16;
+
+    #[inline]
+    fn widen(self) -> f32 {
+        // `to_f32` may detect CPU features on every call, if another crate turns on `half/std`.
+        self.to_f32_const()
+    }
+}
+
+/// Defines an element that is little-endian bytes at any address, as in a mapped checkpoint.
+macro_rules! unaligned {
+    ($name:ident, $size:literal, $format:ident, $widen:expr) => {
+        #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(transparent)]
+        pub struct $name([u8; $size]);
+
+        impl Element for $name {
+            const FORMAT: Format = Format::$format;
+
+            #[inline]
+            fn widen(self) -> f32 {
+                $widen(self.0)
+            }
+        }
+    };
+}
+
+unaligned!(RawF32, 4, F32, f32::from_le_bytes);
+unaligned!(RawF16, 2, F16, |bytes| f16::from_le_bytes(bytes).widen());
+unaligned!(RawBf16, 2, Bf16, |bytes| bf16::from_le_bytes(bytes).to_f32());
+
+/// Rounds to the nearest `f16`, saturating at ±65504. NaN stays NaN.
+#[inline]
+pub(crate) fn saturate(value: f32) -> f16 {
+    f16::from_f32_const(value.clamp(-F16_MAX, F16_MAX))
+}
+
+pub(crate) const F16_MAX: f32 = f16::MAX.to_f32_const();

@@ -1,0 +1,1 @@
+//! The fixed-size front of the attention layer.

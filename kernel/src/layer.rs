@@ -1,0 +1,1 @@
+//! A multi-head attention layer over borrowed weights.

@@ -1,0 +1,143 @@
+//! The settings of an attention call that do not depend on its tensors.
+
+use core::ops::Range;
+
+use crate::Backend;
+
+/// Which keys a query may see, and how its scores are scaled.
+///
+/// Query `i` stands at position `p = i + offset` among the keys. The steps run in the order scale,
+/// softcap, mask, softmax.
+///
+/// ```
+/// use attnscope_kernel::Options;
+///
+/// // Each token sees itself and the 15 before it.
+/// const WINDOW: Options = Options::new().causal().look_back(15);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Options {
+    look_back: usize,
+    look_ahead: usize,
+    offset: Option<isize>,
+    scale: Option<f32>,
+    softcap: Option<f32>,
+    backend: Option<Backend>,
+}
+
+impl Options {
+    /// Every query sees every key, with scores scaled by `1/√d`, on the fastest back end.
+    pub const fn new() -> Self {
+        Self {
+            look_back: usize::MAX,
+            look_ahead: usize::MAX,
+            offset: None,
+            scale: None,
+            softcap: None,
+            backend: None,
+        }
+    }
+
+    /// Allows only keys `j ≤ p`.
+    pub const fn causal(self) -> Self {
+        self.look_ahead(0)
+    }
+
+    /// Allows only keys `j ≥ p − keys`. Of several limits, the tightest holds.
+    pub const fn look_back(self, keys: usize) -> Self {
+        if keys < self.look_back { Self { look_back: keys, ..self } } else { self }
+    }
+
+    /// Allows only keys `j ≤ p + keys`. Of several limits, the tightest holds.
+    pub const fn look_ahead(self, keys: usize) -> Self {
+        if keys < self.look_ahead { Self { look_ahead: keys, ..self } } else { self }
+    }
+
+    /// Sets the first query's position. The default, `keys − queries`, lines the last query up with
+    /// the last key, as decoding through a cache needs.
+    pub const fn offset(self, offset: isize) -> Self {
+        Self { offset: Some(offset), ..self }
+    }
+
+    /// Multiplies the dot products by `scale` instead of `1/√d`.
+    pub const fn scale(self, scale: f32) -> Self {
+        Self { scale: Some(scale), ..self }
+    }
+
+    /// Squashes each scaled score `s` to `cap · tanh(s / cap)`. A cap that is not a positive, finite
+    /// number turns this off.
+    pub const fn softcap(self, cap: f32) -> Self {
+        Self { softcap: if cap > 0.0 && cap.is_finite() { Some(cap) } else { None }, ..self }
+    }
+
+    /// Runs on this back end instead of the fastest.
+    pub const fn backend(self, backend: Backend) -> Self {
+        Self { backend: Some(backend), ..self }
+    }
+
+    /// The back end that these options run on.
+    #[inline]
+    pub fn chosen_backend(&self) -> Backend {
+        self.backend.unwrap_or_else(Backend::best)
+    }
+
+    /// Makes the options causal, with the queries as the newest tokens.
+    pub(crate) const fn streaming(self) -> Self {
+        Self { offset: None, ..self.causal() }
+    }
+
+    pub(crate) fn window(&self, queries: usize, keys: usize) -> Window {
+        let aligned = || 0_isize.saturating_add_unsigned(keys).saturating_sub_unsigned(queries);
+        let offset = self.offset.unwrap_or_else(aligned);
+        Window {
+            start: offset.saturating_sub_unsigned(self.look_back),
+            end: offset.saturating_add_unsigned(self.look_ahead).saturating_add(1),
+            keys,
+        }
+    }
+
+    pub(crate) fn scaling(&self, key_dim: usize) -> Scaling {
+        let scale = self.scale.unwrap_or_else(|| 1.0 / libm::sqrtf(key_dim.max(1) as f32));
+        Scaling { scale, softcap: self.softcap }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The first query's allowed keys before clipping. Each later query's lie one further on.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    start: isize,
+    end: isize,
+    keys: usize,
+}
+
+impl Window {
+    #[inline]
+    pub fn allowed(self, query: usize) -> Range<usize> {
+        let clip =
+            |edge: isize| edge.saturating_add_unsigned(query).max(0).cast_unsigned().min(self.keys);
+        clip(self.start)..clip(self.end)
+    }
+}
+
+/// What turns a dot product into a score.
+#[derive(Clone, Copy)]
+pub(crate) struct Scaling {
+    pub scale: f32,
+    pub softcap: Option<f32>,
+}
+
+impl Scaling {
+    pub fn apply(self, dots: &mut [f32]) {
+        dots.iter_mut().for_each(|dot| *dot *= self.scale);
+        if let Some(cap) = self.softcap {
+            dots.iter_mut().for_each(|score| *score = cap * libm::tanhf(*score / cap));
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Strided three-dimensional views: a matrix for each head.
+
+use core::ops::Range;
+
+use crate::matrix::span;
+use crate::{Error, Matrix, MatrixMut};
+
+/// The sizes of a [`Tensor`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The number of heads.
+    pub heads: usize,
+    /// The number of rows in each head: queries, or keys.
+    pub rows: usize,
+    /// The length of a row.
+    pub cols: usize,
+}
+
+impl Shape {
+    /// `[heads, rows, cols]`.
+    pub const fn new(heads: usize, rows: usize, cols: usize) -> Self {
+        Self { heads, rows, cols }
+    }
+
+    /// The number of elements, unless it overflows.
+    #[inline]
+    pub fn elements(self) -> Result<usize, Error> {
+        let per_head = self.rows.checked_mul(self.cols);
+        per_head.and_then(|len| len.checked_mul(self.heads)).ok_or(Error::Overflow)
+    }
+}
+
+/// The distances, in elements, between a [`Tensor`]'s heads and between its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strides {
+    /// From one head to the next.
+    pub head: usize,
+    /// From one row to the next.
+    pub row: usize,
+}
+
+impl Strides {
+    const fn by_head(shape: Shape) -> Self {
+        Self { head: shape.rows.wrapping_mul(shape.cols), row: shape.cols }
+    }
+
+    const fn interleaved(shape: Shape) -> Self {
+        Self { head: shape.cols, row: shape.heads.wrapping_mul(shape.cols) }
+    }
+
+    fn check_within(self, shape: Shape, len: usize) -> Result<(), Error> {
+        let head = span(shape.rows, self.row, shape.cols);
+        let needed = head.and_then(|head| span(shape.heads, self.head, head));
+        Error::unless_holds("the tensor", needed.ok_or(Error::Overflow)?, len)
+    }
+
+    /// Whether rows nest within heads, or heads within rows, without touching.
+    fn is_disjoint(self, shape: Shape) -> bool {
+        let nests = |(inner, inner_stride), (outer, outer_stride)| {
+            let block = span(inner, inner_stride, shape.cols);
+            (inner <= 1 || inner_stride >= shape.cols)
+                && (outer <= 1 || block.is_some_and(|block| outer_stride >= block))
+        };
+        let (heads, rows) = ((shape.heads, self.head), (shape.rows, self.row));
+        shape.elements() == Ok(0) || nests(rows, heads) || nests(heads, rows)
+    }
+
+    /// Where a run of rows starts, and how far apart they lie.
+    #[inline]
+    fn locate(self, run: Run) -> (usize, usize) {
+        let start = run.head.wrapping_mul(self.head).wrapping_add(run.row.wrapping_mul(self.row));
+        (start, if run.across_heads { self.head } else { self.row })
+    }
+}
+
+/// Evenly spaced rows of a tensor: down one head, or the same row of neighbouring heads.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub head: usize,
+    pub row: usize,
+    pub len: usize,
+    pub across_heads: bool,
+}
+
+impl Run {
+    #[inline]
+    pub const fn down(head: usize, rows: Range<usize>) -> Self {
+        Self {
+            head,
+            row: rows.start,
+            len: rows.end.saturating_sub(rows.start),
+            across_heads: false,
+        }
+    }
+
+    /// The head and row of the run's `index`th member.
+    #[inline]
+    pub const fn at(self, index: usize) -> (usize, usize) {
+        if self.across_heads {
+            (self.head + index, self.row)
+        } else {
+            (self.head, self.row + index)
+        }
+    }
+
+    #[inline]
+    pub const fn part(self, members: Range<usize>) -> Self {
+        let (head, row) = self.at(members.start);
+        Self { head, row, len: members.end.saturating_sub(members.start), ..self }
+    }
+}
+
+/// Borrowed queries, keys, values or a mask: `[heads, rows, cols]`, with contiguous rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Tensor<'a, T = f32> {
+    data: &'a [T],
+    shape: Shape,
+    strides: Strides,
+}
+
+impl<'a, T> Tensor<'a, T> {
+    /// Views data laid out as `[heads][rows][cols]`, with nothing left over.
+    #[inline]
+    pub fn new(data: &'a [T], shape: Shape) -> Result<Self, Error> {
+        Error::unless_equal("the tensor's length", shape.elements()?, data.len())?;
+        Ok(Self { data, shape, strides: Strides::by_head(shape) })
+    }
+
+    /// Views data laid out as `[rows][heads][cols]`, as a projection writes it.
+    #[inline]
+    pub fn interleaved(data: &'a [T], shape: Shape) -> Result<Self, Error> {
+        Ok(Self { strides: Strides::interleaved(shape), ..Self::new(data, shape)? })
+    }
+
+    /// Views data with any strides. A stride of 0 repeats a head or a row.
+    #[inline]
+    pub fn strided(data: &'a [T], shape: Shape, strides: Strides) -> Result<Self, Error> {
+        strides.check_within(shape, data.len())?;
+        Ok(Self { data, shape, strides })
+    }
+
+    /// Views nested arrays, `[heads][rows][cols]`.
+    #[inline]
+    pub const fn from_heads<const ROWS: usize, const COLS: usize>(
+        heads: &'a [[[T; COLS]; ROWS]],
+    ) -> Self {
+        let shape = Shape::new(heads.len(), ROWS, COLS);
+        Self { data: heads.as_flattened().as_flattened(), shape, strides: Strides::by_head(shape) }
+    }
+
+    /// The sizes.
+    #[inline]
+    pub const fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// One head, or an empty matrix past the last.
+    #[inline]
+    pub fn head(&self, head: usize) -> Matrix<'a, T> {
+        if head < self.shape.heads {
+            self.matrix(Run::down(head, 0..self.shape.rows))
+        } else {
+            Matrix::EMPTY
+        }
+    }
+
+    /// The given rows of every head, clipped to those that exist.
+    #[inline]
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        let run = Run::down(0, rows.start..rows.end.min(self.shape.rows));
+        let data = self.data.get(self.strides.locate(run).0..).unwrap_or_default();
+        Self { data, shape: Shape { rows: run.len, ..self.shape }, strides: self.strides }
+    }
+
+    #[inline]
+    pub(crate) fn matrix(&self, run: Run) -> Matrix<'a, T> {
+        let (start, stride) = self.strides.locate(run);
+        let data = self.data.get(start..).unwrap_or_default();
+        Matrix::strided(data, run.len, self.shape.cols, stride).unwrap_or(Matrix::EMPTY)
+    }
+}
+
+/// A [`Tensor`] that can be written to.
+#[derive(Debug)]
+pub struct TensorMut<'a, T = f32> {
+    data: &'a mut [T],
+    shape: Shape,
+    strides: Strides,
+}
+
+impl<'a, T> TensorMut<'a, T> {
+    /// Views data laid out as `[heads][rows][cols]`, with nothing left over.
+    #[inline]
+    pub fn new(data: &'a mut [T], shape: Shape) -> Result<Self, Error> {
+        let strides = Tensor::new(data, shape)?.strides;
+        Ok(Self { data, shape, strides })
+    }
+
+    /// Views data laid out as `[rows][heads][cols]`, as the output projection reads it.
+    #[inline]
+    pub fn interleaved(data: &'a mut [T], shape: Shape) -> Result<Self, Error> {
+        Ok(Self { strides: Strides::interleaved(shape), ..Self::new(data, shape)? })
+    }
+
+    /// Views data with any strides that keep its rows apart.
+    #[inline]
+    pub fn strided(data: &'a mut [T], shape: Shape, strides: Strides) -> Result<Self, Error> {
+        strides.check_within(shape, data.len())?;
+        if strides.is_disjoint(shape) {
+            Ok(Self { data, shape, strides })
+        } else {
+            Err(Error::Overlap)
+        }
+    }
+
+    /// Views nested arrays, `[heads][rows][cols]`.
+    #[inline]
+    pub const fn from_heads<const ROWS: usize, const COLS: usize>(
+        heads: &'a mut [[[T; COLS]; ROWS]],
+    ) -> Self {
+        let Tensor { shape, strides, .. } = Tensor::from_heads(heads);
+        Self { data: heads.as_flattened_mut().as_flattened_mut(), shape, strides }
+    }
+
+    /// The sizes.
+    #[inline]
+    pub const fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// Lends the whole tensor for reading.
+    #[inline]
+    pub const fn view(&self) -> Tensor<'_, T> {
+        Tensor { data: self.data, shape: self.shape, strides: self.strides }
+    }
+
+    /// Lends the whole tensor, to pass it on and keep it.
+    #[inline]
+    pub const fn reborrow(&mut self) -> TensorMut<'_, T> {
+        TensorMut { data: self.data, shape: self.shape, strides: self.strides }
+    }
+
+    /// The given rows of every head, clipped to those that exist.
+    #[inline]
+    pub fn rows(&mut self, rows: Range<usize>) -> TensorMut<'_, T> {
+        let Tensor { data, shape, strides } = self.view().rows(rows);
+        let start = self.data.len() - data.len();
+        TensorMut { data: self.data.get_mut(start..).unwrap_or_default(), shape, strides }
+    }
+
+    #[inline]
+    pub(crate) fn matrix(&mut self, run: Run) -> MatrixMut<'_, T> {
+        let (start, stride) = self.strides.locate(run);
+        let data = self.data.get_mut(start..).unwrap_or_default();
+        MatrixMut::strided(data, run.len, self.shape.cols, stride).unwrap_or(MatrixMut::empty())
+    }
+}
