@@ -1,3 +1,67 @@
-//! A no_std transformer forward pass over borrowed weights.
+//! One transformer forward pass, over borrowed weights and in memory that the caller owns.
+//!
+//! It runs BERT, DistilBERT, RoBERTa, GPT-2, Llama and T5, which differ only by their [`Config`].
+//! Its attention is `attnscope-kernel`'s, and it needs neither `std` nor an allocator.
+//!
+//! ```
+//! # #[cfg(feature = "std")] {
+//! use attnscope_model::{Image, Prediction, Session, builtin};
+//!
+//! let flash = builtin::image();
+//! let image = Image::parse(&flash)?;
+//! let mut ids = heapless::Vec::<u32, 64>::new();
+//! image.tokenizer().encode(b"the dog saw the", &mut ids)?;
+//!
+//! let plan = image.plan()?;
+//! let mut session = Session::new(plan, vec![0.0; plan.words()])?; // On a board, a static array.
+//! session.decode(&image.model(), &ids, &mut ())?;
+//!
+//! let mut next = [Prediction::default(); 5];
+//! session.predict(&image.model(), ids.len() - 1, &mut next)?;
+//! assert!(next[0].p >= next[1].p);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | read a Hugging Face folder (feature `std`) | `Checkpoint` |
+//! | read a model from flash | [`Image`] |
+//! | ablate heads, turn positions off, choose a back end | [`Model`] |
+//! | size the memory | [`Plan`] |
+//! | run it | [`Session`] |
+//! | see each stage, or the attention weights | [`Observer`] |
 
 #![no_std]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod activation;
+pub mod builtin;
+mod cache;
+#[cfg(feature = "std")]
+mod checkpoint;
+mod config;
+mod error;
+pub mod image;
+mod model;
+mod observer;
+mod pass;
+mod plan;
+mod position;
+mod session;
+mod slot;
+mod vector;
+mod wordpiece;
+
+#[cfg(feature = "std")]
+pub use checkpoint::{Checkpoint, CheckpointError, Vocabulary, shard_names};
+pub use config::{Activation, Config, Family, HeadId, Kind, Norm, Position, Rotary, Site};
+pub use error::Error;
+pub use image::{Image, ImageError};
+pub use model::Model;
+pub use observer::{Activations, Observer, Stage};
+pub use plan::{Plan, Store};
+pub use session::{Prediction, Session};
+pub use wordpiece::{TokenizeError, WordPiece};

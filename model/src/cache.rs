@@ -1,0 +1,82 @@
+//! Attention through the part of the arena that holds keys and values.
+
+use attnscope_kernel::layer::{Buffers, Layer};
+use attnscope_kernel::{Cursor, KvCache, Mask, Storage, TensorMut, f16};
+
+use crate::{Error, Observer, Plan, Site, Store};
+
+/// One attention's part of the KV cache.
+pub(crate) struct Cache<'a> {
+    words: &'a mut [f32],
+    store: Store,
+    capacity: usize,
+    len: usize,
+}
+
+/// An observer that asked for an attention's weights, and room for one row of them.
+pub(crate) struct Watcher<'a> {
+    pub observer: &'a mut dyn Observer,
+    pub site: Site,
+    /// The position of the first query.
+    pub first: usize,
+    pub row: &'a mut [f32],
+}
+
+impl<'a> Cache<'a> {
+    pub fn new(plan: &Plan, all: &'a mut [f32], site: Site, len: usize) -> Self {
+        Self {
+            words: &mut all[plan.cache_range(site)],
+            store: plan.store,
+            capacity: plan.tokens(),
+            len,
+        }
+    }
+
+    /// Appends the buffers' keys and values, and lets their queries attend to all that is held.
+    pub fn attend(
+        self,
+        layer: &Layer<'_>,
+        buffers: &mut Buffers<'_>,
+        bias: Option<Mask<'_>>,
+        watcher: Option<Watcher<'_>>,
+    ) -> Result<(), Error> {
+        match self.store {
+            Store::F32 => self.attend_as::<f32>(layer, buffers, bias, watcher),
+            Store::F16 => self.attend_as::<f16>(layer, buffers, bias, watcher),
+        }
+    }
+
+    fn attend_as<T: Storage + bytemuck::Pod>(
+        self,
+        layer: &Layer<'_>,
+        buffers: &mut Buffers<'_>,
+        bias: Option<Mask<'_>>,
+        watcher: Option<Watcher<'_>>,
+    ) -> Result<(), Error> {
+        let stored: &mut [T] = bytemuck::cast_slice_mut(self.words);
+        let (keys, values) = stored.split_at_mut(stored.len() / 2);
+        let (shape, mut cursor) = (layer.key_shape(self.capacity), Cursor::at(self.len));
+        let mut cache = KvCache::new(
+            TensorMut::new(keys, shape)?,
+            TensorMut::new(values, shape)?,
+            &mut cursor,
+        )?;
+
+        let [queries, keys, values] = layer.split(buffers.queries, buffers.keys, buffers.values)?;
+        cache.append(keys, values)?;
+        let attention = cache.attention(queries)?.with_options(layer.options());
+        let attention = bias.map_or(Ok(attention), |bias| attention.with_mask(bias))?;
+        layer.attend(&attention, buffers.joined, buffers.scratch)?;
+
+        let Some(Watcher { observer, site, first, row }) = watcher else { return Ok(()) };
+        let (shape, row) = (queries.shape(), &mut row[..cache.len()]);
+        for query in 0..shape.rows {
+            for head in 0..shape.heads {
+                attention.weights(head, query, row)?;
+                let seen = &row[attention.allowed_keys(query)];
+                observer.weights(site.head(head), first + query, seen);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+use std::path::PathBuf;
+use std::string::String;
+use std::vec::Vec;
+
+/// Why a checkpoint cannot be used. The message names the cause and what to do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it and its fields are")]
+pub enum CheckpointError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: std::io::Error },
+
+    #[error("{} has no model.safetensors; give a folder written by save_pretrained()", .0.display())]
+    NoWeights(PathBuf),
+
+    #[error(
+        "{} has only pickled PyTorch weights, which are not read; load them in transformers and \
+         call save_pretrained() to write model.safetensors",
+        .0.display()
+    )]
+    Pickled(PathBuf),
+
+    #[error("{file} is not a JSON object: {cause}")]
+    Json { file: &'static str, cause: serde_json::Error },
+
+    #[error("model.safetensors.index.json needs a weight_map that names files in its own folder")]
+    Index,
+
+    #[error("config.json has no model_type; add one of {MODEL_TYPES}")]
+    NoModelType,
+
+    #[error("config.json has model_type {0:?}, which is not supported; use one of {MODEL_TYPES}")]
+    ModelType(String),
+
+    #[error("config.json has {key} = {value}, but it must be {expected}")]
+    Value { key: &'static str, value: String, expected: &'static str },
+
+    #[error(
+        "config.json has {key} = {value}, which is not supported; use a model with {supported}"
+    )]
+    Unsupported { key: &'static str, value: String, supported: String },
+
+    #[error("config.json has {heads} heads, which do not divide its hidden size of {width}")]
+    Heads { width: usize, heads: usize },
+
+    #[error("config.json is not usable: {0}")]
+    Config(crate::Error),
+
+    #[error(
+        "{file} is cut short: it has {len} bytes and needs {needed}; download or copy it again"
+    )]
+    Truncated { file: String, len: u64, needed: u64 },
+
+    #[error("{0} is a Git LFS pointer, not the weights; run `git lfs pull` in its folder")]
+    LfsPointer(String),
+
+    #[error("{file} is not a valid safetensors file ({cause}); download or copy it again")]
+    Safetensors { file: String, cause: String },
+
+    #[error("the weights have no tensor {0:?}, which config.json calls for; {MISMATCH}")]
+    Missing(String),
+
+    #[error("the weights have {name:?}, but config.json stops at {layers} layers; {MISMATCH}")]
+    ExtraLayer { name: String, layers: usize },
+
+    #[error("the weights hold several models, under {0:?}; save the one that you want alone")]
+    SeveralModels(Vec<String>),
+
+    #[error(
+        "tensor {name:?} has shape {found:?}, but config.json calls for {expected:?}; {MISMATCH}"
+    )]
+    Shape { name: String, found: Vec<usize>, expected: Vec<usize> },
+
+    #[error("tensor {name:?} is {dtype}; save the model unquantised, as F32, F16 or BF16")]
+    Dtype { name: String, dtype: String },
+
+    #[error("a board cannot run this tokenizer: {0}; pack a model with BERT's WordPiece tokenizer")]
+    Tokenizer(String),
+}
+
+const MODEL_TYPES: &str = "bert, distilbert, roberta, xlm-roberta, camembert, gpt2, llama and t5";
+const MISMATCH: &str = "check that both files come from the same model";
+
+impl From<crate::Error> for CheckpointError {
+    fn from(error: crate::Error) -> Self {
+        Self::Config(error)
+    }
+}

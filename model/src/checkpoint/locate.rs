@@ -1,0 +1,209 @@
+//! Finds each slot's tensors in a checkpoint, and holds them to the shapes that its config gives.
+
+use std::borrow::ToOwned;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::string::{String, ToString};
+use std::vec::Vec;
+use std::{format, vec};
+
+use attnscope_kernel::Dtype;
+
+use super::config::Description;
+use super::files::Entry;
+use super::{CheckpointError as E, names};
+use crate::model::Columns;
+use crate::slot::{Part, Shape, Slot};
+use crate::{Family, Kind};
+
+/// A run of floats in one of the files.
+#[derive(Clone, Debug)]
+pub(super) struct Span {
+    pub file: usize,
+    pub range: Range<usize>,
+    pub dtype: Dtype,
+}
+
+/// Where a slot's weight and bias are.
+#[derive(Clone, Debug)]
+pub(super) struct Located {
+    pub weight: Span,
+    pub transposed: Option<Columns>,
+    pub bias: Option<Span>,
+}
+
+/// Every slot's tensors, by [`Slot::index`].
+pub(super) fn all(
+    description: &Description,
+    tensors: &BTreeMap<String, Entry>,
+) -> Result<Vec<Option<Located>>, E> {
+    let config = &description.config;
+    let finder = Finder { description, tensors, prefix: prefix(description, tensors)? };
+    let has_head = finder.has_head();
+    let located = Slot::all(config).map(|slot| match slot.shape(config) {
+        Some(shape) if has_head || !slot.is_head() => finder.locate(slot, shape).map(Some),
+        _ => Ok(None),
+    });
+    let located = located.collect::<Result<_, _>>()?;
+    finder.refuse_extra_layers()?;
+    Ok(located)
+}
+
+/// What a task's class or a wrapper put before every name, such as `bert.` or `_orig_mod.model.`.
+fn prefix<'a>(
+    description: &Description,
+    tensors: &'a BTreeMap<String, Entry>,
+) -> Result<&'a str, E> {
+    let config = &description.config;
+    let first = config
+        .sites()
+        .next()
+        .and_then(|site| names::module(config, Slot::Block(site, Part::Query)));
+    let anchor = format!("{}.weight", first.unwrap_or_default());
+    let prefixes = tensors.keys().filter_map(|name| name.strip_suffix(&anchor));
+    let prefixes: Vec<_> =
+        prefixes.filter(|prefix| prefix.is_empty() || prefix.ends_with('.')).collect();
+    match prefixes[..] {
+        [] => Err(E::Missing(anchor)),
+        [only] => Ok(only),
+        _ => Err(E::SeveralModels(prefixes.into_iter().take(8).map(ToOwned::to_owned).collect())),
+    }
+}
+
+struct Finder<'a> {
+    description: &'a Description,
+    tensors: &'a BTreeMap<String, Entry>,
+    prefix: &'a str,
+}
+
+impl Finder<'_> {
+    fn locate(&self, slot: Slot, shape: Shape) -> Result<Located, E> {
+        let Shape { rows, cols } = shape;
+        let is_norm = is_norm(slot);
+        let biases = self.has_bias(slot).then(|| self.bias_names(slot));
+        let bias = |len| biases.as_ref().map(|names| self.span(names, &[len])).transpose();
+        let weights = self.weight_names(slot);
+        let (Family::Gpt2, Slot::Block(_, part), false) =
+            (self.description.config.family, slot, is_norm)
+        else {
+            let dims = if is_norm { vec![rows] } else { vec![rows, cols] };
+            return Ok(Located {
+                weight: self.span(&weights, &dims)?,
+                transposed: None,
+                bias: bias(rows)?,
+            });
+        };
+        // GPT-2 stores `[inputs, outputs]`, with the queries, keys and values side by side.
+        let columns = match part {
+            Part::Query | Part::Key | Part::Value => {
+                Columns { first: part as usize * rows, of: 3 * rows }
+            }
+            _ => Columns { first: 0, of: rows },
+        };
+        let weight = self.span(&weights, &[cols, columns.of])?;
+        Ok(Located { weight, transposed: Some(columns), bias: bias(columns.of)? })
+    }
+
+    fn has_bias(&self, slot: Slot) -> bool {
+        let Description { config, attention_bias, feed_forward_bias, .. } = *self.description;
+        match slot {
+            _ if is_norm(slot) => config.norm == crate::Norm::Layer,
+            Slot::Block(_, Part::Gate | Part::Up | Part::Down) => feed_forward_bias,
+            Slot::Block(..) => attention_bias,
+            _ => slot.is_head() && config.decoder_layers == 0,
+        }
+    }
+
+    /// A bare model has no head, and nor has a classifier, unless it is a decoder with tied weights.
+    fn has_head(&self) -> bool {
+        let encoder = self.description.config.decoder_layers == 0;
+        self.find(&self.weight_names(if encoder { Slot::HeadDense } else { Slot::Unembedding }))
+            .is_some()
+    }
+
+    fn module(&self, slot: Slot) -> Option<String> {
+        let name = names::module(&self.description.config, slot)?;
+        // A head stands beside the base model, one level out. T5's is inside the only level.
+        let beside = slot.is_head() && self.description.config.family != Family::T5;
+        let outer =
+            self.prefix.trim_end_matches('.').rfind('.').map_or("", |dot| &self.prefix[..=dot]);
+        Some(format!("{}{name}", if beside { outer } else { self.prefix }))
+    }
+
+    fn names(&self, slot: Slot, endings: [&str; 2]) -> Vec<String> {
+        let module = self.module(slot);
+        module
+            .iter()
+            .flat_map(|module| endings.map(|ending| format!("{module}.{ending}")))
+            .collect()
+    }
+
+    /// A slot's names, the usual one first. Safetensors keeps one copy of tied weights, under any of
+    /// their names.
+    fn weight_names(&self, slot: Slot) -> Vec<String> {
+        let own = |slot| self.names(slot, ["weight", "gamma"]);
+        let embeddings = || {
+            let stacks = ["encoder", "decoder"]
+                .map(|stack| format!("{}{stack}.embed_tokens.weight", self.prefix));
+            [own(Slot::Tokens), stacks.into()].concat()
+        };
+        match (slot, self.description.tied) {
+            (Slot::Tokens, true) => [embeddings(), own(Slot::Unembedding)].concat(),
+            (Slot::Tokens, false) => embeddings(),
+            (Slot::Unembedding, true) => [own(slot), embeddings()].concat(),
+            _ => own(slot),
+        }
+    }
+
+    fn bias_names(&self, slot: Slot) -> Vec<String> {
+        let mut names = self.names(slot, ["bias", "beta"]);
+        if slot == Slot::Unembedding {
+            names.extend(names.first().map(|name| name.replace(".decoder.bias", ".bias")));
+        }
+        names
+    }
+
+    fn find(&self, names: &[String]) -> Option<(&String, &Entry)> {
+        names.iter().find_map(|name| self.tensors.get_key_value(name))
+    }
+
+    fn span(&self, names: &[String], shape: &[usize]) -> Result<Span, E> {
+        let missing = || E::Missing(names.first().cloned().unwrap_or_default());
+        let (name, entry) = self.find(names).ok_or_else(missing)?;
+        let dtype = match entry.dtype {
+            safetensors::Dtype::F32 => Dtype::F32,
+            safetensors::Dtype::F16 => Dtype::F16,
+            safetensors::Dtype::BF16 => Dtype::Bf16,
+            other => return Err(E::Dtype { name: name.clone(), dtype: other.to_string() }),
+        };
+        if entry.shape != shape {
+            return Err(E::Shape {
+                name: name.clone(),
+                found: entry.shape.clone(),
+                expected: shape.into(),
+            });
+        }
+        Ok(Span { file: entry.file, range: entry.range.clone(), dtype })
+    }
+
+    fn refuse_extra_layers(&self) -> Result<(), E> {
+        for kind in [Kind::Encoder, Kind::Decoder] {
+            let layers = self.description.config.layers(kind);
+            let next = self.weight_names(Slot::Block(kind.layer(layers), Part::Query));
+            if let Some((name, _)) = self.find(&next).filter(|_| layers > 0) {
+                return Err(E::ExtraLayer { name: name.clone(), layers });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_norm(slot: Slot) -> bool {
+    matches!(
+        slot,
+        Slot::EmbeddingNorm
+            | Slot::FinalNorm(_)
+            | Slot::HeadNorm
+            | Slot::Block(_, Part::AttentionNorm | Part::FeedForwardNorm)
+    )
+}

@@ -1,0 +1,127 @@
+//! Hugging Face checkpoints: a `config.json` and safetensors files, mapped and never copied.
+
+mod config;
+mod error;
+mod files;
+mod locate;
+mod names;
+mod vocabulary;
+
+use std::borrow::ToOwned;
+use std::boxed::Box;
+use std::fmt;
+use std::path::Path;
+use std::string::String;
+use std::vec::Vec;
+
+use attnscope_kernel::Weights;
+use serde_json::{Map, Value};
+
+pub use self::error::CheckpointError;
+pub use self::files::shard_names;
+use self::files::{Bytes, Files};
+use self::locate::{Located, Span};
+pub use self::vocabulary::Vocabulary;
+use crate::model::{Parameter, Parameters};
+use crate::slot::Slot;
+use crate::{Config, Model};
+
+/// A model's configuration and weights, checked against each other.
+pub struct Checkpoint {
+    config: Config,
+    files: Vec<Bytes>,
+    slots: Vec<Option<Located>>,
+}
+
+impl Checkpoint {
+    /// Opens a folder written by `save_pretrained()`: `config.json`, and `model.safetensors` or its
+    /// shards. The weights are mapped, so the files must not change while this lives.
+    ///
+    /// # Errors
+    ///
+    /// If a file is missing or cut short, the config has an option that is not implemented, or the
+    /// tensors do not match it.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self, CheckpointError> {
+        let folder = folder.as_ref();
+        let description = config::parse(&read(&folder.join("config.json"))?)?;
+        Self::new(&description, Files::open(folder)?)
+    }
+
+    /// Takes the contents of a `config.json` and a `model.safetensors`.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open).
+    pub fn from_bytes(
+        config: &[u8],
+        weights: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self, CheckpointError> {
+        let description = config::parse(config)?;
+        let mut files = Files::default();
+        files.add("model.safetensors", Box::new(weights))?;
+        Self::new(&description, files)
+    }
+
+    fn new(description: &config::Description, files: Files) -> Result<Self, CheckpointError> {
+        let slots = locate::all(description, &files.tensors)?;
+        Ok(Self { config: description.config, files: files.contents, slots })
+    }
+
+    /// The model's sizes and design.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The model, ready for a [`Session`](crate::Session).
+    pub fn model(&self) -> Model<'_> {
+        Model::new(&self.config, self)
+    }
+
+    pub(crate) fn module_name(&self, slot: Slot) -> String {
+        names::module(&self.config, slot).unwrap_or_default()
+    }
+
+    fn weights(&self, span: &Span) -> Option<Weights<'_>> {
+        let bytes = (**self.files.get(span.file)?).as_ref().get(span.range.clone())?;
+        Weights::from_le_bytes(span.dtype, bytes).ok()
+    }
+}
+
+impl Parameters for Checkpoint {
+    fn get(&self, slot: Slot) -> Option<Parameter<'_>> {
+        let Located { weight, transposed, bias } =
+            self.slots.get(slot.index(&self.config)?)?.as_ref()?;
+        let bias = bias.as_ref().and_then(|bias| self.weights(bias));
+        Some(Parameter { weight: self.weights(weight)?, transposed: *transposed, bias })
+    }
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checkpoint").field("config", &self.config).finish_non_exhaustive()
+    }
+}
+
+impl Config {
+    /// Reads a `config.json` alone, so that a model can be refused before its weights are fetched.
+    ///
+    /// # Errors
+    ///
+    /// If the file is malformed or has an option that is not implemented.
+    pub fn from_json(json: &[u8]) -> Result<Self, CheckpointError> {
+        Ok(config::parse(json)?.config)
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, CheckpointError> {
+    std::fs::read(path).map_err(|cause| CheckpointError::Read { path: path.to_owned(), cause })
+}
+
+fn json(file: &'static str, bytes: &[u8]) -> Result<Map<String, Value>, CheckpointError> {
+    serde_json::from_slice(without_bom(bytes))
+        .map_err(|cause| CheckpointError::Json { file, cause })
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

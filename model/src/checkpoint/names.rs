@@ -1,0 +1,135 @@
+//! What each family calls its tensors.
+
+use std::borrow::ToOwned;
+use std::format;
+use std::string::String;
+
+use crate::slot::{Part, Slot};
+use crate::{Config, Family, Kind, Site};
+
+/// The name of the module that holds a slot's `weight` and `bias`, without the task's prefix.
+pub(super) fn module(config: &Config, slot: Slot) -> Option<String> {
+    match slot {
+        Slot::Block(site, part) => block(config, site, part),
+        _ => shared(config.family, slot).map(ToOwned::to_owned),
+    }
+}
+
+fn shared(family: Family, slot: Slot) -> Option<&'static str> {
+    use Family::{Bert, DistilBert, Gpt2, Llama, Roberta, T5};
+    Some(match (family, slot) {
+        (Bert | DistilBert | Roberta, Slot::Tokens) => "embeddings.word_embeddings",
+        (Bert | DistilBert | Roberta, Slot::Positions) => "embeddings.position_embeddings",
+        (Bert | DistilBert | Roberta, Slot::EmbeddingNorm) => "embeddings.LayerNorm",
+        (Bert | Roberta, Slot::Types) => "embeddings.token_type_embeddings",
+        (Bert, Slot::HeadDense) => "cls.predictions.transform.dense",
+        (Bert, Slot::HeadNorm) => "cls.predictions.transform.LayerNorm",
+        (Bert, Slot::Unembedding) => "cls.predictions.decoder",
+        (DistilBert, Slot::HeadDense) => "vocab_transform",
+        (DistilBert, Slot::HeadNorm) => "vocab_layer_norm",
+        (DistilBert, Slot::Unembedding) => "vocab_projector",
+        (Roberta, Slot::HeadDense) => "lm_head.dense",
+        (Roberta, Slot::HeadNorm) => "lm_head.layer_norm",
+        (Roberta, Slot::Unembedding) => "lm_head.decoder",
+        (Gpt2, Slot::Tokens) => "wte",
+        (Gpt2, Slot::Positions) => "wpe",
+        (Gpt2, Slot::FinalNorm(_)) => "ln_f",
+        (Llama, Slot::Tokens) => "embed_tokens",
+        (Llama, Slot::FinalNorm(_)) => "norm",
+        (T5, Slot::Tokens) => "shared",
+        (T5, Slot::FinalNorm(Kind::Encoder)) => "encoder.final_layer_norm",
+        (T5, Slot::FinalNorm(_)) => "decoder.final_layer_norm",
+        (T5, Slot::RelativeBias(Kind::Encoder)) => {
+            "encoder.block.0.layer.0.SelfAttention.relative_attention_bias"
+        }
+        (T5, Slot::RelativeBias(_)) => {
+            "decoder.block.0.layer.0.SelfAttention.relative_attention_bias"
+        }
+        (Gpt2 | Llama | T5, Slot::Unembedding) => "lm_head",
+        _ => return None,
+    })
+}
+
+fn block(config: &Config, site: Site, part: Part) -> Option<String> {
+    let (stack, name) = match config.family {
+        Family::Bert | Family::Roberta => ("encoder.layer", bert(part)?),
+        Family::DistilBert => ("transformer.layer", distilbert(part)?),
+        Family::Gpt2 => ("h", gpt2(part)?),
+        Family::Llama => ("layers", llama(part)),
+        Family::T5 => return Some(t5(site, part, config.gated)),
+    };
+    Some(format!("{stack}.{}.{name}", site.layer))
+}
+
+fn bert(part: Part) -> Option<&'static str> {
+    Some(match part {
+        Part::Query => "attention.self.query",
+        Part::Key => "attention.self.key",
+        Part::Value => "attention.self.value",
+        Part::Output => "attention.output.dense",
+        Part::AttentionNorm => "attention.output.LayerNorm",
+        Part::Gate => return None,
+        Part::Up => "intermediate.dense",
+        Part::Down => "output.dense",
+        Part::FeedForwardNorm => "output.LayerNorm",
+    })
+}
+
+fn distilbert(part: Part) -> Option<&'static str> {
+    Some(match part {
+        Part::Query => "attention.q_lin",
+        Part::Key => "attention.k_lin",
+        Part::Value => "attention.v_lin",
+        Part::Output => "attention.out_lin",
+        Part::AttentionNorm => "sa_layer_norm",
+        Part::Gate => return None,
+        Part::Up => "ffn.lin1",
+        Part::Down => "ffn.lin2",
+        Part::FeedForwardNorm => "output_layer_norm",
+    })
+}
+
+fn gpt2(part: Part) -> Option<&'static str> {
+    Some(match part {
+        Part::Query | Part::Key | Part::Value => "attn.c_attn",
+        Part::Output => "attn.c_proj",
+        Part::AttentionNorm => "ln_1",
+        Part::Gate => return None,
+        Part::Up => "mlp.c_fc",
+        Part::Down => "mlp.c_proj",
+        Part::FeedForwardNorm => "ln_2",
+    })
+}
+
+fn llama(part: Part) -> &'static str {
+    match part {
+        Part::Query => "self_attn.q_proj",
+        Part::Key => "self_attn.k_proj",
+        Part::Value => "self_attn.v_proj",
+        Part::Output => "self_attn.o_proj",
+        Part::AttentionNorm => "input_layernorm",
+        Part::Gate => "mlp.gate_proj",
+        Part::Up => "mlp.up_proj",
+        Part::Down => "mlp.down_proj",
+        Part::FeedForwardNorm => "post_attention_layernorm",
+    }
+}
+
+/// T5 numbers the steps of a block: self-attention, a decoder's cross-attention, feed-forward.
+fn t5(site: Site, part: Part, gated: bool) -> String {
+    let (stack, last) = if site.kind == Kind::Encoder { ("encoder", 1) } else { ("decoder", 2) };
+    let (step, attention) =
+        if site.kind == Kind::Cross { (1, "EncDecAttention.") } else { (0, "SelfAttention.") };
+    let (step, group, name) = match part {
+        Part::Query => (step, attention, "q"),
+        Part::Key => (step, attention, "k"),
+        Part::Value => (step, attention, "v"),
+        Part::Output => (step, attention, "o"),
+        Part::AttentionNorm => (step, "", "layer_norm"),
+        Part::Gate => (last, "DenseReluDense.", "wi_0"),
+        Part::Up => (last, "DenseReluDense.", if gated { "wi_1" } else { "wi" }),
+        Part::Down => (last, "DenseReluDense.", "wo"),
+        Part::FeedForwardNorm => (last, "", "layer_norm"),
+    };
+    format!("{stack}.block.{}.layer.{step}.{group}{name}", site.layer)
+}

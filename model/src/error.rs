@@ -1,0 +1,70 @@
+//! Why a forward pass was refused.
+
+use crate::Kind;
+
+/// Why a forward pass was refused. The message gives the values, and what to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it and its fields are")]
+pub enum Error {
+    #[error("there are no tokens; give some text")]
+    Empty,
+
+    #[error("the text has {tokens} tokens and the limit is {limit}; shorten it")]
+    TooLong { tokens: usize, limit: usize },
+
+    #[error("token id {id} is outside the model's {vocab} tokens; use the model's own tokenizer")]
+    Token { id: u32, vocab: usize },
+
+    #[error("token type {found} is outside the model's {types}; it cannot take a pair of texts")]
+    TokenType { found: u32, types: usize },
+
+    #[error("there are {types} token types for {tokens} tokens; give one for each, or none")]
+    TypeCount { types: usize, tokens: usize },
+
+    #[error(
+        "there is no head {layer}.{head}: the model has {layers} layers of {heads} heads, counted \
+         from 0"
+    )]
+    Head { layer: usize, head: usize, layers: usize, heads: usize },
+
+    #[error("the model has no {}", match .0 {
+        Kind::Encoder => "encoder",
+        Kind::Decoder => "decoder",
+        Kind::Cross => "cross-attention",
+    })]
+    Lacks(Kind),
+
+    #[error("the checkpoint has no head that predicts words; use one saved with it")]
+    NoPredictions,
+
+    #[error("the decoder has nothing to attend to; encode a source text first")]
+    NoSource,
+
+    #[error("position {0} was not among the tokens that ran last")]
+    Position(usize),
+
+    #[error("the model's output is not finite; check its weights for NaN and infinity")]
+    NotFinite,
+
+    #[error("the arena has {found} words and the plan needs {needed}")]
+    Arena { found: usize, needed: usize },
+
+    #[error("the session was planned for another model")]
+    OtherModel,
+
+    #[error("the observer stopped the pass")]
+    Stopped,
+
+    #[error("the {what} is {value}, but must be from {least} to {most}")]
+    Size { what: &'static str, value: usize, least: usize, most: usize },
+
+    #[error("{heads} query heads do not divide among {kv_heads} key-value heads")]
+    Groups { heads: usize, kv_heads: usize },
+
+    #[error("it breaks the rule that {0}")]
+    Config(&'static str),
+
+    #[error(transparent)]
+    Kernel(#[from] attnscope_kernel::Error),
+}

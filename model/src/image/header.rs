@@ -1,0 +1,125 @@
+//! The header of a flash image: a model's [`Config`] and its tokenizer's rules as 32 words.
+
+use crate::wordpiece::Rules;
+use crate::{Activation, Config, Family, Norm, Position, Rotary};
+
+pub(super) const WORDS: usize = 32;
+
+/// Stands for an absent token id.
+const NONE: u32 = u32::MAX;
+
+// A code is a place in one of these lists, so they only ever grow at the end.
+const FAMILIES: [Family; 6] =
+    [Family::Bert, Family::DistilBert, Family::Roberta, Family::Gpt2, Family::Llama, Family::T5];
+const ACTIVATIONS: [Activation; 4] =
+    [Activation::Gelu, Activation::GeluTanh, Activation::Silu, Activation::Relu];
+
+const FLAGS: usize = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Header {
+    pub config: Config,
+    pub rules: Rules,
+    pub specials: usize,
+    pub name_len: usize,
+    pub text_len: usize,
+}
+
+impl Header {
+    /// `None` if a code or a flag is not known.
+    #[rustfmt::skip]
+    pub fn decode(words: [u32; WORDS]) -> Option<Self> {
+        let [
+            family, vocab, positions, token_types, width, inner, heads, kv_heads, head_dim,
+            encoder_layers, decoder_layers, flags, epsilon, activation, head_activation,
+            scheme, a, b, c, d,
+            start, end0, end1, end2, end3,
+            longest_word, unknown, opening, closing, specials, name_len, text_len,
+        ] = words;
+        let [rms, norm_first, gated, scale_scores, scale_by_layer, scale_logits, lowercase]: [bool; FLAGS] =
+            core::array::from_fn(|bit| flags >> bit & 1 == 1);
+        let token = |id| (id != NONE).then_some(id);
+        let config = Config {
+            family: *FAMILIES.get(family as usize)?,
+            vocab: vocab as usize,
+            positions: positions as usize,
+            token_types: token_types as usize,
+            width: width as usize,
+            inner: inner as usize,
+            heads: heads as usize,
+            kv_heads: kv_heads as usize,
+            head_dim: head_dim as usize,
+            encoder_layers: encoder_layers as usize,
+            decoder_layers: decoder_layers as usize,
+            norm: if rms { Norm::Rms } else { Norm::Layer },
+            norm_first,
+            epsilon: f32::from_bits(epsilon),
+            activation: *ACTIVATIONS.get(activation as usize)?,
+            gated,
+            head_activation: *ACTIVATIONS.get(head_activation as usize)?,
+            position: decode_position(scheme, [a, b, c, d])?,
+            scale_scores,
+            scale_by_layer,
+            scale_logits,
+            start_token: token(start),
+            end_tokens: [end0, end1, end2, end3].map(token),
+        };
+        let (opening, closing) = (token(opening), token(closing));
+        let rules = Rules { lowercase, longest_word: longest_word as usize, unknown, opening, closing };
+        let [specials, name_len, text_len] = [specials, name_len, text_len].map(|len| len as usize);
+        (flags >> FLAGS == 0).then_some(Self { config, rules, specials, name_len, text_len })
+    }
+
+    /// The sizes must fit in 32 bits, as those of a checked [`Config`] do.
+    #[cfg(feature = "std")]
+    #[rustfmt::skip]
+    pub fn encode(&self) -> [u32; WORDS] {
+        fn code<T: PartialEq>(list: &[T], item: T) -> u32 {
+            list.iter().position(|known| *known == item).map_or(NONE, |code| code as u32)
+        }
+        let Self { config: m, rules, .. } = *self;
+        let flags: [bool; FLAGS] = [
+            m.norm == Norm::Rms, m.norm_first, m.gated, m.scale_scores, m.scale_by_layer,
+            m.scale_logits, rules.lowercase,
+        ];
+        let flags = flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u32::from(flag));
+        let (scheme, [a, b, c, d]) = encode_position(m.position);
+        let token = |id: Option<u32>| id.unwrap_or(NONE);
+        let [end0, end1, end2, end3] = m.end_tokens.map(token);
+        [
+            code(&FAMILIES, m.family), m.vocab as u32, m.positions as u32, m.token_types as u32,
+            m.width as u32, m.inner as u32, m.heads as u32, m.kv_heads as u32, m.head_dim as u32,
+            m.encoder_layers as u32, m.decoder_layers as u32, flags, m.epsilon.to_bits(),
+            code(&ACTIVATIONS, m.activation), code(&ACTIVATIONS, m.head_activation),
+            scheme, a, b, c, d,
+            token(m.start_token), end0, end1, end2, end3,
+            rules.longest_word as u32, rules.unknown, token(rules.opening), token(rules.closing),
+            self.specials as u32, self.name_len as u32, self.text_len as u32,
+        ]
+    }
+}
+
+fn decode_position(scheme: u32, values: [u32; 4]) -> Option<Position> {
+    let [theta, factor, slow_turns, fast_turns] = values.map(f32::from_bits);
+    Some(match scheme {
+        0 => Position::Learned,
+        1 => Position::AfterPadding { padding: values[0] },
+        2 => Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns }),
+        3 => Position::Relative { buckets: values[0] as usize, max_distance: values[1] as usize },
+        _ => return None,
+    })
+}
+
+#[cfg(feature = "std")]
+fn encode_position(position: Position) -> (u32, [u32; 4]) {
+    match position {
+        Position::Learned => (0, [0; 4]),
+        Position::AfterPadding { padding } => (1, [padding, 0, 0, 0]),
+        Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns }) => {
+            (2, [theta, factor, slow_turns, fast_turns].map(f32::to_bits))
+        }
+        Position::Relative { buckets, max_distance } => {
+            (3, [buckets as u32, max_distance as u32, 0, 0])
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! How a forward pass shows its work.
+
+use crate::{HeadId, Site};
+
+/// A point in the forward pass at which every token has a vector.
+///
+/// They are listed in the order of a layer that normalises first. One that normalises last, as BERT
+/// does, reports each norm after its residual sum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The token's row of the embedding table.
+    Embedding,
+    /// The position's row, in a model that adds one.
+    Position,
+    /// The segment's row, in a model that adds one.
+    TokenType,
+    /// What enters the first layer: the sum of those rows, normalised in BERT's family.
+    Input,
+    /// The norm that belongs to the attention.
+    AttentionNorm,
+    /// The queries before RoPE, in a model that has it.
+    UnrotatedQuery,
+    /// The keys before RoPE.
+    UnrotatedKey,
+    /// The queries that the kernel is given, heads side by side.
+    Query,
+    /// The keys, before any rounding to f16. Cross-attention reports the source's, once.
+    Key,
+    /// The values, likewise.
+    Value,
+    /// The heads' outputs side by side, with ablated ones zeroed.
+    Joined,
+    /// Those after the output projection.
+    Projected,
+    /// That added to the attention's input.
+    AttentionResidual,
+    /// The norm that belongs to the feed-forward network.
+    FeedForwardNorm,
+    /// The network's inner vector, after the activation and any gate.
+    Inner,
+    /// The network's output.
+    FeedForward,
+    /// That added to the network's input.
+    FeedForwardResidual,
+    /// What leaves the layer.
+    Hidden,
+    /// What leaves the last layer, after any final norm.
+    Output,
+}
+
+/// The vectors of some consecutive tokens at one stage.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Activations<'a> {
+    /// Where in the model. The stages up to [`Stage::Input`] are in layer 0, [`Stage::Output`] is in
+    /// the last, and a decoder's feed-forward stages belong to its self-attention.
+    pub site: Site,
+    /// Which stage.
+    pub stage: Stage,
+    /// The position of the first token.
+    pub first: usize,
+    /// The size of one vector.
+    pub width: usize,
+    /// The vectors, one after another.
+    pub values: &'a [f32],
+}
+
+impl<'a> Activations<'a> {
+    /// The vector of the token at `position`, if it is one of these.
+    pub fn row(&self, position: usize) -> Option<&'a [f32]> {
+        self.values.chunks_exact(self.width).nth(position.checked_sub(self.first)?)
+    }
+}
+
+/// Watches a forward pass. Every method is optional, and `()` watches nothing.
+pub trait Observer {
+    /// Is given every stage, in the order of computation.
+    fn stage(&mut self, activations: Activations<'_>) {
+        let _ = activations;
+    }
+
+    /// Whether to compute an attention's weights for [`weights`](Self::weights). The pass itself
+    /// never holds them.
+    fn wants_weights(&self, site: Site) -> bool {
+        let _ = site;
+        false
+    }
+
+    /// Is given one query's weights, over the keys from position 0. A causal row stops at the
+    /// query's own position.
+    fn weights(&mut self, head: HeadId, position: usize, weights: &[f32]) {
+        let _ = (head, position, weights);
+    }
+
+    /// Is asked before each layer. `true` ends the pass with [`Error::Stopped`](crate::Error::Stopped).
+    fn should_stop(&mut self) -> bool {
+        false
+    }
+}
+
+impl Observer for () {}

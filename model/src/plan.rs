@@ -1,0 +1,159 @@
+//! How much memory a forward pass needs, and how it divides that memory.
+
+use attnscope_kernel::{MIN_SCRATCH_LEN, microcontroller_scratch_len, scratch_len};
+
+use crate::{Config, Error, Kind, Position, Site};
+
+/// How keys and values are stored. Every sum is `f32` either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Store {
+    /// As they are computed.
+    #[default]
+    F32,
+    /// Rounded, in half of the memory.
+    F16,
+}
+
+/// The size of a [`Session`](crate::Session)'s one buffer: its KV cache, activations and logits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Plan {
+    pub(crate) config: Config,
+    pub(crate) store: Store,
+    tokens: usize,
+    batch: usize,
+}
+
+/// An arena, divided by use.
+pub(crate) struct Memory<'a> {
+    /// Keys and values, a [`Plan::cache_range`] for each attention.
+    pub cache: &'a mut [f32],
+    /// The vector of each token in the batch, from layer to layer.
+    pub stream: &'a mut [f32],
+    /// What one step of a layer reads from the stream, and then what it adds to it.
+    pub branch: &'a mut [f32],
+    /// A norm's gain or bias, widened.
+    pub widened: &'a mut [f32],
+    /// One query's weights, for the observer.
+    pub row: &'a mut [f32],
+    /// RoPE's angles, or the relative bias.
+    pub position: &'a mut [f32],
+    /// In turn the attention layer's buffers, the feed-forward network's, and the logits.
+    pub work: &'a mut [f32],
+}
+
+impl Plan {
+    /// A plan for up to `tokens` tokens: in an encoder-decoder, that many on each side.
+    ///
+    /// # Errors
+    ///
+    /// If `tokens` is 0 or more than the model's positions.
+    pub fn new(config: &Config, tokens: usize, store: Store) -> Result<Self, Error> {
+        config.check()?;
+        let plan = Self { config: *config, store, tokens, batch: tokens };
+        match tokens {
+            0 => Err(Error::Empty),
+            _ if tokens > config.positions => {
+                Err(Error::TooLong { tokens, limit: config.positions })
+            }
+            _ if plan.words() > isize::MAX as usize / size_of::<f32>() => {
+                Err(attnscope_kernel::Error::Overflow.into())
+            }
+            _ => Ok(plan),
+        }
+    }
+
+    /// Lets a decoder run at most this many tokens at once, which takes less memory and more time.
+    /// A model with an encoder needs room for all of its tokens, and is left as it is.
+    pub fn with_batch(self, batch: usize) -> Self {
+        let least = if self.config.encoder_layers > 0 { self.tokens } else { 1 };
+        Self { batch: batch.clamp(least, self.tokens), ..self }
+    }
+
+    /// The most tokens in a sequence.
+    pub const fn tokens(&self) -> usize {
+        self.tokens
+    }
+
+    /// The most tokens that run at once.
+    pub const fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// The `f32`s of an arena that runs at full speed on this target.
+    pub fn words(&self) -> usize {
+        let head_dim = self.config.head_dim;
+        self.words_with(if self.batch > 1 {
+            scratch_len(head_dim, head_dim)
+        } else {
+            MIN_SCRATCH_LEN
+        })
+    }
+
+    /// The `f32`s of an arena for a microcontroller, whose tiles are smaller than a PC's. It is the
+    /// same on every target, so a `build.rs` can size a board's `static` with it.
+    pub fn board_words(&self) -> usize {
+        let packed = if self.batch > 1 { self.config.head_dim } else { 0 };
+        self.words_with(microcontroller_scratch_len(packed, packed))
+    }
+
+    /// The `f32`s of the arena that hold keys and values.
+    pub fn cache_words(&self) -> usize {
+        let Config { encoder_layers, decoder_layers, .. } = self.config;
+        let caches = encoder_layers.min(1) + decoder_layers + self.config.layers(Kind::Cross);
+        self.one_cache().saturating_mul(caches)
+    }
+
+    pub(crate) fn least_words(&self) -> usize {
+        self.words_with(MIN_SCRATCH_LEN)
+    }
+
+    /// Where an attention's keys and values are in [`Memory::cache`]. An encoder's layers all use the
+    /// same place, since none looks back at another's.
+    pub(crate) fn cache_range(&self, site: Site) -> core::ops::Range<usize> {
+        let Config { encoder_layers, decoder_layers, .. } = self.config;
+        let index = match site.kind {
+            Kind::Encoder => 0,
+            Kind::Decoder => encoder_layers.min(1) + site.layer,
+            Kind::Cross => 1 + decoder_layers + site.layer,
+        };
+        index * self.one_cache()..(index + 1) * self.one_cache()
+    }
+
+    /// `arena` has at least [`least_words`](Self::least_words).
+    pub(crate) fn divide<'a>(&self, mut arena: &'a mut [f32]) -> Memory<'a> {
+        let [cache, stream, branch, widened, row, position] =
+            self.parts().map(|len| arena.split_off_mut(..len).unwrap_or_default());
+        Memory { cache, stream, branch, widened, row, position, work: arena }
+    }
+
+    fn one_cache(&self) -> usize {
+        let words_a_pair = if self.store == Store::F32 { 2 } else { 1 };
+        product([self.tokens, self.config.kv_width(), words_a_pair])
+    }
+
+    /// The lengths of the [`Memory`] before its `work`.
+    fn parts(&self) -> [usize; 6] {
+        let Config { width, heads, head_dim, .. } = self.config;
+        let position = match self.config.position {
+            Position::Rotary(_) => product([self.batch, head_dim]),
+            Position::Relative { .. } => product([heads, self.batch, self.tokens]),
+            Position::Learned | Position::AfterPadding { .. } => 0,
+        };
+        let vectors = product([self.batch, width]);
+        [self.cache_words(), vectors, vectors, width, self.tokens, position]
+    }
+
+    fn words_with(&self, scratch: usize) -> usize {
+        let config = &self.config;
+        let attention = product([self.batch, 2, config.query_width() + config.kv_width()]);
+        let feed_forward = product([self.batch, config.inner, 1 + usize::from(config.gated)]);
+        let work = attention.saturating_add(scratch).max(feed_forward).max(config.vocab);
+        self.parts().into_iter().fold(work, usize::saturating_add)
+    }
+}
+
+fn product<const N: usize>(factors: [usize; N]) -> usize {
+    factors.into_iter().fold(1, usize::saturating_mul)
+}

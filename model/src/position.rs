@@ -1,0 +1,72 @@
+//! The position schemes that act inside attention: RoPE, and T5's relative bias.
+
+use core::f32::consts::TAU;
+
+use crate::Rotary;
+
+impl Rotary {
+    /// Fills one row of `head_dim` for each position from `first`: the cosines, then the sines.
+    ///
+    /// They are computed once a pass, because `libm`'s are slow on a microcontroller.
+    pub(crate) fn fill_angles(&self, first: usize, head_dim: usize, rows: &mut [f32]) {
+        let pairs = head_dim / 2;
+        for pair in 0..pairs {
+            let frequency = self.frequency(pair as f32 / pairs as f32);
+            for (position, row) in (first..).zip(rows.chunks_exact_mut(head_dim)) {
+                (row[pairs + pair], row[pair]) = libm::sincosf(position as f32 * frequency);
+            }
+        }
+    }
+
+    fn frequency(&self, exponent: f32) -> f32 {
+        let plain = 1.0 / libm::powf(self.theta, exponent);
+        let kept = match plain / TAU {
+            turns if turns <= self.slow_turns => 0.0,
+            turns if turns >= self.fast_turns => 1.0,
+            turns => (turns - self.slow_turns) / (self.fast_turns - self.slow_turns),
+        };
+        (1.0 - kept) * plain / self.factor + kept * plain
+    }
+}
+
+/// Turns every head of every token by that token's `angles`. Dimension `i` pairs with
+/// `i + head_dim / 2`, as in `transformers`.
+pub(crate) fn rotate(tokens: &mut [f32], width: usize, angles: &[f32], head_dim: usize) {
+    for (token, angles) in tokens.chunks_exact_mut(width).zip(angles.chunks_exact(head_dim)) {
+        let (cosines, sines) = angles.split_at(head_dim / 2);
+        for head in token.chunks_exact_mut(head_dim) {
+            let (xs, ys) = head.split_at_mut(head_dim / 2);
+            for ((x, y), (cos, sin)) in xs.iter_mut().zip(ys).zip(cosines.iter().zip(sines)) {
+                (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+            }
+        }
+    }
+}
+
+/// T5's classes of distance: one for each short distance, then ever wider ones.
+#[derive(Clone, Copy)]
+pub(crate) struct Buckets {
+    pub count: usize,
+    pub max_distance: usize,
+    /// Whether later keys have half of the classes to themselves.
+    pub both_ways: bool,
+}
+
+impl Buckets {
+    pub fn of(self, query: usize, key: usize) -> usize {
+        let count = if self.both_ways { self.count / 2 } else { self.count };
+        let (start, distance) = match query.checked_sub(key) {
+            Some(distance) => (0, distance),
+            None if self.both_ways => (count, key - query),
+            None => (0, 0),
+        };
+        let exact = count / 2;
+        if distance < exact {
+            return start + distance;
+        }
+        // In `f32` and in this order, since a distance on a boundary must round as it did in training.
+        let log = |distance: usize| libm::logf(distance as f32 / exact as f32);
+        let wide = log(distance) / log(self.max_distance) * (count - exact) as f32;
+        start + exact.saturating_add(wide as usize).min(count - 1)
+    }
+}

@@ -1,0 +1,133 @@
+//! The parameters that a model can have, under one set of names for every family and file format.
+
+use crate::{Config, Kind, Position, Site};
+
+/// The place of one weight matrix and its bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Slot {
+    Tokens,
+    Positions,
+    Types,
+    EmbeddingNorm,
+    RelativeBias(Kind),
+    FinalNorm(Kind),
+    HeadDense,
+    HeadNorm,
+    Unembedding,
+    Block(Site, Part),
+}
+
+/// A parameter that every layer has. The flash image stores them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Query,
+    Key,
+    Value,
+    Output,
+    AttentionNorm,
+    Gate,
+    Up,
+    Down,
+    FeedForwardNorm,
+}
+
+/// The shape of a weight as `[outputs, inputs]`, or as `[entries, size]` for a table. A bias has one
+/// value a row, and a norm's gain is one column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub rows: usize,
+    pub cols: usize,
+}
+
+/// The slots outside the layers. The flash image stores them in this order.
+const SHARED: [Slot; 11] = [
+    Slot::Tokens,
+    Slot::Positions,
+    Slot::Types,
+    Slot::EmbeddingNorm,
+    Slot::RelativeBias(Kind::Encoder),
+    Slot::RelativeBias(Kind::Decoder),
+    Slot::FinalNorm(Kind::Encoder),
+    Slot::FinalNorm(Kind::Decoder),
+    Slot::HeadDense,
+    Slot::HeadNorm,
+    Slot::Unembedding,
+];
+
+const PARTS: [Part; 9] = [
+    Part::Query,
+    Part::Key,
+    Part::Value,
+    Part::Output,
+    Part::AttentionNorm,
+    Part::Gate,
+    Part::Up,
+    Part::Down,
+    Part::FeedForwardNorm,
+];
+
+impl Slot {
+    /// Every slot, used or not, in the order of [`index`](Self::index).
+    pub fn all(config: &Config) -> impl Iterator<Item = Self> {
+        let blocks =
+            config.sites().flat_map(|site| PARTS.iter().map(move |&part| Self::Block(site, part)));
+        SHARED.iter().copied().chain(blocks)
+    }
+
+    /// The slot's place in a table of all of them.
+    pub fn index(self, config: &Config) -> Option<usize> {
+        let Self::Block(site, part) = self else {
+            return SHARED.iter().position(|&shared| shared == self);
+        };
+        let before = match site.kind {
+            Kind::Encoder => 0,
+            Kind::Decoder => config.encoder_layers,
+            Kind::Cross => config.encoder_layers + config.decoder_layers,
+        };
+        (site.layer < config.layers(site.kind))
+            .then(|| SHARED.len() + (before + site.layer) * PARTS.len() + part as usize)
+    }
+
+    /// Whether the slot belongs to the prediction head, which a checkpoint may leave out.
+    pub fn is_head(self) -> bool {
+        matches!(self, Self::HeadDense | Self::HeadNorm | Self::Unembedding)
+    }
+
+    /// The slot's shape, or `None` if this architecture does not use it.
+    pub fn shape(self, config: &Config) -> Option<Shape> {
+        let Config { width, inner, .. } = *config;
+        let when = |used: bool, rows, cols| used.then_some(Shape { rows, cols });
+        let always = |rows, cols| when(true, rows, cols);
+        match (self, config.position) {
+            (Self::Tokens | Self::Unembedding, _) => always(config.vocab, width),
+            (Self::Positions, Position::Learned) => always(config.positions, width),
+            (Self::Positions, Position::AfterPadding { padding }) => {
+                always(padding as usize + 1 + config.positions, width)
+            }
+            (Self::RelativeBias(kind), Position::Relative { buckets, .. }) => {
+                when(config.layers(kind) > 0, buckets, config.heads)
+            }
+            (Self::Positions | Self::RelativeBias(_), _) => None,
+            (Self::Types, _) => when(config.token_types > 0, config.token_types, width),
+            (Self::EmbeddingNorm, _) => when(!config.norm_first, width, 1),
+            (Self::FinalNorm(kind), _) => {
+                when(config.norm_first && config.layers(kind) > 0, width, 1)
+            }
+            (Self::HeadDense, _) => when(config.decoder_layers == 0, width, width),
+            (Self::HeadNorm, _) => when(config.decoder_layers == 0, width, 1),
+            (Self::Block(site, part), _) => {
+                let feeds_forward = site.kind != Kind::Cross;
+                match part {
+                    Part::Query => always(config.query_width(), width),
+                    Part::Key | Part::Value => always(config.kv_width(), width),
+                    Part::Output => always(width, config.query_width()),
+                    Part::AttentionNorm => always(width, 1),
+                    Part::Gate => when(feeds_forward && config.gated, inner, width),
+                    Part::Up => when(feeds_forward, inner, width),
+                    Part::Down => when(feeds_forward, width, inner),
+                    Part::FeedForwardNorm => when(feeds_forward, width, 1),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Sums and norms, written so that the compiler vectorises them.
+
+use crate::Norm;
+
+/// `to += from`.
+pub(crate) fn add(to: &mut [f32], from: &[f32]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to += from);
+}
+
+/// `to *= from`.
+pub(crate) fn multiply(to: &mut [f32], from: &[f32]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to *= from);
+}
+
+/// Gives `vector` a mean square of 1, and for [`Norm::Layer`] a mean of 0 first.
+pub(crate) fn normalise(vector: &mut [f32], norm: Norm, epsilon: f32) {
+    let centre = match norm {
+        Norm::Layer => mean(vector, |x| x),
+        Norm::Rms => 0.0,
+    };
+    let scale = 1.0 / libm::sqrtf(mean(vector, |x| (x - centre) * (x - centre)) + epsilon);
+    vector.iter_mut().for_each(|x| *x = (*x - centre) * scale);
+}
+
+/// The compiler may not reorder one running sum, but it keeps eight in vector registers.
+fn mean(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+    let (chunks, tail) = values.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &x)| *sum += term(x));
+    }
+    (sums.iter().sum::<f32>() + tail.iter().map(|&x| term(x)).sum::<f32>()) / values.len() as f32
+}
