@@ -1,6 +1,17 @@
 //! Groups of flags that several subcommands share.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{note, open_model, usage};
+use crate::engine::catalog::BUILTIN;
+use crate::engine::{MAX_TEXT, Request};
+use crate::explorer::{Source, Start};
+use crate::files::{read_text, same_file};
+use crate::tensors::open_trace;
 pub use crate::trace::{Compute, Rules, Store};
+use crate::trace::{HeadId, Kind, Lens, Trace, kind_name};
 
 /// The flags of every command that hands tensors straight to the kernel.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
@@ -11,4 +22,138 @@ pub struct KernelFlags {
     /// The back end and the storage type.
     #[command(flatten)]
     pub compute: Compute,
+}
+
+/// The flag that names a model.
+#[derive(Debug, clap::Args)]
+pub(super) struct ModelName {
+    /// A hub id, a folder, or one of builtin, bert, bert-tiny, distilbert, minilm, roberta, gpt2,
+    /// distilgpt2, smollm2 and t5 [default: builtin]
+    #[arg(long, short, value_name = "MODEL")]
+    pub model: Option<String>,
+}
+
+impl ModelName {
+    pub fn open(&self) -> Result<crate::engine::Engine> {
+        open_model(self.model.as_deref().unwrap_or(BUILTIN))
+    }
+}
+
+/// What to look at: a text through a model, or a file of tensors.
+#[derive(Debug, clap::Args)]
+pub(super) struct Subject {
+    /// The text to run through the model
+    text: Option<String>,
+    #[command(flatten)]
+    model: ModelName,
+    /// Read the text from a file, or from standard input for -
+    #[arg(long, value_name = "PATH", conflicts_with = "text")]
+    file: Option<PathBuf>,
+    /// A second text, joined to the first as the tokenizer joins a pair
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pair: Option<String>,
+    /// What an encoder-decoder's decoder reads [default: its own output]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    target: Option<String>,
+    /// Switch heads off. In an encoder-decoder, decoder:L.H and cross:L.H name the later ones
+    #[arg(long, value_name = "L.H,L.H", value_delimiter = ',', value_parser = head)]
+    ablate: Vec<HeadId>,
+    /// Keep the model from knowing where its tokens stand
+    #[arg(long)]
+    no_positions: bool,
+    #[command(flatten)]
+    compute: Compute,
+
+    #[command(flatten, next_help_heading = "What is shown")]
+    pub view: View,
+
+    /// Open the q, k and v of a safetensors file, in place of a model
+    #[arg(
+        long,
+        value_name = "FILE",
+        help_heading = "Your own tensors",
+        conflicts_with_all = ["text", "model", "file", "pair", "target", "ablate", "no_positions"],
+    )]
+    tensors: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Your own tensors")]
+    rules: Rules,
+}
+
+/// Which map to show, and how.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub(super) struct View {
+    /// The layer, from 0
+    #[arg(long, value_name = "L")]
+    pub layer: Option<usize>,
+    /// The head, from 0
+    #[arg(long, value_name = "H")]
+    pub head: Option<usize>,
+    /// Which of an encoder-decoder's attentions: encoder, decoder or cross
+    #[arg(long, value_name = "KIND", value_parser = kind)]
+    pub attention: Option<Kind>,
+    #[command(flatten)]
+    pub lens: Lens,
+}
+
+impl Subject {
+    /// Where the explorer begins. A model is left for it to open.
+    pub fn start(self) -> Result<Start> {
+        let View { layer, head, attention: kind, lens } = self.view;
+        Ok(Start { source: self.source()?, kind, layer, head, lens })
+    }
+
+    /// The trace of a subject that must have a text or tensors.
+    pub fn trace(self) -> Result<Trace> {
+        if self.text.is_none() && self.file.is_none() && self.tensors.is_none() {
+            return Err(usage("give a TEXT, --file PATH (- is standard input) or --tensors FILE"));
+        }
+        let trace = match self.source()? {
+            Source::Model { name, request } => ModelName { model: name }.open()?.run(&request)?,
+            Source::Trace(trace) => trace,
+        };
+        trace.notes.iter().for_each(|remark| note(&format!("note: {remark}")));
+        Ok(trace)
+    }
+
+    /// Fails if writing to `output` would replace the file that is read.
+    pub fn protect_input(&self, output: &Path) -> Result<()> {
+        let replaces = self.file.iter().chain(&self.tensors).any(|input| same_file(input, output));
+        ensure!(!replaces, "-o would replace the input {}; give another name", output.display());
+        Ok(())
+    }
+
+    fn source(self) -> Result<Source> {
+        if let Some(path) = &self.tensors {
+            return open_trace(path, self.rules, self.compute).map(Source::Trace);
+        }
+        if self.rules != Rules::default() {
+            return Err(usage(
+                "a model sets its own mask and scale; those flags go with --tensors",
+            ));
+        }
+        // Editors end a file with a line break that is no part of the text.
+        let from_file = self.file.map(|path| read_text(&path, MAX_TEXT as u64)).transpose()?;
+        let text = from_file.map(|text| text.trim_end_matches('\n').to_owned()).or(self.text);
+        ensure!(
+            text.as_ref().is_none_or(|text| !text.trim().is_empty()),
+            "the text is empty; give a few words"
+        );
+        let Subject { pair, target, ablate, no_positions, compute, .. } = self;
+        let request =
+            Request { text: text.unwrap_or_default(), pair, target, ablate, no_positions, compute };
+        Ok(Source::Model { name: self.model.model, request })
+    }
+}
+
+fn kind(name: &str) -> Result<Kind, &'static str> {
+    let kinds = [Kind::Encoder, Kind::Decoder, Kind::Cross];
+    kinds.into_iter().find(|&kind| kind_name(kind) == name).ok_or("give encoder, decoder or cross")
+}
+
+pub(super) fn head(text: &str) -> Result<HeadId, &'static str> {
+    let (name, numbers) = text.trim().split_once(':').unwrap_or(("encoder", text.trim()));
+    let parse = |(layer, head): (&str, &str)| layer.parse().ok().zip(head.parse().ok());
+    let numbers = numbers.split_once('.').and_then(parse);
+    let (layer, head) = numbers.ok_or("write a head as LAYER.HEAD, such as 6.10")?;
+    Ok(kind(name)?.layer(layer).head(head))
 }

@@ -1,28 +1,55 @@
 //! The command line: one file a subcommand, each with its `Args` and its `run`.
 
+mod attend;
+mod export;
 pub mod flags;
+mod heads;
 mod layer;
 mod live;
 mod pack;
+mod probe;
+mod progress;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::flags::Subject;
+pub use self::progress::{locate_model, open_model};
+use crate::explorer;
 use crate::text::safe_lines;
+
+const EXAMPLES: &str = "\
+Examples:
+  attnscope                          the explorer, on the built-in model
+  attnscope --model bert \"The animal didn't cross the street because it was too tired\"
+  attnscope export \"I sat by the bank\" --model bert --layer 6 --head 10 -o head.svg
+  attnscope live --emulate           a dev board in QEMU";
 
 /// Explore a transformer's attention in the terminal
 #[derive(Debug, Parser)]
-#[command(name = "attnscope", version, args_conflicts_with_subcommands = true)]
+#[command(name = "attnscope", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    subject: Subject,
 }
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Print one head's map
+    Show(Subject),
+    /// Save attention as JSON, safetensors, CSV or SVG
+    Export(export::Args),
+    /// Run the kernel alone, on q, k and v from a safetensors file
+    Attend(attend::Args),
+    /// Test every head on pronoun sentences
+    Probe(probe::Args),
+    /// Find previous-token, duplicate and induction heads
+    Heads(heads::Args),
     /// Watch a dev board attend, over its serial port or in QEMU
     Live(live::Args),
     /// Turn a model into a flash image for a board
@@ -52,7 +79,13 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     match cli.command {
-        None => Ok(Cli::command().print_help()?),
+        None if io::stdout().is_terminal() => explorer::run(cli.subject.start()?),
+        None => explorer::show(cli.subject.start()?),
+        Some(Command::Show(subject)) => explorer::show(subject.start()?),
+        Some(Command::Export(args)) => export::run(args),
+        Some(Command::Attend(args)) => attend::run(args),
+        Some(Command::Probe(args)) => probe::run(args),
+        Some(Command::Heads(args)) => heads::run(args),
         Some(Command::Live(args)) => live::run(args),
         Some(Command::Pack(args)) => pack::run(args),
         Some(Command::Layer(args)) => layer::run(args),
@@ -71,6 +104,27 @@ fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
         None => cause.downcast_ref::<io::Error>().map(io::Error::kind),
     };
     kind == Some(io::ErrorKind::BrokenPipe)
+}
+
+/// Writes a result to standard output.
+fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out)?;
+    Ok(out.flush()?)
+}
+
+/// Prints the fields of `result` as JSON, after the format's version and the model's name.
+fn print_json(model: &str, result: &impl serde::Serialize) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct Versioned<'a, T> {
+        version: u32,
+        model: &'a str,
+        #[serde(flatten)]
+        result: T,
+    }
+    let json =
+        serde_json::to_string(&Versioned { version: crate::export::VERSION, model, result })?;
+    print(|out| Ok(writeln!(out, "{json}")?))
 }
 
 /// Prints a message on standard error, safely for the terminal.

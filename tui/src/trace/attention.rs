@@ -1,16 +1,18 @@
 //! All the layers and heads of one kind of attention.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail, ensure};
 
 use super::map::Grid;
-use super::{Axis, Kind, Lens, Map, Measure, Rows, Token};
+use super::{Axis, Head, Kind, Lens, Map, Measure, Projections, Rows, Token, rollout};
 use crate::text::counted;
 
 #[derive(Clone, Debug)]
 enum Source {
+    /// One entry a layer. They grow with the text, where maps grow with its square.
+    Projections(Arc<[Projections]>),
     Rows(Rows),
 }
 
@@ -23,13 +25,41 @@ pub struct Attention {
     layers: usize,
     heads: usize,
     source: Source,
+    /// One entry a layer, since each builds on the one before.
+    rollouts: Arc<[OnceLock<Grid>]>,
 }
 
 impl Attention {
     /// Attention from rows that were computed elsewhere.
     pub fn from_rows(kind: Kind, queries: Arc<[Token]>, keys: Arc<[Token]>, rows: Rows) -> Self {
-        let (layers, heads) = (rows.layers, rows.heads);
-        Attention { kind, queries, keys, layers, heads, source: Source::Rows(rows) }
+        Self::new(kind, queries, keys, [rows.layers, rows.heads], Source::Rows(rows))
+    }
+
+    pub(crate) fn from_projections(
+        kind: Kind,
+        queries: Arc<[Token]>,
+        keys: Arc<[Token]>,
+        layers: Vec<Projections>,
+    ) -> Self {
+        let size = [layers.len(), layers.first().map_or(0, |layer| layer.shape().heads)];
+        Self::new(kind, queries, keys, size, Source::Projections(layers.into()))
+    }
+
+    fn new(
+        kind: Kind,
+        queries: Arc<[Token]>,
+        keys: Arc<[Token]>,
+        [layers, heads]: [usize; 2],
+        source: Source,
+    ) -> Self {
+        let rollouts = (0..layers).map(|_| OnceLock::new()).collect();
+        Attention { kind, queries, keys, layers, heads, source, rollouts }
+    }
+
+    /// One head's queries, keys and values, unless the source gave only finished rows.
+    pub fn head(&self, layer: usize, head: usize) -> Option<Head<'_>> {
+        let Source::Projections(layers) = &self.source else { return None };
+        layers.get(layer).filter(|_| head < self.heads).map(|layer| layer.head(head))
     }
 
     /// Whether this is an encoder's, a decoder's or cross-attention.
@@ -75,9 +105,15 @@ impl Attention {
 
     /// Fails, with the reason, unless `measure` can be taken of this attention.
     pub fn check_measure(&self, measure: Measure) -> Result<()> {
+        let crosses = self.kind == Kind::Cross || self.queries.len() != self.keys.len();
         match measure {
-            Measure::Weights => Ok(()),
-            _ => bail!("{} needs the values, and this source sends only weights", measure.name()),
+            Measure::Contribution if matches!(self.source, Source::Rows(_)) => {
+                bail!("contribution needs the values, and this source sends only weights")
+            }
+            Measure::Rollout if crosses => {
+                bail!("rollout needs queries and keys to be the same tokens, and here they differ")
+            }
+            _ => Ok(()),
         }
     }
 
@@ -106,13 +142,30 @@ impl Attention {
     fn map_of(&self, queries: Axis, layer: usize, head: usize, lens: Lens) -> Result<Map> {
         self.check_head(layer, head)?;
         self.check_measure(lens.measure)?;
-        let grid = self.weights(layer, head, 0..self.queries.len()).slice(queries.extent());
+        let rows = queries.extent();
+        let grid = match (lens.measure, self.head(layer, head)) {
+            (Measure::Rollout, _) => self.rollout(layer)?.slice(rows),
+            (Measure::Contribution, Some(head)) => head.contributions(rows)?,
+            _ => self.weights(layer, head, rows)?,
+        };
         Ok(Map::new(queries, self.key_axis(lens), grid))
     }
 
-    fn weights(&self, layer: usize, head: usize, queries: Range<usize>) -> Grid {
+    fn weights(&self, layer: usize, head: usize, queries: Range<usize>) -> Result<Grid> {
         match &self.source {
-            Source::Rows(rows) => rows.grid(layer, head, queries, self.keys.len()),
+            Source::Projections(layers) => layers[layer].head(head).weights(queries),
+            Source::Rows(rows) => Ok(rows.grid(layer, head, queries, self.keys.len())),
         }
+    }
+
+    fn rollout(&self, layer: usize) -> Result<&Grid> {
+        if let Some(known) = self.rollouts[layer].get() {
+            return Ok(known);
+        }
+        let before = layer.checked_sub(1).map(|before| self.rollout(before)).transpose()?;
+        let tokens = self.keys.len();
+        let heads = (0..self.heads).map(|head| self.weights(layer, head, 0..tokens));
+        let grid = rollout::step(heads, tokens, before)?;
+        Ok(self.rollouts[layer].get_or_init(|| grid))
     }
 }

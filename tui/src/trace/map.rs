@@ -77,7 +77,7 @@ impl Axis {
 
 /// Rows of values over tokens, before any merging or hiding. Masked and missing cells hold 0.
 #[derive(Clone, Debug)]
-pub(super) struct Grid {
+pub(crate) struct Grid {
     pub width: usize,
     pub values: Vec<f32>,
     pub masked: Vec<bool>,

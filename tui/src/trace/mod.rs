@@ -1,28 +1,36 @@
 //! What every source yields and every view reads: tokens, attention and predictions.
 
 mod attention;
+mod block;
 mod lens;
 mod map;
+mod projections;
+mod rollout;
 mod rows;
 mod settings;
 mod token;
 
+use std::sync::Arc;
+
 pub use attention::Attention;
+pub use attnscope_model::{HeadId, Kind, Site, Stage};
+pub use block::Block;
+pub(crate) use block::{Recording, Vectors};
 pub use lens::{Lens, Measure};
 pub use map::{Axis, Cell, Map};
+pub(crate) use projections::{Addend, Operand, Projections};
+pub use projections::{Head, Stages, WhatIf};
 pub use rows::Rows;
-pub use settings::{BackendChoice, Compute, Rules, Store};
-pub use token::{CONTINUED, Token, sentence};
+pub use settings::{BackendChoice, Compute, Request, Rules, Store};
+pub use token::{CONTINUED, SPACE, Token, sentence};
 
-/// Which of a model's attentions is meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    /// An encoder's self-attention.
-    Encoder,
-    /// A decoder's causal self-attention.
-    Decoder,
-    /// A decoder's attention to the encoder's output.
-    Cross,
+/// A kind's name on the command line.
+pub fn kind_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Encoder => "encoder",
+        Kind::Decoder => "decoder",
+        Kind::Cross => "cross",
+    }
 }
 
 /// One candidate for a token.
@@ -53,20 +61,33 @@ pub struct Trace {
     pub next: Vec<Prediction>,
     /// An encoder's candidates at each `[MASK]`, if it has the head for that.
     pub blanks: Vec<Blank>,
+    /// What a model was asked. Files and boards have none.
+    pub request: Option<Request>,
+    /// What the user should know about this run, a sentence each.
+    pub notes: Vec<String>,
     /// Never empty.
-    attentions: Vec<Attention>,
+    pub(crate) attentions: Vec<Attention>,
+    pub(crate) recording: Recording,
 }
 
 impl Trace {
     /// A trace of one attention, without predictions.
     pub fn new(model: &str, attention: Attention) -> Self {
         let model = crate::text::safe(model).into_owned();
-        Trace { model, next: Vec::new(), blanks: Vec::new(), attentions: vec![attention] }
+        Trace {
+            model,
+            next: Vec::new(),
+            blanks: Vec::new(),
+            request: None,
+            notes: Vec::new(),
+            attentions: vec![attention],
+            recording: Recording::new(),
+        }
     }
 
     /// Self-attention among `tokens`, from rows that were computed elsewhere.
     pub fn from_rows(model: &str, tokens: Vec<Token>, rows: Rows) -> Self {
-        let tokens: std::sync::Arc<[Token]> = tokens.into();
+        let tokens: Arc<[Token]> = tokens.into();
         let kind = if rows.causal { Kind::Decoder } else { Kind::Encoder };
         Trace::new(model, Attention::from_rows(kind, tokens.clone(), tokens, rows))
     }
@@ -86,8 +107,35 @@ impl Trace {
         self.attentions.iter().find(|attention| attention.kind() == kind)
     }
 
+    /// The attention of one kind, or an error that says which there are.
+    pub fn require(&self, kind: Kind) -> anyhow::Result<&Attention> {
+        self.attention(kind).ok_or_else(|| {
+            let present: Vec<_> = self.attentions.iter().map(|a| kind_name(a.kind())).collect();
+            anyhow::anyhow!(
+                "{} has no {} attention, only {}",
+                self.model,
+                kind_name(kind),
+                present.join(", ")
+            )
+        })
+    }
+
     /// The tokens of the input text.
     pub fn tokens(&self) -> &[Token] {
         self.primary().keys()
+    }
+
+    /// Every stage of one layer, if the text was short enough to keep them all.
+    /// [`Engine::block`](crate::engine::Engine::block) serves any text.
+    pub fn block(&self, site: Site) -> Option<Arc<Block>> {
+        let kept = self.recording.contains_key(&(site, Stage::Joined));
+        kept.then(|| Arc::new(Block::new(&self.recording, site)))
+    }
+
+    /// A model's vector for one token of the input text after `depth` layers, 0 being its input.
+    pub fn representation(&self, depth: usize, token: usize) -> Option<&[f32]> {
+        let kind = self.primary().kind();
+        let stage = if depth == 0 { Stage::Input } else { Stage::Hidden };
+        self.recording.get(&(kind.layer(depth.saturating_sub(1)), stage))?.row(token)
     }
 }

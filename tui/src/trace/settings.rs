@@ -1,4 +1,33 @@
-//! How the kernel is asked to run.
+//! How a model and the kernel are asked to run.
+
+use anyhow::{Context, Result};
+use attnscope_kernel::{Backend, Options};
+use attnscope_model::HeadId;
+
+/// One run of a model.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    /// The text.
+    pub text: String,
+    /// A second text, joined to the first as the tokenizer joins a pair.
+    pub pair: Option<String>,
+    /// What an encoder-decoder's decoder reads. Without it, the model writes its own.
+    pub target: Option<String>,
+    /// Heads whose outputs are zeroed. In a model without an encoder, the encoder's heads stand
+    /// for the decoder's.
+    pub ablate: Vec<HeadId>,
+    /// Whether to keep the model from knowing where its tokens stand.
+    pub no_positions: bool,
+    /// The back end and the storage type.
+    pub compute: Compute,
+}
+
+impl Request {
+    /// A plain run on `text`.
+    pub fn new(text: impl Into<String>) -> Self {
+        Request { text: text.into(), ..Request::default() }
+    }
+}
 
 /// Which of the kernel's back ends does the arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -33,8 +62,23 @@ pub struct Compute {
     pub store: Store,
 }
 
+impl Compute {
+    /// The kernel's back end of that choice.
+    pub fn backend(self) -> Result<Backend> {
+        match self.backend {
+            BackendChoice::Auto => Ok(Backend::best()),
+            BackendChoice::Scalar => Ok(Backend::SCALAR),
+            BackendChoice::Portable => Backend::by_name("portable")
+                .context("this processor has no portable back end; use --backend auto"),
+        }
+    }
+}
+
 /// Which keys a query sees, and how its scores are scaled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::Args)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, clap::Args, serde::Serialize, serde::Deserialize,
+)]
+#[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// Let a query see only the keys up to its own position
     #[arg(long)]
@@ -54,6 +98,35 @@ pub struct Rules {
     /// Squeeze the scores into ±X, as X·tanh(score/X)
     #[arg(long, value_name = "X", allow_negative_numbers = true, value_parser = positive)]
     pub softcap: Option<f32>,
+}
+
+impl Rules {
+    /// The kernel's options, on the fastest back end.
+    pub fn options(self) -> Options {
+        let mut options = if self.causal { Options::new().causal() } else { Options::new() };
+        options = self.offset.map_or(options, |offset| options.offset(offset));
+        options = self.look_back.map_or(options, |keys| options.look_back(keys));
+        options = self.look_ahead.map_or(options, |keys| options.look_ahead(keys));
+        options = self.scale.map_or(options, |scale| options.scale(scale));
+        self.softcap.map_or(options, |cap| options.softcap(cap))
+    }
+
+    /// These rules, with `others` for whatever they leave unsaid.
+    pub fn or(self, others: Rules) -> Rules {
+        Rules {
+            causal: self.causal || others.causal,
+            offset: self.offset.or(others.offset),
+            look_back: self.look_back.or(others.look_back),
+            look_ahead: self.look_ahead.or(others.look_ahead),
+            scale: self.scale.or(others.scale),
+            softcap: self.softcap.or(others.softcap),
+        }
+    }
+
+    /// The form that a tensor file's metadata holds under `rules`.
+    pub fn to_json(self) -> String {
+        serde_json::json!(self).to_string()
+    }
 }
 
 fn finite(text: &str) -> Result<f32, &'static str> {

@@ -1,5 +1,7 @@
 //! Tokens, as a person reads them.
 
+use std::ops::Range;
+
 use crate::text::safe;
 
 /// One token of a sequence or, in a map merged into words, one word.
@@ -12,6 +14,8 @@ pub struct Token {
     pub text: String,
     /// Its spelling in the vocabulary, such as `Ġthe` or `##ing`. Not safe for a terminal.
     pub piece: String,
+    /// Its bytes in the text. Empty if the tokenizer added it, or the text is unknown.
+    pub span: Range<usize>,
     /// Whether a space separates it from the token before.
     pub space_before: bool,
     /// Which word it belongs to, from 0. A word's tokens are neighbours.
@@ -52,6 +56,7 @@ impl Token {
                 id,
                 text: safe(rest.unwrap_or(piece)).into_owned(),
                 piece: piece.to_owned(),
+                span: 0..0,
                 space_before: rest.is_none() && !closes && last.is_some_and(|t| t.piece != "'"),
                 word: last.map_or(0, |last| last.word + usize::from(rest.is_none())),
                 special: matches!(piece, "[CLS]" | "[SEP]" | "[PAD]" | "[BOS]" | "[EOS]"),
@@ -65,9 +70,13 @@ impl Token {
     pub(crate) fn joined(pieces: &[Token]) -> Token {
         let mut word = pieces.first().cloned().unwrap_or_default();
         for piece in pieces.iter().skip(1) {
+            if word.text == SPACE {
+                word.text.clear();
+            }
             if piece.text != CONTINUED {
                 word.text.push_str(&piece.text);
             }
+            word.span.end = piece.span.end;
             word.piece.push_str(&piece.piece);
             word.unseen |= piece.unseen;
         }
@@ -78,14 +87,17 @@ impl Token {
 /// The text of a token that holds the later bytes of a character that an earlier token shows.
 pub const CONTINUED: &str = "⋯";
 
+/// The text of a token that holds only spaces.
+pub const SPACE: &str = "␣";
+
 /// The text that `tokens` spell, without special tokens. Safe for a terminal.
 pub fn sentence(tokens: &[Token]) -> String {
     let mut text = String::new();
     for token in tokens.iter().filter(|token| !token.special && token.text != CONTINUED) {
-        if token.space_before && !text.is_empty() {
+        if (token.space_before || token.text == SPACE) && !text.is_empty() {
             text.push(' ');
         }
-        text.push_str(&token.text);
+        text.push_str(if token.text == SPACE { "" } else { &token.text });
     }
     text
 }

@@ -1,0 +1,5 @@
+//! Experiments on traces and models. Nothing here draws or prints.
+
+pub mod compare;
+pub mod heads;
+pub mod probe;

@@ -1,0 +1,30 @@
+//! `attnscope attend`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::flags::KernelFlags;
+use crate::files::{same_file, write_atomically};
+use crate::tensors::{Inputs, TensorFile};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A safetensors file with q, k, v and perhaps mask
+    file: PathBuf,
+    /// The safetensors file to write output and weights to
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    kernel: KernelFlags,
+}
+
+pub fn run(Args { file, output, kernel }: Args) -> Result<()> {
+    ensure!(
+        !same_file(&file, &output),
+        "-o would replace the input {}; give another name",
+        file.display()
+    );
+    let inputs = Inputs::read(&TensorFile::open(&file)?)?;
+    write_atomically(&output, inputs.attend(kernel.rules, kernel.compute)?)
+}

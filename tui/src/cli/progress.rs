@@ -1,0 +1,36 @@
+//! Progress bars on standard error. They draw only on a terminal.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::engine::{self, Engine, Progress};
+
+/// A bar that leaves no trace when it is dropped.
+pub(super) fn bar(length: u64, figures: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {figures}, {{eta}} left"));
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+fn downloads() -> impl Fn(Progress) + Send + Sync {
+    let shown = std::sync::OnceLock::new();
+    move |Progress { file, done, total }| {
+        let bar = shown.get_or_init(|| bar(total, "{decimal_bytes} of {decimal_total_bytes}"));
+        bar.set_message(crate::text::safe(&file).into_owned());
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}
+
+/// Opens a model, with a bar if it must be downloaded.
+pub fn open_model(name: &str) -> Result<Engine> {
+    Engine::open(name, downloads())
+}
+
+/// A model's folder, with a bar if it must be downloaded. The built-in model has none.
+pub fn locate_model(name: &str) -> Result<Option<PathBuf>> {
+    engine::locate(name, downloads())
+}

@@ -1,0 +1,50 @@
+//! Writing text token by token.
+
+use anyhow::Result;
+
+use super::pass::Pass;
+use crate::trace::Trace;
+
+/// A decoder in the middle of a text, with its KV cache.
+pub struct Generation {
+    pass: Pass,
+    prompt_len: usize,
+}
+
+impl Generation {
+    pub(super) fn new(pass: Pass) -> Self {
+        Generation { prompt_len: pass.decoded(), pass }
+    }
+
+    /// Appends the token `choice`, or else the likeliest, and computes only that token's row.
+    /// Returns `false`, and appends nothing, at an end token or once the cache is full.
+    pub fn step(&mut self, choice: Option<u32>) -> Result<bool> {
+        self.pass.step(choice)
+    }
+
+    /// The attention so far, and the candidates for the next token.
+    pub fn trace(&self) -> Result<Trace> {
+        self.pass.trace()
+    }
+
+    /// How many tokens the decoder was given.
+    pub fn prompt_len(&self) -> usize {
+        self.prompt_len
+    }
+
+    /// How many tokens are in the cache.
+    #[expect(clippy::len_without_is_empty, reason = "a generation always holds its prompt")]
+    pub fn len(&self) -> usize {
+        self.pass.decoded()
+    }
+
+    /// How many fit.
+    pub fn capacity(&self) -> usize {
+        self.pass.capacity()
+    }
+
+    /// Whether an end token was chosen.
+    pub fn ended(&self) -> bool {
+        self.pass.ended()
+    }
+}

@@ -1,0 +1,38 @@
+//! One map as a table for a spreadsheet.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::trace::{Cell, Map, Token};
+
+/// One row a query and one column a key. A masked cell is empty, and a missing one is `NA`.
+pub(super) fn write(out: &mut dyn Write, map: &Map, hidden_column: bool) -> Result<()> {
+    // Without a byte-order mark, Excel misreads all that is not ASCII.
+    if !map.queries().iter().chain(map.keys()).all(|token| token.text.is_ascii()) {
+        write!(out, "\u{feff}")?;
+    }
+    let mut table = csv::Writer::from_writer(out);
+    table.write_field("query")?;
+    let extra = hidden_column.then(|| "(hidden)".to_owned());
+    table.write_record(map.keys().iter().map(as_text).chain(extra))?;
+    for (query, token) in map.queries().iter().enumerate() {
+        let cells = (0..map.keys().len()).map(|key| map.cell(query, key));
+        let hidden = map.row(query).map_or(Cell::Missing, |_| Cell::Value(map.hidden(query)));
+        table.write_field(as_text(token))?;
+        table.write_record(cells.chain(hidden_column.then_some(hidden)).map(
+            |cell| match cell {
+                Cell::Value(value) => format!("{value:?}"),
+                Cell::Masked => String::new(),
+                Cell::Missing => "NA".to_owned(),
+            },
+        ))?;
+    }
+    Ok(table.flush()?)
+}
+
+/// An apostrophe in front keeps a spreadsheet from taking a token for a formula.
+fn as_text(token: &Token) -> String {
+    let formula = token.text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if formula { format!("'{}", token.text) } else { token.text.clone() }
+}

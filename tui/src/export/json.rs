@@ -1,0 +1,92 @@
+//! Every head as nested JSON arrays.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{VERSION, maps, named};
+use crate::trace::{Kind, Lens, Prediction, Token, Trace};
+
+/// Writes a whole trace. A masked cell is 0, and a missing row is `null`.
+pub fn json(out: &mut dyn Write, trace: &Trace, lens: Lens) -> Result<()> {
+    let attentions = named(trace, lens)?;
+    write!(out, "{{\"version\":{VERSION}")?;
+    for (key, value) in description(trace, lens) {
+        write!(out, ",\n\"{key}\":{value}")?;
+    }
+    for (name, attention) in attentions {
+        write!(out, ",\n\"{name}\":")?;
+        list(out, 0..attention.layers(), |out, layer| {
+            list(out, maps(attention, layer, lens), |out, map| {
+                let map = map?;
+                let rows: Vec<_> = (0..map.queries().len()).map(|query| map.row(query)).collect();
+                writeln!(out)?;
+                Ok(serde_json::to_writer(out, &rows)?)
+            })
+        })?;
+    }
+    Ok(writeln!(out, "}}")?)
+}
+
+fn list<T>(
+    out: &mut dyn Write,
+    items: impl Iterator<Item = T>,
+    mut write: impl FnMut(&mut dyn Write, T) -> Result<()>,
+) -> Result<()> {
+    write!(out, "[")?;
+    for (index, item) in items.enumerate() {
+        write!(out, "{}", if index == 0 { "" } else { "," })?;
+        write(out, item)?;
+    }
+    Ok(write!(out, "]")?)
+}
+
+/// All but the attention.
+pub(super) fn description(trace: &Trace, lens: Lens) -> Vec<(&'static str, Value)> {
+    let texts = |tokens: &[Token]| tokens.iter().map(|token| &*token.text).collect::<Value>();
+    let ids = |tokens: &[Token]| tokens.iter().map(|token| token.id).collect::<Value>();
+    let (queries, keys) = (trace.primary().query_axis(lens), trace.primary().key_axis(lens));
+    let mut fields = vec![
+        ("model", json!(trace.model)),
+        ("measure", json!(lens.measure.name())),
+        ("tokens", texts(keys.labels())),
+        ("pieces", keys.labels().iter().map(|token| &*token.piece).collect()),
+        ("ids", ids(keys.labels())),
+    ];
+    if queries.labels() != keys.labels() {
+        fields.push(("query_tokens", texts(queries.labels())));
+    }
+    if let (Some(decoder), Some(_)) = (trace.attention(Kind::Decoder), trace.attention(Kind::Cross))
+    {
+        let tokens = decoder.query_axis(lens);
+        fields.push(("decoder_tokens", texts(tokens.labels())));
+        fields.push(("decoder_ids", ids(tokens.labels())));
+    }
+    if !trace.next.is_empty() {
+        fields.push(("next", candidates(&trace.next)));
+    }
+    if !trace.blanks.is_empty() {
+        let blanks = trace.blanks.iter().map(|blank| {
+            json!({"position": blank.position, "candidates": candidates(&blank.candidates)})
+        });
+        fields.push(("masks", blanks.collect()));
+    }
+    fields
+}
+
+fn candidates(predictions: &[Prediction]) -> Value {
+    #[derive(Serialize)]
+    struct Candidate<'a> {
+        id: u32,
+        token: &'a str,
+        p: f32,
+    }
+    let all = predictions.iter().map(|Prediction { token, p }| Candidate {
+        id: token.id,
+        token: &token.text,
+        p: *p,
+    });
+    json!(all.collect::<Vec<_>>())
+}

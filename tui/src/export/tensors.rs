@@ -1,0 +1,47 @@
+//! Every head as one tensor.
+
+use std::io::Write;
+
+use anyhow::Result;
+use safetensors::Dtype;
+use serde_json::Value;
+
+use super::json::description;
+use super::{maps, named};
+use crate::tensors::{Entry, write_header, write_values};
+use crate::trace::{Lens, Trace};
+
+/// Writes `ids` and each attention as `[layers, heads, queries, keys]`. The JSON export's other
+/// fields go in the metadata. A masked cell is 0, and a missing row is NaN.
+pub fn safetensors(out: &mut dyn Write, trace: &Trace, lens: Lens) -> Result<()> {
+    let attentions = named(trace, lens)?;
+    let keys = trace.primary().key_axis(lens);
+    let mut entries: Vec<Entry> = vec![("ids", Dtype::I64, vec![keys.labels().len()])];
+    for (name, attention) in &attentions {
+        let (queries, keys) = (attention.query_axis(lens), attention.key_axis(lens));
+        let heads = attention.heads_under(lens.measure);
+        let shape = vec![attention.layers(), heads, queries.labels().len(), keys.labels().len()];
+        entries.push((name, Dtype::F32, shape));
+    }
+    let as_text = |(key, value)| match value {
+        Value::String(text) => (key, text),
+        other => (key, other.to_string()),
+    };
+    let fields: Vec<_> = description(trace, lens).into_iter().map(as_text).collect();
+    let metadata: Vec<_> = fields.iter().map(|(key, text)| (*key, text.as_str())).collect();
+    write_header(out, &entries, &metadata)?;
+
+    for token in keys.labels() {
+        out.write_all(&i64::from(token.id).to_le_bytes())?;
+    }
+    for (_, attention) in attentions {
+        for map in (0..attention.layers()).flat_map(|layer| maps(attention, layer, lens)) {
+            let map = map?;
+            let missing = vec![f32::NAN; map.keys().len()];
+            for query in 0..map.queries().len() {
+                write_values(out, map.row(query).unwrap_or(&missing))?;
+            }
+        }
+    }
+    Ok(())
+}

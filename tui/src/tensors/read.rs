@@ -1,0 +1,130 @@
+//! Reads named tensors from a file, and leaves the others on disk.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use half::{bf16, f16};
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
+
+use super::Tensor;
+
+/// The format's own limit.
+const MAX_HEADER: u64 = 100_000_000;
+
+/// An open safetensors file.
+#[derive(Debug)]
+pub struct TensorFile {
+    path: PathBuf,
+    file: File,
+    header: Metadata,
+    data_start: u64,
+}
+
+impl TensorFile {
+    /// Opens a file and checks its header against its size.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::read_header(path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn read_header(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        let size = file.metadata()?.len();
+        let mut start = [0; 9];
+        ensure!(size >= 9, "it has only {size} bytes, and is not a safetensors file");
+        file.read_exact(&mut start)?;
+        let [length @ .., first] = start;
+        let header_size = u64::from_le_bytes(length);
+        if first != b'{' || header_size > MAX_HEADER {
+            let what = match start {
+                [b'P', b'K', ..] | [0x80, ..] => "a pickle or zip archive, as torch.save writes,",
+                _ => "in another format,",
+            };
+            bail!("it is {what} not safetensors; save it with safetensors.torch.save_file");
+        }
+        let data_start = 8 + header_size;
+        let cut_short = |needed| format!("it is cut short: it has {size} of {needed} bytes");
+        ensure!(data_start <= size, cut_short(format!("at least {data_start}")));
+        let mut json = vec![0; header_size as usize];
+        file.seek(SeekFrom::Start(8))?;
+        file.read_exact(&mut json)?;
+        let header: Metadata = serde_json::from_slice(&json).context("its header is damaged")?;
+        let needed = data_start.saturating_add(header.data_len() as u64);
+        ensure!(needed <= size, cut_short(needed.to_string()));
+        Ok(TensorFile { path: path.to_owned(), file, header, data_start })
+    }
+
+    /// The names of its tensors, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = self.header.offset_keys();
+        names.sort();
+        names
+    }
+
+    /// One entry of its text metadata.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.header.metadata().as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// The type of a tensor's elements, if there is such a tensor.
+    pub fn dtype(&self, name: &str) -> Option<Dtype> {
+        self.header.info(name).map(|info| info.dtype)
+    }
+
+    /// A floating-point tensor, if there is one of that name.
+    pub fn get(&self, name: &str) -> Result<Option<Tensor>> {
+        let Some(dtype) = self.dtype(name) else { return Ok(None) };
+        let tensor = match dtype {
+            Dtype::F32 => self.decode(name, f32::from_le_bytes),
+            Dtype::F16 => self.decode(name, |bytes| f16::from_le_bytes(bytes).to_f32()),
+            Dtype::BF16 => self.decode(name, |bytes| bf16::from_le_bytes(bytes).to_f32()),
+            Dtype::F64 => self.decode(name, |bytes| f64::from_le_bytes(bytes) as f32),
+            _ => bail!(
+                "{name} in {} is {dtype}; save it as f32, f16 or bf16, as with .float()",
+                self.path.display()
+            ),
+        };
+        tensor.map(Some)
+    }
+
+    /// A floating-point tensor that must be there.
+    pub fn require(&self, name: &str) -> Result<Tensor> {
+        self.get(name)?.with_context(|| {
+            let names = self.names();
+            let more = if names.len() > 8 { " and more" } else { "" };
+            let listed = &names[..names.len().min(8)];
+            format!("{} has no tensor {name:?}; it has {listed:?}{more}", self.path.display())
+        })
+    }
+
+    /// A mask as numbers to add to the scores: a boolean's true is 0, and its false is −∞.
+    pub fn mask(&self, name: &str) -> Result<Option<Tensor>> {
+        let additive = |[attend]: [u8; 1]| if attend == 0 { f32::NEG_INFINITY } else { 0.0 };
+        match self.dtype(name) {
+            Some(Dtype::BOOL) => self.decode(name, additive).map(Some),
+            None | Some(Dtype::F32 | Dtype::F16 | Dtype::BF16 | Dtype::F64) => self.get(name),
+            Some(dtype) => bail!(
+                "{name} is {dtype}, which could mean either kind of mask; save it as bool \
+                 (true = attend) or as floats to add to the scores"
+            ),
+        }
+    }
+
+    fn decode<const N: usize>(
+        &self,
+        name: &str,
+        decode: impl Fn([u8; N]) -> f32,
+    ) -> Result<Tensor> {
+        let info = self.header.info(name).context("no such tensor")?;
+        let (start, end) = info.data_offsets;
+        let mut bytes = vec![0; end - start];
+        let mut file = &self.file;
+        file.seek(SeekFrom::Start(self.data_start + start as u64))
+            .and_then(|_| file.read_exact(&mut bytes))
+            .with_context(|| format!("cannot read {name} from {}", self.path.display()))?;
+        let values = bytes.as_chunks().0.iter().map(|&element| decode(element));
+        Ok(Tensor::new(info.shape.clone(), values.collect()))
+    }
+}

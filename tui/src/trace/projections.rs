@@ -1,0 +1,287 @@
+//! One layer's queries, keys and values, from which the kernel computes any row on demand.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use attnscope_kernel::{self as kernel, Mask, Matrix, MatrixMut, Shape, Stage, Storage, Strides};
+use attnscope_model::{Checkpoint, Site};
+
+use super::map::Grid;
+use super::{Compute, Rules, Store};
+
+/// An owned `[heads, rows, cols]` tensor, whose clones share its elements.
+#[derive(Clone, Debug)]
+pub(crate) struct Operand<T = f32> {
+    values: Arc<Vec<T>>,
+    pub shape: Shape,
+    strides: Strides,
+}
+
+impl Operand {
+    /// From `[heads][rows][cols]`, as a file holds it.
+    pub fn by_head(values: Vec<f32>, shape: Shape) -> Self {
+        let strides = Strides { head: shape.rows * shape.cols, row: shape.cols };
+        Operand { values: Arc::new(values), shape, strides }
+    }
+
+    /// From `[rows][heads][cols]`, as a projection writes it.
+    pub fn interleaved(values: Arc<Vec<f32>>, heads: usize, cols: usize) -> Self {
+        let shape = Shape::new(heads, values.len() / (heads * cols), cols);
+        Operand { values, shape, strides: Strides { head: cols, row: heads * cols } }
+    }
+
+    fn row(&self, head: usize, row: usize) -> &[f32] {
+        let start = head * self.strides.head + row * self.strides.row;
+        let exists = head < self.shape.heads && row < self.shape.rows;
+        if exists { &self.values[start..start + self.shape.cols] } else { &[] }
+    }
+
+    fn narrowed(&self) -> Result<Operand<kernel::f16>> {
+        let mut values = vec![kernel::f16::ZERO; self.values.len()];
+        kernel::narrow(&self.values, &mut values)?;
+        Ok(Operand { values: Arc::new(values), shape: self.shape, strides: self.strides })
+    }
+
+    /// The values that come back out of f16 storage.
+    fn rounded(&self) -> Result<Operand> {
+        let mut values = vec![0.0; self.values.len()];
+        kernel::widen(&self.narrowed()?.values, &mut values)?;
+        Ok(Operand { values: Arc::new(values), ..*self })
+    }
+}
+
+impl<T> Operand<T> {
+    fn view(&self) -> Result<kernel::Tensor<'_, T>, kernel::Error> {
+        kernel::Tensor::strided(&self.values, self.shape, self.strides)
+    }
+}
+
+/// Numbers that are added to the scaled scores.
+#[derive(Clone, Debug)]
+pub(crate) enum Addend {
+    /// A tensor file's mask.
+    Mask(Operand),
+    /// A model's bias by distance, which stays when the mask is taken away.
+    Bias(Operand),
+}
+
+/// What one layer gives the kernel.
+#[derive(Clone, Debug)]
+pub(crate) struct Projections {
+    queries: Operand,
+    keys: Operand,
+    values: Operand,
+    addend: Option<Addend>,
+    rules: Rules,
+    compute: Compute,
+    /// The model whose output projection follows, and where in it.
+    owner: Option<(Arc<Checkpoint>, Site)>,
+    /// For each head, the size of what each key passes on.
+    value_sizes: Vec<OnceLock<Vec<f32>>>,
+}
+
+impl Projections {
+    pub fn new(
+        [queries, mut keys, mut values]: [Operand; 3],
+        addend: Option<Addend>,
+        rules: Rules,
+        compute: Compute,
+    ) -> Result<Self> {
+        if compute.store == Store::F16 {
+            (keys, values) = (keys.rounded()?, values.rounded()?);
+        }
+        let value_sizes = vec![OnceLock::new(); queries.shape.heads];
+        Ok(Projections { queries, keys, values, addend, rules, compute, owner: None, value_sizes })
+    }
+
+    pub fn owned_by(self, checkpoint: Arc<Checkpoint>, site: Site) -> Self {
+        Projections { owner: Some((checkpoint, site)), ..self }
+    }
+
+    /// `[heads, queries, keys]`.
+    pub fn shape(&self) -> Shape {
+        Shape { cols: self.keys.shape.rows, ..self.queries.shape }
+    }
+
+    pub fn head(&self, index: usize) -> Head<'_> {
+        Head { layer: self, index, kv_index: index / (self.shape().heads / self.keys.shape.heads) }
+    }
+
+    /// `[heads, queries, value_dim]` from the fused path, with keys and values in the chosen store.
+    pub fn output(&self) -> Result<(Shape, Vec<f32>)> {
+        match self.compute.store {
+            Store::F32 => self.fused(&self.keys, &self.values),
+            Store::F16 => self.fused(&self.keys.narrowed()?, &self.values.narrowed()?),
+        }
+    }
+
+    fn fused<T: Storage>(
+        &self,
+        keys: &Operand<T>,
+        values: &Operand<T>,
+    ) -> Result<(Shape, Vec<f32>)> {
+        let call = self.call(keys, values, WhatIf::default())?;
+        let shape = call.output_shape();
+        let mut output = vec![0.0; shape.elements()?];
+        let mut scratch = vec![0.0; kernel::scratch_len(keys.shape.cols, shape.cols)];
+        call.run(kernel::TensorMut::new(&mut output, shape)?, &mut scratch)?;
+        Ok((shape, output))
+    }
+
+    fn call<'a, T: Storage>(
+        &'a self,
+        keys: &'a Operand<T>,
+        values: &'a Operand<T>,
+        what_if: WhatIf,
+    ) -> Result<kernel::Attention<'a, T>> {
+        let mut rules = self.rules;
+        if what_if.no_scale {
+            rules.scale = Some(1.0);
+        }
+        if what_if.no_mask {
+            rules = Rules { scale: rules.scale, softcap: rules.softcap, ..Rules::default() };
+        }
+        let call = kernel::Attention::new(self.queries.view()?, keys.view()?, values.view()?)?;
+        let call = call.with_options(rules.options().backend(self.compute.backend()?));
+        Ok(match &self.addend {
+            None => call,
+            Some(Addend::Mask(_)) if what_if.no_mask => call,
+            Some(Addend::Mask(terms) | Addend::Bias(terms)) => {
+                call.with_mask(Mask::Additive(terms.view()?))?
+            }
+        })
+    }
+}
+
+/// Changes to try on one head, leaving the rest of the model as it ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct WhatIf {
+    /// Leave the dot products unscaled.
+    pub no_scale: bool,
+    /// Let the query see every key.
+    pub no_mask: bool,
+    /// Keep the keys and values in f16.
+    pub f16: bool,
+}
+
+/// One query's way through a head. All but `output` have one element a key.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Stages {
+    /// `q · k`.
+    pub dots: Vec<f32>,
+    /// After the scale and any softcap.
+    pub scaled: Vec<f32>,
+    /// After any position bias and the mask: a hidden key has −∞.
+    pub masked: Vec<f32>,
+    /// After the softmax.
+    pub weights: Vec<f32>,
+    /// The weighted sum of the values.
+    pub output: Vec<f32>,
+}
+
+/// One head's queries, keys and values. A token that is not there has an empty vector.
+#[derive(Clone, Copy, Debug)]
+pub struct Head<'a> {
+    layer: &'a Projections,
+    index: usize,
+    kv_index: usize,
+}
+
+impl<'a> Head<'a> {
+    /// One token's query.
+    pub fn query(&self, token: usize) -> &'a [f32] {
+        self.layer.queries.row(self.index, token)
+    }
+
+    /// One token's key.
+    pub fn key(&self, token: usize) -> &'a [f32] {
+        self.layer.keys.row(self.kv_index, token)
+    }
+
+    /// One token's value.
+    pub fn value(&self, token: usize) -> &'a [f32] {
+        self.layer.values.row(self.kv_index, token)
+    }
+
+    /// What the dot products are multiplied by.
+    pub fn scale(&self) -> f32 {
+        self.layer.rules.scale.unwrap_or_else(|| (self.layer.keys.shape.cols as f32).sqrt().recip())
+    }
+
+    /// The bound that the scaled scores are squeezed into, if any.
+    pub fn softcap(&self) -> Option<f32> {
+        self.layer.rules.softcap
+    }
+
+    /// Every stage of one query, from the kernel's inspectable path.
+    pub fn stages(&self, query: usize, what_if: WhatIf) -> Result<Stages> {
+        let Projections { keys, values, .. } = self.layer;
+        let (keys, values) =
+            if what_if.f16 { (&keys.rounded()?, &values.rounded()?) } else { (keys, values) };
+        let mut weights = vec![0.0; keys.shape.rows];
+        let mut stages = Stages { output: vec![0.0; values.shape.cols], ..Stages::default() };
+        let call = self.layer.call(keys, values, what_if)?;
+        call.inspect(self.index, query, &mut weights, |stage, row| match stage {
+            Stage::Dots => stages.dots = row.to_vec(),
+            Stage::Scaled => stages.scaled = row.to_vec(),
+            Stage::Masked => stages.masked = row.to_vec(),
+            _ => (),
+        })?;
+        for (key, weight) in weights.iter().enumerate() {
+            for (sum, value) in stages.output.iter_mut().zip(values.row(self.kv_index, key)) {
+                *sum += weight * value;
+            }
+        }
+        Ok(Stages { weights, ..stages })
+    }
+
+    /// The weights of some queries.
+    pub(crate) fn weights(&self, queries: Range<usize>) -> Result<Grid> {
+        let Projections { keys, values, .. } = self.layer;
+        let call = self.layer.call(keys, values, WhatIf::default())?;
+        let mut grid = Grid::zeros(queries.len(), keys.shape.rows);
+        let rows = grid.values.chunks_mut(grid.width).zip(grid.masked.chunks_mut(grid.width));
+        for (query, (row, masked)) in queries.zip(rows) {
+            call.inspect(self.index, query, row, |stage, scores| {
+                if stage == Stage::Masked {
+                    for (masked, &score) in masked.iter_mut().zip(scores) {
+                        *masked = score == f32::NEG_INFINITY;
+                    }
+                }
+            })?;
+        }
+        Ok(grid)
+    }
+
+    /// The weights of some queries, each times the size of what its key passes on.
+    pub(super) fn contributions(&self, queries: Range<usize>) -> Result<Grid> {
+        let known = &self.layer.value_sizes[self.index];
+        let sizes = match known.get() {
+            Some(sizes) => sizes,
+            None => self.value_sizes().map(|sizes| known.get_or_init(|| sizes))?,
+        };
+        let mut grid = self.weights(queries)?;
+        for row in grid.values.chunks_mut(grid.width) {
+            row.iter_mut().zip(sizes).for_each(|(weight, size)| *weight *= size);
+        }
+        Ok(grid)
+    }
+
+    /// `‖v W_O‖` for each key, or `‖v‖` where there is no output projection.
+    fn value_sizes(&self) -> Result<Vec<f32>> {
+        let norm = |vector: &[f32]| kernel::dot(vector, vector).map(f32::sqrt);
+        let rows = self.layer.values.shape.rows;
+        let Some((checkpoint, site)) = &self.layer.owner else {
+            return Ok((0..rows).map(|key| norm(self.value(key))).collect::<Result<_, _>>()?);
+        };
+        let projection = checkpoint.model().output_projection(site.head(self.index))?;
+        let width = projection.outputs();
+        let mut passed_on = vec![0.0; rows * width];
+        let values: Matrix<'_> = self.layer.values.view()?.head(self.kv_index);
+        let output = MatrixMut::new(&mut passed_on, rows, width)?;
+        projection.apply_on(self.layer.compute.backend()?, values, output)?;
+        Ok(passed_on.chunks(width).map(norm).collect::<Result<_, _>>()?)
+    }
+}
