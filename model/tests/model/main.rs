@@ -1,0 +1,9 @@
+//! The model crate's tests, as one binary.
+
+mod architectures;
+mod checkpoints;
+mod hostile;
+mod images;
+mod sessions;
+mod support;
+mod wordpiece;
