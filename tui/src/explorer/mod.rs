@@ -1,23 +1,50 @@
 //! The interactive explorer, and the picture that `show` prints.
+//!
+//! An event becomes an action through a list of [commands](command), the action changes the state,
+//! and the state is drawn. Anything slow runs as a [job](jobs). The shell holds what all views
+//! share (the [scope](scope::Scope)); each [view](view::View) holds the rest itself.
 
-use anyhow::{Result, bail};
+mod action;
+pub mod command;
+pub mod destination;
+mod draw;
+mod event;
+mod frame;
+pub mod jobs;
+mod loader;
+mod overlays;
+mod predictions;
+mod print;
+pub mod scope;
+mod state;
+mod terminal;
+#[cfg(test)]
+mod testing;
+pub mod theme;
+mod tour;
+pub mod view;
+mod views;
+pub mod widgets;
 
-use crate::engine::Request;
-use crate::trace::{Kind, Lens, Trace};
+use std::time::Duration;
 
-/// What is explored.
-#[derive(Clone, Debug)]
-pub enum Source {
-    /// A model's run on a text.
-    Model {
-        /// An alias, a hub id or a folder.
-        name: Option<String>,
-        /// What to run. An empty text stands for the model's example.
-        request: Request,
-    },
-    /// A finished trace.
-    Trace(Trace),
-}
+use anyhow::{Context, Result, ensure};
+
+pub use destination::Source;
+pub use print::show;
+pub use state::Explorer;
+use terminal::Screen;
+pub use theme::{Depth, Theme};
+
+use crate::trace::{Kind, Lens};
+
+/// A job that ends within this is waited for, so that its result and the key that asked for it
+/// appear in one frame.
+const BLINK: Duration = Duration::from_millis(8);
+/// The time between frames while something is in progress.
+const FRAME: Duration = Duration::from_millis(25);
+/// How often an idle explorer looks for a signal.
+const IDLE: Duration = Duration::from_millis(200);
 
 /// Where the explorer opens.
 #[derive(Clone, Debug)]
@@ -26,7 +53,7 @@ pub struct Start {
     pub source: Source,
     /// Which attention of an encoder-decoder.
     pub kind: Option<Kind>,
-    /// The layer.
+    /// The layer. With neither a layer nor a head, the model opens on its best-known head.
     pub layer: Option<usize>,
     /// The head.
     pub head: Option<usize>,
@@ -34,12 +61,30 @@ pub struct Start {
     pub lens: Lens,
 }
 
-/// Runs the explorer.
+/// Runs the explorer until the user quits. It fails if `start` cannot be opened.
 pub fn run(start: Start) -> Result<()> {
-    show(start)
+    interact(Explorer::new(start, Theme::detect()))
 }
 
-/// Prints one head.
-pub fn show(_: Start) -> Result<()> {
-    bail!("this build has no explorer")
+fn interact(mut explorer: Explorer) -> Result<()> {
+    let mut screen = Screen::take().context("cannot use the terminal")?;
+    let mut is_stale = true;
+    while !explorer.has_quit && !screen.is_lost() {
+        if is_stale {
+            explorer.sync()?;
+            if explorer.jobs.wait(BLINK).running == 0 {
+                explorer.sync()?;
+            }
+            screen.draw(|buffer| explorer.draw(buffer))?;
+        }
+        is_stale = explorer.is_changing();
+        // All waiting events go before the next frame, so that a held key never lags behind.
+        let mut patience = if is_stale { FRAME } else { IDLE };
+        while !explorer.has_quit && crossterm::event::poll(patience)? {
+            is_stale |= explorer.handle(&crossterm::event::read()?);
+            patience = Duration::ZERO;
+        }
+    }
+    ensure!(!screen.has_panicked(), "background work failed; the message above says where");
+    Ok(())
 }

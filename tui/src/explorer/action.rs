@@ -1,0 +1,239 @@
+//! The keys that work in every view, and what they do.
+
+use crossterm::event::KeyCode;
+
+use super::command::{Command, Rank, stepped};
+use super::destination::{Destination, first_look};
+use super::overlays::{Menu, Overlay};
+use super::scope::Scope;
+use super::state::Explorer;
+use super::tour;
+use super::view::Tab;
+use crate::trace::{Kind, Measure};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    Show(Tab),
+    NextTab(isize),
+    Layer(isize),
+    Head(isize),
+    Query(isize),
+    Key(isize),
+    NextKind,
+    NextMeasure,
+    MergeWords,
+    HideSpecial,
+    Ablate,
+    RestoreHeads,
+    Edit,
+    EditSecond,
+    Models,
+    Examples,
+    NextExample(isize),
+    Save,
+    Cancel,
+    Help,
+    Quit,
+}
+
+/// Two keys that step back and forth.
+fn stepper(
+    label: &'static str,
+    name: &'static str,
+    help: &'static str,
+    action: fn(isize) -> Action,
+) -> Command<Action> {
+    let keys = label.chars().step_by(2).zip([-1, 1]);
+    keys.fold(Command::new(label, name, help), |command, (key, step)| {
+        command.char(key, action(step))
+    })
+}
+
+fn selection_commands(scope: &Scope, rank: Rank) -> Vec<Command<Action>> {
+    let several = |count: usize| if count > 1 { rank } else { Rank::Help };
+    let attention = scope.attention();
+    let mut commands = vec![
+        stepper("[ ]", "layer", "Previous or next layer", Action::Layer)
+            .rank(several(attention.layers())),
+        stepper(", .", "head", "Previous or next head", Action::Head)
+            .rank(several(attention.heads_under(scope.lens.measure))),
+        stepper("p n", "token", "Previous or next token that looks (the query)", Action::Query)
+            .rank(Rank::Help),
+        stepper("P N", "key", "Previous or next token that is looked at (the key)", Action::Key)
+            .rank(Rank::Help),
+    ];
+    if scope.trace.attentions().len() > 1 {
+        let help = "Encoder, decoder or cross-attention";
+        commands.insert(0, Command::letter("a", "attention", help, Action::NextKind).rank(rank));
+    }
+    commands
+}
+
+fn source_commands(scope: &Scope) -> Vec<Command<Action>> {
+    let mut commands = vec![
+        Command::letter("e", "examples", "Pick an example from the tour", Action::Examples),
+        Command::letter("m", "model", "Pick a model", Action::Models),
+        stepper("T t", "tour", "Previous or next example", Action::NextExample).rank(Rank::Spare),
+    ];
+    if scope.engine.is_some() {
+        commands.insert(
+            0,
+            Command::letter("i", "edit", "Edit the text; pasting works too", Action::Edit),
+        );
+        commands.extend([
+            Command::letter(
+                "I",
+                "second text",
+                "Edit the second text: a pair, or T5's target",
+                Action::EditSecond,
+            )
+            .rank(Rank::Help),
+            Command::letter("x", "ablate", "Switch this head off or on, and rerun", Action::Ablate)
+                .rank(Rank::Spare),
+            Command::letter("X", "restore", "Switch all heads back on", Action::RestoreHeads)
+                .rank(if scope.unablated.is_some() { Rank::Pinned } else { Rank::Help }),
+        ]);
+    }
+    commands
+}
+
+fn lens_commands() -> [Command<Action>; 4] {
+    [
+        Command::letter("v", "measure", "Weights, contribution or rollout", Action::NextMeasure),
+        Command::letter("w", "words", "Merge sub-word pieces into words", Action::MergeWords),
+        Command::letter(
+            "s",
+            "specials",
+            "Hide special tokens and the first-token sink",
+            Action::HideSpecial,
+        ),
+        Command::letter("o", "export", "Export this map as SVG or CSV", Action::Save),
+    ]
+    .map(|command| command.rank(Rank::Spare))
+}
+
+impl Explorer {
+    /// The shell's keys as things stand.
+    pub(super) fn commands(&self) -> Vec<Command<Action>> {
+        let mut commands = Vec::new();
+        if let Some(scope) = &self.scope {
+            // Heads has the arrows for layers and heads, and Probe speaks of all heads at once.
+            let has_own = matches!(self.tab, Tab::Heads | Tab::Probe);
+            commands
+                .extend(selection_commands(scope, if has_own { Rank::Help } else { Rank::Footer }));
+            commands.extend(source_commands(scope));
+            commands.extend(lens_commands());
+            let tabs = Command::new("1-6 tab", "view", "Switch view")
+                .key(KeyCode::Tab, Action::NextTab(1))
+                .key(KeyCode::BackTab, Action::NextTab(-1));
+            let tabs =
+                Tab::ALL.iter().fold(tabs, |tabs, &tab| tabs.char(tab.key(), Action::Show(tab)));
+            commands.push(tabs.rank(Rank::Help));
+            let cancel = Command::new("esc", "cancel", "Stop waiting for a download or a run");
+            commands.push(cancel.key(KeyCode::Esc, Action::Cancel).rank(Rank::Help));
+        }
+        commands.push(Command::letter("?", "help", "This help", Action::Help).rank(Rank::Pinned));
+        commands.push(
+            Command::letter("q", "quit", "Quit, as Ctrl-C does", Action::Quit).rank(Rank::Pinned),
+        );
+        commands
+    }
+
+    pub(super) fn act(&mut self, action: Action) {
+        match (action, &mut self.scope) {
+            (Action::Quit, _) => self.has_quit = true,
+            (Action::Help, _) => self.overlay = Some(Overlay::Help { top: 0 }),
+            (_, None) => {}
+            (Action::Show(tab), _) => self.switch_to(tab),
+            (Action::NextTab(step), Some(scope)) => {
+                let tabs: Vec<_> = Tab::ALL.into_iter().filter(|tab| tab.applies(scope)).collect();
+                self.tab = cycled(&tabs, self.tab, step);
+            }
+            (Action::Layer(step), Some(scope)) => {
+                scope.layer = stepped(scope.layer, step, scope.attention().layers());
+            }
+            (Action::Head(step), Some(scope)) => next_head(scope, step),
+            (Action::Query(step), Some(scope)) => scope.move_query(step),
+            (Action::Key(step), Some(scope)) => scope.move_key(step),
+            (Action::NextKind, Some(scope)) => next_kind(scope),
+            (Action::NextMeasure, Some(scope)) => next_measure(scope),
+            (Action::MergeWords, Some(scope)) => scope.lens.words ^= true,
+            (Action::HideSpecial, Some(scope)) => scope.lens.hide ^= true,
+            (Action::Ablate, Some(scope)) if scope.lens.measure == Measure::Rollout => {
+                scope.say("Rollout mixes all heads. Press v for a measure that shows one.");
+            }
+            (Action::Ablate, Some(scope)) => {
+                let (mut request, id) =
+                    (self.loader.request().clone(), scope.kind.layer(scope.layer).head(scope.head));
+                match request.ablate.iter().position(|off| *off == id) {
+                    Some(index) => drop(request.ablate.remove(index)),
+                    None => request.ablate.push(id),
+                }
+                self.load(Destination::run(request));
+            }
+            (Action::RestoreHeads, _) => {
+                let mut request = self.loader.request().clone();
+                request.ablate.clear();
+                self.load(Destination::run(request));
+            }
+            (Action::Edit, _) => self.edit_text(),
+            (Action::EditSecond, _) => self.edit_second_text(),
+            (Action::Save, _) => self.ask_where_to_save(),
+            (Action::Models, _) => {
+                self.overlay = Some(Overlay::Menu(Menu::models(self.loader.resolve(None))))
+            }
+            (Action::Examples, _) => {
+                self.overlay = Some(Overlay::Menu(Menu::examples(self.example)))
+            }
+            (Action::NextExample(step), _) => {
+                let all: Vec<_> = (0..tour::examples().len()).collect();
+                self.open_example(self.example.map_or(0, |index| cycled(&all, index, step)));
+            }
+            (Action::Cancel, _) => self.message = self.loader.cancel().then(|| "Cancelled.".into()),
+        }
+    }
+
+    pub(super) fn open_example(&mut self, index: usize) {
+        self.example = Some(index);
+        match tour::examples()[index].destination(self.loader.request().compute) {
+            Ok(destination) => self.open(destination),
+            Err(error) => self.fail(&format!("{error:#}")),
+        }
+    }
+}
+
+/// The item `step` places after `current`, going round.
+fn cycled<T: Copy + PartialEq>(items: &[T], current: T, step: isize) -> T {
+    let index = items.iter().position(|item| *item == current).unwrap_or(0) as isize;
+    items[(index + step).rem_euclid(items.len() as isize) as usize]
+}
+
+/// Runs on into the neighbouring layer, so that one key walks through the whole model.
+fn next_head(scope: &mut Scope, step: isize) {
+    let (layers, heads) = (scope.attention().layers(), scope.attention().heads());
+    if scope.lens.measure != Measure::Rollout {
+        let index = stepped(scope.layer * heads + scope.head, step, layers * heads);
+        (scope.layer, scope.head) = (index / heads, index % heads);
+    }
+}
+
+fn next_kind(scope: &mut Scope) {
+    let kinds: Vec<_> = scope.trace.attentions().iter().map(|attention| attention.kind()).collect();
+    scope.kind = cycled(&kinds, scope.kind, 1);
+    // The decoder's and the cross-attention's queries are the same tokens.
+    if scope.kind != Kind::Cross {
+        scope.query = first_look(scope.attention().queries());
+    }
+    scope.confine();
+    scope.select_strongest_key();
+}
+
+/// Skips a measure that the source cannot give, and says why.
+fn next_measure(scope: &mut Scope) {
+    let mut measure = cycled(&Measure::ALL, scope.lens.measure, 1);
+    while let Err(reason) = scope.attention().check_measure(measure) {
+        scope.say(format!("{reason}."));
+        measure = cycled(&Measure::ALL, measure, 1);
+    }
+    scope.lens.measure = measure;
+}

@@ -1,0 +1,125 @@
+//! Somewhere to go: what to load, and what to select once it is there.
+
+use std::sync::Arc;
+
+use super::view::Tab;
+use crate::engine::Request;
+use crate::trace::{Kind, Lens, Token, Trace};
+
+/// What is explored.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A model's run on a text.
+    Model {
+        /// An alias, a hub id or a folder. `None` is the model in use, or else the built-in one.
+        name: Option<String>,
+        /// What to run. At the start, an empty text stands for the model's example.
+        request: Request,
+    },
+    /// A finished trace, with no model behind it.
+    Trace(Trace),
+}
+
+/// A source and a place in it. Whatever is `None` stays as it is, as far as the source allows.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    /// What to load.
+    pub source: Source,
+    /// The view to show.
+    pub tab: Option<Tab>,
+    /// Which attention of an encoder-decoder.
+    pub kind: Option<Kind>,
+    /// The layer.
+    pub layer: Option<usize>,
+    /// The head.
+    pub head: Option<usize>,
+    /// The measure, and the merging and hiding.
+    pub lens: Option<Lens>,
+    /// The token that looks.
+    pub query: Option<Pick>,
+    /// The token that is looked at.
+    pub key: Option<Pick>,
+    /// The text for Compare to set beside this one.
+    pub other: Option<String>,
+    /// The worked sum that the source is, by its index.
+    pub worked: Option<usize>,
+    /// What to say beneath the view, for as long as the same head is shown.
+    pub caption: Option<Arc<str>>,
+}
+
+impl Destination {
+    /// `source`, with everything else as it is.
+    pub fn new(source: Source) -> Self {
+        Self {
+            source,
+            tab: None,
+            kind: None,
+            layer: None,
+            head: None,
+            lens: None,
+            query: None,
+            key: None,
+            other: None,
+            worked: None,
+            caption: None,
+        }
+    }
+
+    /// The model in use, run on `request`.
+    pub fn run(request: Request) -> Self {
+        Self::new(Source::Model { name: None, request })
+    }
+}
+
+/// A token named before the text is tokenized.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pick {
+    text: String,
+    near: usize,
+}
+
+impl Pick {
+    /// The first token or word that reads `text`, in either case.
+    pub fn word(text: &str) -> Self {
+        Self::near(text, 0)
+    }
+
+    /// The token or word that reads `text` and is nearest to the token at `near`.
+    pub fn near(text: &str, near: usize) -> Self {
+        Self { text: text.to_lowercase(), near }
+    }
+
+    /// The token's index or, for a word of several pieces, that of its first.
+    pub fn find(&self, tokens: &[Token]) -> Option<usize> {
+        let matches = |&index: &usize| {
+            let word = tokens[index..].iter().take_while(|token| token.word == tokens[index].word);
+            let word: String = word.map(|token| token.text.as_str()).collect();
+            [&word, &tokens[index].text].iter().any(|text| text.to_lowercase() == self.text)
+        };
+        (0..tokens.len()).filter(matches).min_by_key(|index| index.abs_diff(self.near))
+    }
+}
+
+/// The token most worth a first look: the last pronoun, or else the last word.
+pub(super) fn first_look(tokens: &[Token]) -> usize {
+    const PRONOUNS: [&str; 7] = ["it", "he", "she", "they", "him", "her", "them"];
+    let is_pronoun = |token: &Token| PRONOUNS.iter().any(|p| token.text.eq_ignore_ascii_case(p));
+    let is_word = |token: &Token| !token.special && token.text.contains(char::is_alphanumeric);
+    let found = tokens.iter().rposition(is_pronoun).or_else(|| tokens.iter().rposition(is_word));
+    found.unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pick_finds_words_in_pieces_and_prefers_the_nearest() {
+        let pieces = ["[CLS]", "the", "gi", "##raffe", "saw", "the", "sea", ".", "[SEP]"];
+        let tokens = Token::from_word_pieces((0..).zip(pieces));
+        assert_eq!(Pick::word("Giraffe").find(&tokens), Some(2));
+        assert_eq!(Pick::near("the", 4).find(&tokens), Some(5));
+        assert_eq!(Pick::word("zebra").find(&tokens), None);
+        assert_eq!(first_look(&tokens), 6);
+    }
+}

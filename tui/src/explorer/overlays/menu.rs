@@ -1,0 +1,162 @@
+//! A box with a few lines of text, a list to choose from, or both.
+
+use std::path::PathBuf;
+
+use ratatui::layout::Constraint::Length;
+use ratatui::text::Span;
+
+use crate::engine::catalog::{self, ALIASES};
+use crate::explorer::command::stepped;
+use crate::explorer::destination::Destination;
+use crate::explorer::loader::alias;
+use crate::explorer::tour;
+use crate::explorer::widgets::{Canvas, Hits, clip, scrolled, width, wrap};
+use crate::text::safe;
+
+pub(super) enum Choice {
+    Model(&'static str),
+    OtherModel,
+    Example(usize),
+    Download(Box<Destination>),
+    Replace(PathBuf),
+    Nothing,
+}
+
+pub(super) struct Item {
+    label: String,
+    detail: String,
+    /// At the right edge: what choosing it costs.
+    cost: String,
+    /// Shown under the list while it is selected.
+    about: String,
+    pub choice: Choice,
+}
+
+impl Item {
+    fn new(label: &str, choice: Choice) -> Self {
+        let none = String::new;
+        Self { label: label.to_owned(), detail: none(), cost: none(), about: none(), choice }
+    }
+}
+
+pub(in crate::explorer) struct Menu {
+    title: &'static str,
+    text: String,
+    pub(super) items: Vec<Item>,
+    pub(super) selected: usize,
+    top: usize,
+}
+
+/// The size of the download that `model` needs, if it needs one.
+fn cost(model: &str) -> String {
+    let missing = alias(model).filter(|alias| !catalog::is_cached(alias.name));
+    missing.map_or_else(String::new, |alias| format!("↓ {} MB", alias.megabytes))
+}
+
+impl Menu {
+    fn new(title: &'static str, text: String, items: Vec<Item>, selected: usize) -> Self {
+        Self { title, text, items, selected, top: 0 }
+    }
+
+    pub fn models(in_use: &str) -> Self {
+        let known = ALIASES.iter().map(|alias| Item {
+            detail: alias.blurb.to_owned(),
+            cost: if alias.name == in_use { "in use".to_owned() } else { cost(alias.name) },
+            ..Item::new(alias.name, Choice::Model(alias.name))
+        });
+        let detail = "Any supported model, by hub id or folder".to_owned();
+        let other = Item { detail, ..Item::new("other…", Choice::OtherModel) };
+        let selected = ALIASES.iter().position(|alias| alias.name == in_use).unwrap_or(0);
+        Self::new("models", String::new(), known.chain([other]).collect(), selected)
+    }
+
+    pub fn examples(current: Option<usize>) -> Self {
+        let items = tour::examples().into_iter().enumerate().map(|(index, example)| Item {
+            detail: example.place(),
+            cost: example.model().map(cost).unwrap_or_default(),
+            about: example.caption.to_owned(),
+            ..Item::new(example.title, Choice::Example(index))
+        });
+        Self::new("examples", String::new(), items.collect(), current.unwrap_or(0))
+    }
+
+    pub fn download(name: &str, destination: Destination) -> Self {
+        let what = match alias(name) {
+            Some(alias) => format!("{} ({} MB)", alias.id, alias.megabytes),
+            None => safe(name).into_owned(),
+        };
+        let text = format!(
+            "This needs {what} from huggingface.co. It is downloaded once, into the Hugging Face \
+             cache, and opens without a network from then on."
+        );
+        let download = Item::new("Download it", Choice::Download(Box::new(destination)));
+        Self::new("download", text, vec![download, Item::new("Not now", Choice::Nothing)], 0)
+    }
+
+    pub(super) fn replace(path: PathBuf) -> Self {
+        let text = format!("{} exists already.", safe(&path.to_string_lossy()));
+        let items = vec![
+            Item::new("Keep it", Choice::Nothing),
+            Item::new("Replace it", Choice::Replace(path)),
+        ];
+        Self::new("export", text, items, 0)
+    }
+
+    pub fn failure(message: String) -> Self {
+        Self::new("that did not work", message, Vec::new(), 0)
+    }
+
+    pub(super) fn step(&mut self, step: isize) {
+        self.selected = stepped(self.selected, step, self.items.len());
+    }
+
+    /// Draws it in the middle of the canvas, and returns where each item is.
+    pub fn draw(&mut self, canvas: &mut Canvas) -> Hits<usize> {
+        let theme = canvas.theme;
+        let columns = canvas.width().min(if self.text.is_empty() { 84 } else { 64 });
+        let inside = columns.saturating_sub(4);
+        let gap = usize::from(!self.items.is_empty() && !self.text.is_empty());
+        let text = wrap(&self.text, inside).len() + gap;
+        let about =
+            self.items.iter().map(|item| wrap(&item.about, inside).len()).max().unwrap_or(0);
+        let about = if about > 0 { about + 1 } else { 0 };
+        let lines = (text + self.items.len() + about + 2).min(canvas.height());
+        let area = canvas.area().centered(Length(columns as u16), Length(lines as u16));
+        canvas.within(area).clear();
+
+        let visible = lines.saturating_sub(text + about + 2);
+        self.top = scrolled(self.top, self.selected, visible, self.items.len());
+        let place = format!("{} of {}", self.selected + 1, self.items.len());
+        let foot =
+            Span::styled(if visible < self.items.len() { &place } else { "" }, theme.muted());
+        let style = if self.items.is_empty() { theme.error().bold() } else { theme.accent() };
+        let mut canvas = canvas.panel(area, Span::styled(self.title, style), foot);
+        canvas.paragraph(0, &self.text, theme.text());
+        if let Some(item) = self.items.get(self.selected) {
+            canvas.paragraph(text + visible + 1, &item.about, theme.muted());
+        }
+        self.draw_items(&mut canvas.part(0, text, inside, visible))
+    }
+
+    fn draw_items(&self, canvas: &mut Canvas) -> Hits<usize> {
+        let theme = canvas.theme;
+        let labels = self.items.iter().map(|item| width(&item.label)).max().unwrap_or(0);
+        let mut hits = Hits::default();
+        for (y, (index, item)) in self.items.iter().enumerate().skip(self.top).enumerate() {
+            let selected = index == self.selected;
+            let end = canvas.right(y, Span::styled(&item.cost, theme.warning()));
+            let (marker, style) =
+                if selected { ("▸", theme.accent()) } else { (" ", theme.text()) };
+            canvas.text(0, y, &format!("{marker} {}", item.label), style);
+            let detail = clip(&item.detail, end.saturating_sub(labels + 5));
+            canvas.text(
+                labels + 4,
+                y,
+                &detail,
+                if selected { theme.text() } else { theme.muted() },
+            );
+            hits.add(canvas.rect(0, y, usize::MAX, 1), index);
+        }
+        hits
+    }
+}

@@ -1,0 +1,82 @@
+//! What takes the keyboard away from the view for a while: a text field, a menu, or the help.
+
+mod field;
+pub(super) mod help;
+mod menu;
+mod questions;
+
+use crossterm::event::KeyCode;
+
+pub(super) use field::Field;
+pub(super) use menu::Menu;
+pub(super) use questions::Purpose;
+
+use super::command::{Command, Rank};
+use super::state::Explorer;
+
+pub(super) enum Overlay {
+    Field(Field),
+    Menu(Menu),
+    Help { top: usize },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action {
+    Move(isize),
+    Accept,
+    Close,
+    Clear,
+}
+
+impl Overlay {
+    pub fn commands(&self) -> Vec<Command<Action>> {
+        let enter = |name| Command::new("enter", name, "").key(KeyCode::Enter, Action::Accept);
+        let escape = |name| {
+            Command::new("esc", name, "").key(KeyCode::Esc, Action::Close).rank(Rank::Pinned)
+        };
+        let arrows = |name| {
+            Command::vertical(name, "", Action::Move(-1), Action::Move(1))
+                .key(KeyCode::PageUp, Action::Move(-10))
+                .key(KeyCode::PageDown, Action::Move(10))
+        };
+        match self {
+            Self::Field(_) => vec![
+                enter("done"),
+                Command::new("ctrl-u", "clear", "").key(KeyCode::Null, Action::Clear),
+                escape("cancel"),
+            ],
+            Self::Menu(menu) if menu.items.is_empty() => {
+                vec![escape("close").char('q', Action::Close).key(KeyCode::Enter, Action::Close)]
+            }
+            Self::Menu(_) => {
+                vec![arrows("choose"), enter("open"), escape("close").char('q', Action::Close)]
+            }
+            Self::Help { .. } => {
+                vec![
+                    arrows("scroll"),
+                    escape("close").char('q', Action::Close).char('?', Action::Close),
+                ]
+            }
+        }
+    }
+}
+
+impl Explorer {
+    pub(super) fn act_on_overlay(&mut self, action: Action) {
+        match (action, &mut self.overlay) {
+            (Action::Move(step), Some(Overlay::Menu(menu))) => menu.step(step),
+            (Action::Move(step), Some(Overlay::Help { top })) => {
+                *top = top.saturating_add_signed(step)
+            }
+            (Action::Accept, Some(Overlay::Menu(menu))) => {
+                let selected = menu.selected;
+                self.choose(selected);
+            }
+            (Action::Accept, Some(Overlay::Field(_))) => self.submit(),
+            (Action::Clear, Some(Overlay::Field(field))) => field.clear(),
+            (Action::Close, Some(Overlay::Field(_))) => self.abandon(),
+            (Action::Close, _) => self.overlay = None,
+            _ => {}
+        }
+    }
+}

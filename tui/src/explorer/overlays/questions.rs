@@ -1,0 +1,177 @@
+//! What text fields are for, and what becomes of their text.
+
+use std::path::{Path, PathBuf};
+
+use crossterm::event::KeyEvent;
+
+use super::menu::Choice;
+use super::{Field, Menu, Overlay};
+use crate::engine::Request;
+use crate::explorer::command::lookup;
+use crate::explorer::destination::{Destination, Pick, Source};
+use crate::explorer::scope::Scope;
+use crate::explorer::state::Explorer;
+use crate::export;
+use crate::text::safe;
+use crate::trace::{Kind, Measure};
+
+/// Up to this many bytes, the model reruns at every keystroke.
+const PREVIEWED: usize = 400;
+
+pub(in crate::explorer) enum Purpose {
+    /// The text, with the scope that Esc goes back to.
+    Text(Box<Scope>),
+    Pair,
+    Target,
+    Model,
+    Export,
+    /// The view's own question.
+    Answer,
+}
+
+impl Explorer {
+    pub(in crate::explorer) fn ask(&mut self, purpose: Purpose, title: String, text: String) {
+        self.overlay = Some(Overlay::Field(Field::new(purpose, title, text)));
+    }
+
+    pub(in crate::explorer) fn edit_text(&mut self) {
+        let Some(scope) = self.scope.clone() else { return };
+        self.loader.cancel();
+        self.ask(Purpose::Text(Box::new(scope)), "text".into(), self.loader.request().text.clone());
+    }
+
+    pub(in crate::explorer) fn edit_second_text(&mut self) {
+        let Request { pair, target, .. } = self.loader.request().clone();
+        if self.scope.as_ref().is_some_and(|scope| scope.trace.attention(Kind::Cross).is_some()) {
+            let title = "target: leave it empty to let the model write it";
+            self.ask(Purpose::Target, title.into(), target.unwrap_or_default());
+        } else {
+            let title = "second text of a pair: leave it empty for none";
+            self.ask(Purpose::Pair, title.into(), pair.unwrap_or_default());
+        }
+    }
+
+    pub(in crate::explorer) fn ask_where_to_save(&mut self) {
+        let Some(focus) = self.scope.as_ref().map(Scope::focus) else { return };
+        let name = match focus.lens.measure {
+            Measure::Rollout => format!("rollout-{}.svg", focus.layer),
+            measure => format!("{}-{}.{}.svg", measure.name(), focus.layer, focus.head),
+        };
+        self.ask(Purpose::Export, "export this map to a .svg or .csv file".into(), name);
+    }
+
+    pub(in crate::explorer) fn type_key(&mut self, key: KeyEvent) {
+        use crossterm::event::KeyCode::{Enter, Esc};
+        let Some(overlay) = &mut self.overlay else { return };
+        match (lookup(overlay.commands(), key.code), overlay) {
+            (Some(action), _) if matches!(key.code, Enter | Esc) => self.act_on_overlay(action),
+            (_, Overlay::Field(field)) => {
+                if field.key(key) {
+                    self.preview();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(in crate::explorer) fn paste(&mut self, text: &str) {
+        if let Some(Overlay::Field(field)) = &mut self.overlay {
+            field.paste(text);
+            self.preview();
+        }
+    }
+
+    fn preview(&mut self) {
+        let Some(Overlay::Field(field)) = &self.overlay else { return };
+        let Purpose::Text(before) = &field.purpose else { return };
+        if field.text().len() <= PREVIEWED && !field.text().trim().is_empty() {
+            self.load(self.retold(before, field.text()));
+        } else {
+            self.loader.cancel();
+        }
+    }
+
+    /// The same model on another text, on the word that was selected `before` if it is still there.
+    fn retold(&self, before: &Scope, text: &str) -> Destination {
+        let mut request = self.loader.request().clone();
+        text.clone_into(&mut request.text);
+        let query = Some(Pick::near(before.query_text(), before.query));
+        Destination { query, ..Destination::run(request) }
+    }
+
+    /// The text in use, on the model `name`. What only suits the old model is left behind.
+    fn on_model(&self, name: &str) -> Destination {
+        let old = self.loader.request();
+        let text = Some(old.text.as_str()).filter(|text| !text.is_empty());
+        let mut request = Request::new(text.unwrap_or(crate::explorer::tour::text_for(name)));
+        request.compute = old.compute;
+        Destination::new(Source::Model { name: Some(name.to_owned()), request })
+    }
+
+    pub(super) fn submit(&mut self) {
+        let Some(Overlay::Field(field)) = &mut self.overlay else { return };
+        field.is_submitted = true;
+        let Some(Overlay::Field(field)) = &self.overlay else { return };
+        let text = field.text().to_owned();
+        let mut request = self.loader.request().clone();
+        let second = Some(text.clone()).filter(|text| !text.trim().is_empty());
+        match &field.purpose {
+            Purpose::Text(before) => self.load(self.retold(before, &text)),
+            Purpose::Pair => {
+                request.pair = second;
+                self.load(Destination::run(request));
+            }
+            Purpose::Target => {
+                request.target = second;
+                self.load(Destination::run(request));
+            }
+            Purpose::Model => self.load(self.on_model(text.trim())),
+            Purpose::Export if Path::new(text.trim()).is_file() => {
+                self.overlay = Some(Overlay::Menu(Menu::replace(text.trim().into())));
+            }
+            Purpose::Export => self.export(text.trim().into()),
+            Purpose::Answer => {
+                self.overlay = None;
+                if let Some(scope) = &mut self.scope {
+                    self.views[self.tab as usize].on_answer(text, scope);
+                }
+            }
+        }
+    }
+
+    /// Closes the field, and takes back what its typing has shown.
+    pub(super) fn abandon(&mut self) {
+        let Some(Overlay::Field(field)) = self.overlay.take() else { return };
+        if field.is_submitted {
+            self.loader.cancel();
+        }
+        if let Purpose::Text(before) = field.purpose {
+            self.loader.revert(before.request().cloned().unwrap_or_default());
+            self.scope = Some(*before);
+        }
+    }
+
+    /// Takes the menu's item at `index`.
+    pub(in crate::explorer) fn choose(&mut self, index: usize) {
+        let Some(Overlay::Menu(mut menu)) = self.overlay.take() else { return };
+        match menu.items.drain(..).nth(index).map(|item| item.choice) {
+            Some(Choice::Model(name)) => self.open(self.on_model(name)),
+            Some(Choice::OtherModel) => {
+                self.ask(Purpose::Model, "a hub id, or a model's folder".into(), String::new());
+            }
+            Some(Choice::Example(index)) => self.open_example(index),
+            Some(Choice::Download(destination)) => self.load(*destination),
+            Some(Choice::Replace(path)) => self.export(path),
+            Some(Choice::Nothing) | None => {}
+        }
+    }
+
+    fn export(&mut self, path: PathBuf) {
+        let Some(focus) = self.scope.as_ref().map(Scope::focus) else { return };
+        self.saving = Some(self.jobs.spawn(move |_| {
+            let (kind, layer, head, lens) = (focus.kind, focus.layer, focus.head, focus.lens);
+            export::write_map(&path, &focus.trace, export::Shown { kind, layer, head, lens })?;
+            Ok(format!("Saved {}", safe(&path.to_string_lossy())))
+        }));
+    }
+}

@@ -1,0 +1,285 @@
+//! The state that all views share: the trace, and what is selected in it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::command::stepped;
+use super::destination::Destination;
+use super::view::Tab;
+use super::widgets::Value;
+use crate::engine::{Engine, Request};
+use crate::trace::{Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Token, Trace};
+
+/// A shared value that equals only its own clones, which makes it a cheap key for background work.
+#[derive(Debug)]
+pub struct Same<T>(Arc<T>);
+
+impl<T> From<Arc<T>> for Same<T> {
+    fn from(value: Arc<T>) -> Self {
+        Self(value)
+    }
+}
+
+impl<T> From<T> for Same<T> {
+    fn from(value: T) -> Self {
+        Self(Arc::new(value))
+    }
+}
+
+impl<T> Clone for Same<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T> PartialEq for Same<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<T> Deref for Same<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Everything that one map depends on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Focus {
+    /// The trace.
+    pub trace: Same<Trace>,
+    /// Which of its attentions.
+    pub kind: Kind,
+    /// The layer.
+    pub layer: usize,
+    /// The head, which is 0 under rollout.
+    pub head: usize,
+    /// The measure, and the merging and hiding.
+    pub lens: Lens,
+}
+
+impl Focus {
+    /// The attention that the map is of.
+    pub fn attention(&self) -> &Attention {
+        self.trace.attention(self.kind).unwrap_or(self.trace.primary())
+    }
+
+    /// Computes the map.
+    pub fn map(&self) -> Result<Map> {
+        self.attention().map(self.layer, self.head, self.lens)
+    }
+
+    /// `head 6.10`, or the layers that a rollout spans.
+    pub fn name(&self) -> String {
+        match (self.lens.measure, self.layer) {
+            (Measure::Rollout, 0) => "layer 0".to_owned(),
+            (Measure::Rollout, layer) => format!("layers 0 to {layer}"),
+            (_, layer) => format!("head {layer}.{}", self.head),
+        }
+    }
+}
+
+/// A map, and what it is of.
+#[derive(Debug)]
+pub struct Shown {
+    /// What it is of.
+    pub focus: Focus,
+    /// The map, or why there is none.
+    pub map: Result<Map>,
+}
+
+impl From<Cell> for Value {
+    #[inline]
+    fn from(cell: Cell) -> Self {
+        match cell {
+            Cell::Value(value) => Self::Number(value),
+            Cell::Masked => Self::Masked,
+            Cell::Missing => Self::Missing,
+        }
+    }
+}
+
+/// What a view wants from the shell.
+#[derive(Clone, Debug)]
+pub(super) enum Wish {
+    Open(Box<Destination>),
+    Show(Tab),
+    Ask { title: String, line: String },
+    Say(String),
+    Fail(String),
+}
+
+/// The trace, and what is selected in it.
+#[derive(Clone)]
+pub struct Scope {
+    /// The model that made the trace, if there is one. It changes only with the model.
+    pub engine: Option<Same<Engine>>,
+    /// The trace.
+    pub trace: Same<Trace>,
+    /// Which of its attentions.
+    pub kind: Kind,
+    /// The layer.
+    pub layer: usize,
+    /// The head. Under rollout it is only remembered: see [`Scope::focus`].
+    pub head: usize,
+    /// The measure, and the merging and hiding.
+    pub lens: Lens,
+    /// The token that looks, as an index into the attention's queries.
+    pub query: usize,
+    /// The token that is looked at, as an index into the attention's keys.
+    pub key: usize,
+    /// The text that Compare sets beside this one.
+    pub other: Option<String>,
+    /// The worked sum that the trace is, by its index.
+    pub worked: Option<usize>,
+    /// The selected head's map. For a moment after a change, it is still the previous one.
+    pub shown: Option<Arc<Shown>>,
+    /// What the model predicts with all its heads on, while some are off.
+    pub(super) unablated: Option<Arc<[Prediction]>>,
+    pub(super) wishes: Vec<Wish>,
+}
+
+impl Scope {
+    pub(super) fn new(trace: Same<Trace>) -> Self {
+        Self {
+            engine: None,
+            kind: trace.primary().kind(),
+            trace,
+            layer: 0,
+            head: 0,
+            lens: Lens::default(),
+            query: 0,
+            key: 0,
+            other: None,
+            worked: None,
+            shown: None,
+            unablated: None,
+            wishes: Vec::new(),
+        }
+    }
+
+    /// The selected attention.
+    pub fn attention(&self) -> &Attention {
+        self.trace.attention(self.kind).unwrap_or(self.trace.primary())
+    }
+
+    /// What the model was asked, if a model made the trace.
+    pub fn request(&self) -> Option<&Request> {
+        self.trace.request.as_ref()
+    }
+
+    /// Everything that the selected map depends on.
+    pub fn focus(&self) -> Focus {
+        let head = stepped(self.head, 0, self.attention().heads_under(self.lens.measure));
+        Focus {
+            trace: self.trace.clone(),
+            kind: self.kind,
+            layer: self.layer,
+            head,
+            lens: self.lens,
+        }
+    }
+
+    /// The map on screen, once there is one.
+    pub fn map(&self) -> Option<&Map> {
+        self.shown.as_ref()?.map.as_ref().ok()
+    }
+
+    /// The selected query's text.
+    pub fn query_text(&self) -> &str {
+        label(self.map().map(Map::query_axis), self.attention().queries(), self.query)
+    }
+
+    /// The selected key's text.
+    pub fn key_text(&self) -> &str {
+        label(self.map().map(Map::key_axis), self.attention().keys(), self.key)
+    }
+
+    /// Whether the head is switched off.
+    pub fn is_ablated(&self, layer: usize, head: usize) -> bool {
+        let id = self.kind.layer(layer).head(head);
+        self.request().is_some_and(|request| request.ablate.contains(&id))
+    }
+
+    /// Moves the query by `step` rows of the map.
+    pub fn move_query(&mut self, step: isize) {
+        self.query = moved(&self.attention().query_axis(self.lens), self.query, step);
+    }
+
+    /// Moves the key by `step` columns of the map.
+    pub fn move_key(&mut self, step: isize) {
+        self.key = moved(&self.attention().key_axis(self.lens), self.key, step);
+    }
+
+    /// Loads something else, after asking if that needs a download.
+    pub fn open(&mut self, destination: Destination) {
+        self.wishes.push(Wish::Open(Box::new(destination)));
+    }
+
+    /// Switches to another view.
+    pub fn show(&mut self, tab: Tab) {
+        self.wishes.push(Wish::Show(tab));
+    }
+
+    /// Asks for a line of text, starting from `line`. It arrives in the view's `answer`.
+    pub fn ask(&mut self, title: &str, line: &str) {
+        self.wishes.push(Wish::Ask { title: title.to_owned(), line: line.to_owned() });
+    }
+
+    /// Shows a short message in the footer, until the next key.
+    pub fn say(&mut self, message: impl Into<String>) {
+        self.wishes.push(Wish::Say(message.into()));
+    }
+
+    /// Shows an error in a box, until it is dismissed.
+    pub fn fail(&mut self, error: &anyhow::Error) {
+        self.wishes.push(Wish::Fail(format!("{error:#}")));
+    }
+
+    /// Brings the selection back within the trace, after either has changed.
+    pub(super) fn confine(&mut self) {
+        let attention = self.attention().clone();
+        self.kind = attention.kind();
+        self.layer = stepped(self.layer, 0, attention.layers());
+        self.head = stepped(self.head, 0, attention.heads());
+        if attention.check_measure(self.lens.measure).is_err() {
+            self.lens.measure = Measure::Weights;
+        }
+        self.move_query(0);
+        self.move_key(0);
+    }
+
+    /// Selects the word that the query gives most weight, leaving aside special tokens and itself.
+    pub(super) fn select_strongest_key(&mut self) {
+        let lens = Lens { hide: true, ..Lens::default() };
+        let Ok(strip) = self.attention().strip(self.layer, self.head, lens, self.query) else {
+            return;
+        };
+        let keys = strip.row(0).unwrap_or_default().iter().enumerate();
+        let keys = keys.map(|(column, weight)| (strip.key_axis().span(column).start, *weight));
+        let others = keys.filter(|(key, _)| self.kind == Kind::Cross || *key != self.query);
+        self.key = others.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.key, |(key, _)| key);
+    }
+}
+
+fn label<'a>(axis: Option<&'a Axis>, tokens: &'a [Token], token: usize) -> &'a str {
+    let merged = axis.and_then(|axis| axis.labels().get(axis.index_of(token)?));
+    merged.or(tokens.get(token)).map_or("", |token| &token.text)
+}
+
+/// The token `step` entries along `axis` from `token`, or from the nearest one that is not hidden.
+fn moved(axis: &Axis, token: usize, step: isize) -> usize {
+    let count = axis.labels().len();
+    let nearest = || (0..count).min_by_key(|&index| axis.span(index).start.abs_diff(token));
+    match axis.index_of(token) {
+        Some(_) if step == 0 => token,
+        held => {
+            held.or_else(nearest).map_or(0, |index| axis.span(stepped(index, step, count)).start)
+        }
+    }
+}

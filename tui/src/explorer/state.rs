@@ -1,0 +1,236 @@
+//! The explorer's state, and how finished work flows into it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::Start;
+use super::destination::{Destination, Pick, Source, first_look};
+use super::draw::Target;
+use super::jobs::{Derived, Job, Jobs};
+use super::loader::{Loaded, Loader};
+use super::overlays::{Menu, Overlay};
+use super::scope::{Focus, Scope, Shown, Wish};
+use super::theme::Theme;
+use super::view::{AnyView, Tab};
+use super::widgets::Hits;
+use super::{overlays, tour};
+use crate::engine::catalog;
+use crate::text::safe_lines;
+use crate::trace::Token;
+
+/// The whole explorer, apart from the terminal: events go in, and screens come out.
+pub struct Explorer {
+    pub(super) theme: Theme,
+    pub(super) jobs: Jobs,
+    pub(super) loader: Loader,
+    /// `None` until the first trace arrives.
+    pub(super) scope: Option<Scope>,
+    pub(super) tab: Tab,
+    pub(super) views: [Box<dyn AnyView>; Tab::ALL.len()],
+    pub(super) overlay: Option<Overlay>,
+    /// The example's caption, and the map that it speaks of.
+    pub(super) caption: Option<(Focus, Arc<str>)>,
+    /// The example that was opened last.
+    pub(super) example: Option<usize>,
+    /// Shown in the footer until the next key.
+    pub(super) message: Option<String>,
+    /// An export on its way, which yields what to say.
+    pub(super) saving: Option<Job<Result<String>>>,
+    pub(super) hits: Hits<Target>,
+    pub(super) has_quit: bool,
+    /// Since when something has been running.
+    pub(super) busy_since: Option<Instant>,
+    shown: Derived<Focus, Arc<Shown>>,
+    /// How many jobs had finished when results were last collected.
+    collected: u64,
+}
+
+impl Explorer {
+    /// An explorer that has begun to load `start`.
+    pub fn new(start: Start, theme: Theme) -> Self {
+        let mut explorer = Self::empty(theme);
+        let (destination, example) = tour::opening(start);
+        explorer.example = example;
+        explorer.load(destination);
+        explorer
+    }
+
+    pub(super) fn empty(theme: Theme) -> Self {
+        Self {
+            theme,
+            jobs: Jobs::default(),
+            loader: Loader::default(),
+            scope: None,
+            tab: Tab::Map,
+            views: Tab::ALL.map(Tab::create),
+            overlay: None,
+            caption: None,
+            example: None,
+            message: None,
+            saving: None,
+            hits: Hits::default(),
+            has_quit: false,
+            busy_since: None,
+            shown: Derived::default(),
+            collected: 0,
+        }
+    }
+
+    /// Collects finished work and starts what is needed next. It fails only if the start does.
+    pub fn sync(&mut self) -> Result<()> {
+        self.collected = self.jobs.wait(Duration::ZERO).finished;
+        match self.loader.take().map(|result| result.and_then(|(to, it)| self.arrive(to, it))) {
+            Some(Err(error)) if self.scope.is_none() => return Err(error),
+            Some(Err(error)) => self.fail(&format!("{error:#}")),
+            Some(Ok(())) => self.close_submitted_field(),
+            None => {}
+        }
+        if let Some(saved) = self.saving.as_ref().and_then(Job::take) {
+            self.saving = None;
+            match saved {
+                Ok(message) => (self.message, self.overlay) = (Some(message), None),
+                Err(error) => self.fail(&format!("{error:#}")),
+            }
+        }
+        if let Some(scope) = &mut self.scope {
+            let focus = scope.focus();
+            self.shown.sync(&self.jobs, focus.clone(), |focus, _| {
+                Arc::new(Shown { focus: focus.clone(), map: focus.map() })
+            });
+            // The last map stands in for the next, unless its numbers mean something else.
+            let alike =
+                |old: &Focus| (old.kind, old.lens.measure) == (focus.kind, focus.lens.measure);
+            scope.shown = self.shown.latest().filter(|shown| alike(&shown.focus)).cloned();
+            self.views[self.tab as usize].on_sync(scope, &self.jobs);
+        }
+        self.grant_wishes();
+        let is_busy = self.jobs.wait(Duration::ZERO).running > 0;
+        self.busy_since = is_busy.then(|| self.busy_since.unwrap_or_else(Instant::now));
+        Ok(())
+    }
+
+    /// Waits for all background work, and for the work that its results start.
+    pub fn settle(&mut self) -> Result<()> {
+        self.sync()?;
+        while self.has_work() {
+            ensure!(!self.jobs.wait(Duration::from_secs(1)).panicked, "background work panicked");
+            self.sync()?;
+        }
+        Ok(())
+    }
+
+    fn has_work(&self) -> bool {
+        let tally = self.jobs.wait(Duration::ZERO);
+        tally.running > 0 || tally.finished != self.collected
+    }
+
+    /// Whether the screen will change without any event.
+    pub(super) fn is_changing(&self) -> bool {
+        self.has_work()
+    }
+
+    /// Goes to `destination`, after asking if that needs a download.
+    pub(super) fn open(&mut self, destination: Destination) {
+        match &destination.source {
+            Source::Model { name: Some(name), .. } if !catalog::is_cached(name) => {
+                self.overlay = Some(Overlay::Menu(Menu::download(name, destination.clone())));
+            }
+            _ => self.load(destination),
+        }
+    }
+
+    pub(super) fn load(&mut self, destination: Destination) {
+        self.loader.start(destination, self.scope.as_ref(), &self.jobs);
+    }
+
+    /// Shows a failure where the user is looking: under the field being typed in, or in a box.
+    pub(super) fn fail(&mut self, message: &str) {
+        match &mut self.overlay {
+            Some(Overlay::Field(field)) => field.refuse(safe_lines(message)),
+            overlay => *overlay = Some(Overlay::Menu(Menu::failure(safe_lines(message)))),
+        }
+    }
+
+    fn close_submitted_field(&mut self) {
+        self.overlay
+            .take_if(|overlay| matches!(overlay, Overlay::Field(field) if field.is_submitted));
+    }
+
+    pub(super) fn switch_to(&mut self, tab: Tab) {
+        if self.scope.as_ref().is_some_and(|scope| tab.applies(scope)) {
+            self.tab = tab;
+        }
+    }
+
+    /// Carries out what views have asked of the shell.
+    pub(super) fn grant_wishes(&mut self) {
+        let Some(scope) = &mut self.scope else { return };
+        scope.confine();
+        for wish in std::mem::take(&mut scope.wishes) {
+            match wish {
+                Wish::Open(destination) => self.open(*destination),
+                Wish::Show(tab) => self.switch_to(tab),
+                Wish::Ask { title, line } => self.ask(overlays::Purpose::Answer, title, line),
+                Wish::Say(message) => self.message = Some(message),
+                Wish::Fail(message) => self.fail(&message),
+            }
+        }
+    }
+
+    /// Replaces the scope, carrying over as much of the selection as still makes sense.
+    fn arrive(&mut self, to: Destination, loaded: Loaded) -> Result<()> {
+        let mut scope = Scope::new(loaded.trace.into());
+        (scope.engine, scope.unablated) = (loaded.engine, loaded.unablated);
+        let old = self.scope.as_ref();
+        let same_model = old.filter(|old| old.engine.is_some() && old.engine == scope.engine);
+        let usual = match same_model {
+            Some(old) => (Some(old.kind), old.layer, old.head),
+            None if scope.engine.is_none() || to.layer.or(to.head).is_some() => (None, 0, 0),
+            None => tour::showcase(self.loader.resolve(None)),
+        };
+        scope.kind = to.kind.or(usual.0).unwrap_or(scope.kind);
+        (scope.layer, scope.head) = (to.layer.unwrap_or(usual.1), to.head.unwrap_or(usual.2));
+        scope.lens = to.lens.or(old.map(|old| old.lens)).unwrap_or_default();
+        if old.is_none() {
+            // What was asked for on the command line is refused rather than bent to fit.
+            let attention = scope.trace.require(scope.kind)?;
+            attention.check_head(to.layer.unwrap_or(0), to.head.unwrap_or(0))?;
+            attention.check_measure(scope.lens.measure)?;
+        }
+        scope.confine();
+        select(&mut scope, &to, old);
+        scope.other = to.other.or(old.and_then(|old| old.other.clone()));
+        scope.worked = to.worked;
+
+        self.caption = to.caption.map(|caption| (scope.focus(), caption));
+        self.tab = to
+            .tab
+            .into_iter()
+            .chain([self.tab])
+            .find(|tab| tab.applies(&scope))
+            .unwrap_or(Tab::Map);
+        self.scope = Some(scope);
+        Ok(())
+    }
+}
+
+/// Selects the tokens that `to` names, or the words selected in `old`, or else a likely pair.
+fn select(scope: &mut Scope, to: &Destination, old: Option<&Scope>) {
+    let held = |tokens: &[Token], index: usize| Some(Pick::near(&tokens.get(index)?.text, index));
+    let (query, key) = match old {
+        Some(old) if to.query.is_none() => {
+            (held(old.attention().queries(), old.query), held(old.attention().keys(), old.key))
+        }
+        _ => (to.query.clone(), to.key.clone()),
+    };
+    let attention = scope.attention().clone();
+    let query = query.and_then(|pick| pick.find(attention.queries()));
+    scope.query = query.unwrap_or_else(|| first_look(attention.queries()));
+    match key.and_then(|pick| pick.find(attention.keys())).filter(|_| query.is_some()) {
+        Some(key) => scope.key = key,
+        None => scope.select_strongest_key(),
+    }
+    scope.confine();
+}

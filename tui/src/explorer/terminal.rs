@@ -1,0 +1,74 @@
+//! Taking the terminal over, and giving it back whatever happens.
+
+use std::io::{self, Stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
+
+static TAKEN: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// The terminal in raw mode, on its alternate screen. Dropping it restores the terminal.
+pub(super) struct Screen(Terminal<CrosstermBackend<io::BufWriter<Stdout>>>);
+
+impl Screen {
+    pub fn take() -> io::Result<Self> {
+        // A panic's message would vanish with the alternate screen, so the hook leaves it first.
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            // Holding standard error keeps the main thread's last words after the report.
+            let _stderr = io::stderr().lock();
+            restore();
+            report(panic);
+        }));
+        // A signal ends the loop as `q` does, so that everything is dropped. This fails only when
+        // the program that called us handles signals itself.
+        let _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
+
+        // One write a frame: a line-buffered frame arrives in pieces, and tears.
+        let output = io::BufWriter::with_capacity(1 << 18, io::stdout());
+        let screen = Self(Terminal::new(CrosstermBackend::new(output))?);
+        TAKEN.store(true, Ordering::SeqCst);
+        terminal::enable_raw_mode()?;
+        execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture)?;
+        // The old Windows console has no bracketed paste. There a paste arrives as keys.
+        let _ = execute!(io::stdout(), EnableBracketedPaste);
+        Ok(screen)
+    }
+
+    /// Whether a signal or a panic on another thread has asked for the terminal back.
+    pub fn is_lost(&self) -> bool {
+        INTERRUPTED.load(Ordering::Relaxed) || self.has_panicked()
+    }
+
+    /// Whether the panic hook has given the terminal back already.
+    pub fn has_panicked(&self) -> bool {
+        !TAKEN.load(Ordering::SeqCst)
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Buffer)) -> io::Result<()> {
+        self.0.draw(|frame| draw(frame.buffer_mut())).map(drop)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Every step is tried even if one fails, and there is nowhere left to report a failure.
+fn restore() {
+    if TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = execute!(io::stdout(), DisableBracketedPaste);
+        let _ = execute!(io::stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+        let _ = terminal::disable_raw_mode();
+    }
+}

@@ -1,0 +1,140 @@
+//! What a view is, and which there are.
+
+use crossterm::event::KeyCode;
+use ratatui::layout::Position;
+
+use super::command::{Command, lookup};
+use super::jobs::Jobs;
+use super::scope::Scope;
+use super::views;
+use super::widgets::Canvas;
+
+/// One tab of the explorer, with its own state, commands and background work.
+pub trait View {
+    /// What its keys can ask for.
+    type Action;
+
+    /// Whether the tinted sentence and the caption are drawn around it.
+    const FRAMED: bool = true;
+
+    /// Its keys as things stand, most important first. They go before the shell's own.
+    fn commands(&self, scope: &Scope) -> Vec<Command<Self::Action>>;
+
+    /// Changes its state, or the selection.
+    fn act(&mut self, action: Self::Action, scope: &mut Scope);
+
+    /// Starts and collects background work. It is called before every draw.
+    fn sync(&mut self, _scope: &mut Scope, _jobs: &Jobs) {}
+
+    /// Draws it. It may remember scrolling and what was drawn where, and must change nothing else.
+    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas);
+
+    /// Takes a click on a screen position inside it. The wheel arrives as `↑` and `↓`.
+    fn click(&mut self, _position: Position, _scope: &mut Scope) {}
+
+    /// Takes the line that the user typed after [`Scope::ask`].
+    fn answer(&mut self, _line: String, _scope: &mut Scope) {}
+
+    /// A line or two on how to read it, shown beneath it in place of the measure's caveat.
+    fn caption(&self, _scope: &Scope) -> Option<String> {
+        None
+    }
+}
+
+/// A [`View`] without its action type, so that the shell can hold them all alike.
+pub(super) trait AnyView {
+    fn is_framed(&self) -> bool;
+    fn described(&self, scope: &Scope) -> Vec<Command<()>>;
+    /// Whether the key was one of its own.
+    fn on_key(&mut self, key: KeyCode, scope: &mut Scope) -> bool;
+    fn on_click(&mut self, position: Position, scope: &mut Scope);
+    fn on_answer(&mut self, line: String, scope: &mut Scope);
+    fn on_sync(&mut self, scope: &mut Scope, jobs: &Jobs);
+    fn on_draw(&mut self, scope: &Scope, canvas: &mut Canvas);
+    fn own_caption(&self, scope: &Scope) -> Option<String>;
+}
+
+impl<V: View> AnyView for V {
+    fn is_framed(&self) -> bool {
+        V::FRAMED
+    }
+
+    fn described(&self, scope: &Scope) -> Vec<Command<()>> {
+        self.commands(scope).into_iter().map(Command::described).collect()
+    }
+
+    fn on_key(&mut self, key: KeyCode, scope: &mut Scope) -> bool {
+        lookup(self.commands(scope), key).map(|action| self.act(action, scope)).is_some()
+    }
+
+    fn on_click(&mut self, position: Position, scope: &mut Scope) {
+        self.click(position, scope);
+    }
+
+    fn on_answer(&mut self, line: String, scope: &mut Scope) {
+        self.answer(line, scope);
+    }
+
+    fn on_sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
+        self.sync(scope, jobs);
+    }
+
+    fn on_draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        self.draw(scope, canvas);
+    }
+
+    fn own_caption(&self, scope: &Scope) -> Option<String> {
+        self.caption(scope)
+    }
+}
+
+/// The views, in the order of their number keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    /// One head's heatmap.
+    Map,
+    /// Every head at once.
+    Heads,
+    /// The arithmetic for one token.
+    Steps,
+    /// Two texts side by side.
+    Compare,
+    /// The pronoun experiment.
+    Probe,
+    /// A decoder, token by token.
+    Generate,
+}
+
+impl Tab {
+    pub(super) const ALL: [Self; 6] =
+        [Self::Map, Self::Heads, Self::Steps, Self::Compare, Self::Probe, Self::Generate];
+
+    pub(super) fn title(self) -> &'static str {
+        ["Map", "Heads", "Steps", "Compare", "Probe", "Generate"][self as usize]
+    }
+
+    pub(super) fn key(self) -> char {
+        char::from(b'1' + self as u8)
+    }
+
+    pub(super) fn create(self) -> Box<dyn AnyView> {
+        match self {
+            Self::Map => Box::new(views::map::MapView::default()),
+            Self::Heads => Box::new(views::heads::HeadsView::default()),
+            Self::Steps => Box::new(views::steps::StepsView::default()),
+            Self::Compare => Box::new(views::compare::CompareView::default()),
+            Self::Probe => Box::new(views::probe::ProbeView::default()),
+            Self::Generate => Box::new(views::generate::GenerateView::default()),
+        }
+    }
+
+    /// Whether the source has what the view needs. A board sends no q and k, and a file of
+    /// tensors has no model to run.
+    pub(super) fn applies(self, scope: &Scope) -> bool {
+        match self {
+            Self::Map | Self::Heads => true,
+            Self::Steps => scope.attention().head(0, 0).is_some(),
+            Self::Compare | Self::Probe | Self::Generate => scope.engine.is_some(),
+        }
+    }
+}

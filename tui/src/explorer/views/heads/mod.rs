@@ -1,0 +1,241 @@
+//! Heads: a thumbnail of every head, in their places or sorted by a score.
+
+mod order;
+mod sheet;
+mod thumbnail;
+
+use anyhow::Result;
+use crossterm::event::KeyCode;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::Position;
+use ratatui::text::{Line, Span};
+
+use super::map::{lens_notes, side_panels};
+use crate::analysis::heads::{Behaviours, behaviours};
+use crate::engine::Engine;
+use crate::explorer::command::{Command, Rank, stepped};
+use crate::explorer::jobs::{Derived, Jobs, Progress};
+use crate::explorer::scope::{Focus, Same, Scope};
+use crate::explorer::view::{Tab, View};
+use crate::explorer::widgets::{Canvas, Hits, columns, scrolled, waiting};
+use crate::trace::Measure;
+use order::{Order, Ranked};
+use sheet::Sheet;
+use thumbnail::Thumbnail;
+
+/// The width of the ranked keys beside the thumbnails, where there is room for them.
+const SIDE: usize = 26;
+
+/// A thumbnail of every head.
+#[derive(Default)]
+pub struct HeadsView {
+    order: Order,
+    /// Steps of zoom from the size that suits the screen.
+    zoom: isize,
+    thumbnails: Derived<Focus, Result<Vec<Thumbnail>>>,
+    scores: Derived<(Focus, Order, usize, usize), Result<Vec<Ranked>>>,
+    behaviours: Derived<Same<Engine>, Result<Behaviours>>,
+    /// The heads as they are laid out, or why they cannot be sorted. `None` while sorting.
+    tiles: Option<Result<Vec<Ranked>, String>>,
+    /// Whether to select the best head once the new order is known.
+    wants_best: bool,
+    across: usize,
+    corner: (usize, usize),
+    hits: Hits<(usize, usize)>,
+    keys: Hits<usize>,
+}
+
+/// What the Heads view's keys ask for.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Across(isize),
+    Down(isize),
+    Open,
+    Sort,
+    Zoom(isize),
+}
+
+impl View for HeadsView {
+    type Action = Action;
+
+    fn commands(&self, _: &Scope) -> Vec<Command<Action>> {
+        vec![
+            Command::new("←↓↑→", "head", "Select a head")
+                .key(KeyCode::Left, Action::Across(-1))
+                .key(KeyCode::Right, Action::Across(1))
+                .key(KeyCode::Up, Action::Down(-1))
+                .key(KeyCode::Down, Action::Down(1))
+                .key(KeyCode::PageUp, Action::Down(-4))
+                .key(KeyCode::PageDown, Action::Down(4)),
+            Command::new("enter", "open", "Open this head in the Map, as a second click does")
+                .key(KeyCode::Enter, Action::Open),
+            Command::letter(
+                "r",
+                "rank",
+                "Sort by weight, entropy, previous, duplicate or induction",
+                Action::Sort,
+            ),
+            Command::new("+ -", "size", "Larger or smaller thumbnails")
+                .char('+', Action::Zoom(1))
+                .char('-', Action::Zoom(-1))
+                .char('=', Action::Zoom(1))
+                .rank(Rank::Spare),
+        ]
+    }
+
+    fn act(&mut self, action: Action, scope: &mut Scope) {
+        match action {
+            Action::Across(step) => self.step(step, scope),
+            Action::Down(step) => self.step(step * self.across.max(1) as isize, scope),
+            Action::Open => scope.show(Tab::Map),
+            Action::Sort => {
+                self.order = self.order.next(scope);
+                (self.wants_best, self.tiles) = (self.order != Order::Place, None);
+            }
+            Action::Zoom(step) => self.zoom = (self.zoom + step).clamp(-3, 3),
+        }
+    }
+
+    fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
+        let all = Focus { layer: 0, head: 0, ..scope.focus() };
+        self.thumbnails.sync(jobs, all.clone(), thumbnails);
+        let text = |error: &anyhow::Error| format!("{error:#}");
+        if self.order.is_behaviour()
+            && (scope.engine.is_none() || scope.lens.measure == Measure::Rollout)
+        {
+            self.order = Order::Place;
+        }
+        self.tiles = match (self.order, &scope.engine) {
+            (Order::Place, _) => {
+                Some(Ok(places(&all).map(|(layer, head)| (layer, head, 0.0)).collect()))
+            }
+            (order, Some(engine)) if order.is_behaviour() => {
+                let compute = scope.request().map(|request| request.compute).unwrap_or_default();
+                self.behaviours
+                    .sync(jobs, engine.clone(), move |engine, _| behaviours(engine, compute));
+                self.behaviours
+                    .get()
+                    .map(|found| found.as_ref().map(|it| order.rank_behaviour(it)).map_err(text))
+            }
+            (order, _) => {
+                self.scores.sync(
+                    jobs,
+                    (all, order, scope.query, scope.key),
+                    |(focus, order, query, key), _| order.rank_text(focus, *query, *key),
+                );
+                // Until the new scores are there, the last ones of the same order stand in.
+                let fresh = self.scores.get().map(|scores| scores.as_ref().cloned().map_err(text));
+                fresh.or(self.tiles.take())
+            }
+        };
+        if let Some(Ok([(layer, head, _), ..])) = self.tiles.as_ref().map(Result::as_deref)
+            && std::mem::take(&mut self.wants_best)
+        {
+            (scope.layer, scope.head) = (*layer, *head);
+        }
+    }
+
+    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        let theme = canvas.theme;
+        let focus = scope.focus();
+        let sheet = |columns: usize| {
+            let room = (columns.saturating_sub(4), canvas.height().saturating_sub(2));
+            Sheet::new(&focus, self.order != Order::Place, self.zoom, room)
+        };
+        // The ranked keys are worth a little of the thumbnails' size, but not their legibility.
+        let (whole, beside) = (sheet(canvas.width()), sheet(canvas.width().saturating_sub(SIDE)));
+        let has_side = canvas.width() >= 3 * SIDE && beside.is_as_good_as(&whole);
+        let sheet = if has_side { beside } else { whole };
+        let [left, right] =
+            columns(canvas.area(), [Fill(1), Length(if has_side { SIDE as u16 } else { 0 })]);
+        self.keys = side_panels(canvas, right, scope);
+
+        let mut title = Line::from(Span::styled(self.order.title(scope), theme.strong()));
+        title.extend(lens_notes(theme, &focus));
+        let foot = match self.order {
+            Order::Place if sheet.across < focus.attention().heads() => {
+                "each scaled to its own largest value"
+            }
+            Order::Place => "layer ↓  head →   each scaled to its own largest value",
+            _ => "best first   each scaled to its own largest value",
+        };
+        let mut canvas = canvas.panel(left, title, Span::styled(foot, theme.muted()));
+        (self.hits, self.across) = (Hits::default(), sheet.across);
+        let current = self.thumbnails.latest().filter(|made| {
+            let fits = made.as_ref().is_ok_and(|made| made.len() == places(&focus).count());
+            self.thumbnails.get().is_some() || fits && self.thumbnails.progress().0 == 0
+        });
+        match (current, &self.tiles) {
+            (Some(Err(error)), _) => canvas.notice(&format!("{error:#}")),
+            (_, Some(Err(error))) => canvas.notice(error),
+            (None, _) => waiting(&mut canvas, "drawing every head", self.thumbnails.progress()),
+            (_, None) => waiting(&mut canvas, "scoring every head", (0, 0)),
+            (Some(Ok(thumbnails)), Some(Ok(tiles))) => {
+                let index = position(tiles, &focus);
+                let lines = tiles.len().div_ceil(sheet.across);
+                self.corner = (
+                    scrolled(self.corner.0, index / sheet.across, sheet.visible.0, lines),
+                    scrolled(self.corner.1, index % sheet.across, sheet.visible.1, sheet.across),
+                );
+                self.hits = sheet.draw(&mut canvas, scope, thumbnails, tiles, self.corner);
+            }
+        }
+    }
+
+    fn click(&mut self, position: Position, scope: &mut Scope) {
+        let focus = scope.focus();
+        match self.hits.at(position) {
+            Some(head) if head == (focus.layer, focus.head) => scope.show(Tab::Map),
+            Some(head) => (scope.layer, scope.head) = head,
+            None => scope.key = self.keys.at(position).unwrap_or(scope.key),
+        }
+    }
+
+    fn caption(&self, scope: &Scope) -> Option<String> {
+        self.order.caption().filter(|_| scope.unablated.is_none()).map(str::to_owned)
+    }
+}
+
+impl HeadsView {
+    fn step(&self, step: isize, scope: &mut Scope) {
+        let Some(Ok(tiles)) = &self.tiles else { return };
+        let index = position(tiles, &scope.focus());
+        let next = stepped(index, step, tiles.len());
+        // A step up or down that leaves the sheet stays in its column.
+        let stays = step.abs() > 1
+            && self.order == Order::Place
+            && next % self.across != index % self.across;
+        let next =
+            if stays { next / self.across * self.across + index % self.across } else { next };
+        if let Some(&(layer, head, _)) = tiles.get(next) {
+            scope.layer = layer;
+            scope.head = if scope.lens.measure == Measure::Rollout { scope.head } else { head };
+        }
+    }
+}
+
+fn position(tiles: &[Ranked], focus: &Focus) -> usize {
+    tiles
+        .iter()
+        .position(|&(layer, head, _)| (layer, head) == (focus.layer, focus.head))
+        .unwrap_or(0)
+}
+
+/// Every layer and head, in order.
+fn places(focus: &Focus) -> impl Iterator<Item = (usize, usize)> + use<> {
+    let heads = focus.attention().heads_under(focus.lens.measure);
+    (0..focus.attention().layers() * heads).map(move |index| (index / heads, index % heads))
+}
+
+fn thumbnails(focus: &Focus, progress: &Progress) -> Result<Vec<Thumbnail>> {
+    let (started, total) = (std::time::Instant::now(), places(focus).count() as u64);
+    let wanted = (1..).zip(places(focus)).take_while(|_| !progress.is_cancelled());
+    let thumbnail = |(done, (layer, head))| {
+        // Until there is progress to show, the old thumbnails stay: quick work must not flicker.
+        if started.elapsed().as_millis() > 200 {
+            progress.report(done, total);
+        }
+        Ok(Thumbnail::new(&focus.attention().map(layer, head, focus.lens)?))
+    };
+    wanted.map(thumbnail).collect()
+}

@@ -1,0 +1,321 @@
+//! A matrix as colours: labelled cells up close, and half-block pixels from afar.
+
+use std::ops::Range;
+
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Style};
+
+use super::canvas::Canvas;
+use super::scale::{Scale, Value};
+use super::text::{clip, head, scrolled, width};
+use crate::explorer::theme::Fill;
+
+/// A map with more rows or columns than this opens zoomed out, to show its whole shape first.
+pub const LONG: usize = 64;
+const WIDEST_LABEL: usize = 12;
+const WIDEST_CELL: usize = 7;
+
+/// A labelled matrix to draw.
+pub struct Heatmap<'a, F> {
+    /// The labels of the rows.
+    pub queries: &'a [&'a str],
+    /// The labels of the columns.
+    pub keys: &'a [&'a str],
+    /// The cell at a row and a column.
+    pub value: F,
+    /// The colours.
+    pub scale: Scale,
+    /// The selected row, which shows its numbers and is kept in view.
+    pub query: Option<usize>,
+    /// The selected column.
+    pub key: Option<usize>,
+}
+
+/// The zoom and scroll of a heatmap, and where it was last drawn.
+#[derive(Clone, Debug, Default)]
+pub struct Viewport {
+    /// Tokens a pixel, or 0 for labelled cells. `None` until the user zooms.
+    chosen: Option<usize>,
+    /// The zoom of the last draw, and the one at which everything would have fitted.
+    zoom: usize,
+    whole: usize,
+    /// Whether it cannot scroll, and so must zoom out when cells would not fit.
+    is_fixed: bool,
+    grid: Rect,
+    cell: (usize, usize),
+    queries: Range<usize>,
+    keys: Range<usize>,
+}
+
+impl Viewport {
+    /// A viewport that always shows the whole matrix, for printing.
+    pub fn fixed() -> Self {
+        Self { is_fixed: true, ..Self::default() }
+    }
+
+    /// Shows more tokens, until all fit.
+    pub fn zoom_out(&mut self) {
+        self.zoom = (self.zoom * 2).clamp(1, self.whole.max(1));
+        self.chosen = Some(self.zoom);
+    }
+
+    /// Shows fewer tokens, until they have labels.
+    pub fn zoom_in(&mut self) {
+        self.zoom = self.zoom.next_power_of_two() / 2;
+        self.chosen = Some(self.zoom);
+    }
+
+    /// How many tokens share a pixel's side, or 0 when each has a labelled cell.
+    pub fn zoom(&self) -> usize {
+        self.zoom
+    }
+
+    /// The rows and the columns that were drawn.
+    pub fn visible(&self) -> (Range<usize>, Range<usize>) {
+        (self.queries.clone(), self.keys.clone())
+    }
+
+    /// The row and the column at a screen position. A label has only one of them.
+    pub fn at(&self, position: Position) -> (Option<usize>, Option<usize>) {
+        let index = |at: u16, start: u16, range: &Range<usize>, cell: usize, pixels: usize| {
+            let offset = usize::from(at.checked_sub(start)?);
+            let tokens = if self.zoom == 0 { offset / cell.max(1) } else { offset * pixels };
+            Some(range.start + tokens).filter(|index| range.contains(index))
+        };
+        (
+            index(position.y, self.grid.y, &self.queries, self.cell.1, 2 * self.zoom),
+            index(position.x, self.grid.x, &self.keys, self.cell.0, self.zoom),
+        )
+    }
+}
+
+/// The items in view: `visible` of `count`, moved from `old` as little as shows `selected`.
+fn window(
+    old: &Range<usize>,
+    selected: Option<usize>,
+    visible: usize,
+    count: usize,
+) -> Range<usize> {
+    let first = scrolled(old.start, selected.unwrap_or(old.start), visible, count);
+    first..count.min(first + visible)
+}
+
+impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
+    /// Draws the part around the selection.
+    pub fn draw(&self, canvas: &mut Canvas, viewport: &mut Viewport) {
+        let (queries, keys) = (self.queries.len(), self.keys.len());
+        let left = self.margin().min(canvas.width() / 3);
+        let (columns, lines) = (canvas.width() - left, canvas.height().saturating_sub(1));
+        if queries.min(keys).min(columns).min(lines) == 0 {
+            *viewport = Viewport { chosen: viewport.chosen, ..Viewport::default() };
+            return;
+        }
+        viewport.whole = keys.div_ceil(columns).max(queries.div_ceil(2 * lines));
+        let opening = if queries.max(keys) > LONG || viewport.is_fixed && keys > columns {
+            viewport.whole
+        } else {
+            0
+        };
+        viewport.zoom = viewport.chosen.unwrap_or(opening).min(viewport.whole);
+        if viewport.zoom == 0 {
+            self.draw_cells(canvas, viewport, left);
+        } else {
+            self.draw_pixels(canvas, viewport, left);
+        }
+    }
+
+    /// The columns that the row labels and their marker take.
+    pub fn margin(&self) -> usize {
+        self.queries.iter().map(|label| width(label)).max().unwrap_or(0).min(WIDEST_LABEL) + 1
+    }
+
+    fn draw_cells(&self, canvas: &mut Canvas, viewport: &mut Viewport, left: usize) {
+        let (queries, keys) = (self.queries.len(), self.keys.len());
+        let columns = canvas.width() - left;
+        let cell_width = match columns / keys {
+            1 if viewport.is_fixed => 1,
+            0 | 1 => 3,
+            fitting => fitting.min(WIDEST_CELL),
+        };
+        // Column labels are staggered over as many lines as they need and the rows can spare.
+        let longest = self.keys.iter().map(|label| width(label)).max().unwrap_or(0);
+        let needed = (longest.min(WIDEST_LABEL) + 1).div_ceil(cell_width);
+        let spare = canvas.height().saturating_sub(queries).clamp(2, 4);
+        let top = needed.min(spare).min(canvas.height() / 2);
+        let lines = canvas.height() - top;
+        let cell_height = (lines / queries).clamp(1, (cell_width / 2).max(1));
+        viewport.cell = (cell_width, cell_height);
+        viewport.grid = canvas.rect(left, top, columns, lines);
+        viewport.queries = window(&viewport.queries, self.query, lines / cell_height, queries);
+        viewport.keys = window(&viewport.keys, self.key, columns / cell_width, keys);
+
+        self.key_labels(&mut canvas.part(left, 0, columns, top), &viewport.keys, cell_width);
+        for (row, query) in viewport.queries.clone().enumerate() {
+            let y = top + row * cell_height;
+            self.query_label(&mut canvas.part(0, y + (cell_height - 1) / 2, left, 1), query);
+            for (column, key) in viewport.keys.clone().enumerate() {
+                let x = left + column * cell_width;
+                self.cell(&mut canvas.part(x, y, cell_width, cell_height), query, key);
+            }
+        }
+    }
+
+    fn query_label(&self, canvas: &mut Canvas, query: usize) {
+        let theme = canvas.theme;
+        let edge = canvas.width().saturating_sub(1);
+        let label = clip(self.queries[query], edge);
+        let selected = self.query == Some(query);
+        let style = if selected { theme.accent() } else { theme.muted() };
+        canvas.text(edge - width(&label), 0, &label, style);
+        if selected {
+            canvas.text(edge, 0, "▸", style);
+        }
+    }
+
+    /// Each label starts above its column. The selected one is written whole, over its neighbours.
+    fn key_labels(&self, canvas: &mut Canvas, keys: &Range<usize>, cell_width: usize) {
+        let (theme, lines) = (canvas.theme, canvas.height().max(1));
+        let place = |key: usize| ((key - keys.start) * cell_width, lines - 1 - key % lines);
+        let inset = |label: &str| cell_width.saturating_sub(width(label)) / 2;
+        let selected = self.key.filter(|key| keys.contains(key)).map(|key| {
+            let (label, (x, y)) = (clip(self.keys[key], 2 * WIDEST_LABEL), place(key));
+            let x = (x + inset(&label)).min(canvas.width().saturating_sub(width(&label)));
+            (x..canvas.text(x, y, &label, theme.accent()), y)
+        });
+        for key in keys.clone().filter(|key| self.key != Some(*key)) {
+            let (x, y) = place(key);
+            let mut room = (lines * cell_width - 1).min(canvas.width() - x);
+            match &selected {
+                Some((taken, line)) if *line == y && x <= taken.end => {
+                    room = room.min(taken.start.saturating_sub(x + 1));
+                }
+                _ => {}
+            }
+            let label = head(self.keys[key], room);
+            let x = x + inset(label).min(room - width(label));
+            canvas.text(x, y, label, theme.muted());
+        }
+    }
+
+    fn cell(&self, canvas: &mut Canvas, query: usize, key: usize) {
+        let (theme, columns, middle) =
+            (canvas.theme, canvas.width(), canvas.height().saturating_sub(1) / 2);
+        let value = (self.value)(query, key);
+        let fill = self.scale.fill(theme, value);
+        let in_row = self.query == Some(query);
+        let is_cursor = in_row && self.key == Some(key);
+        let mut mark = fill.glyph.to_owned();
+        if let Value::Number(number) = value {
+            (0..canvas.height()).for_each(|y| canvas.fill(0, y, columns, fill));
+            // Without colour, a number would hide the shade that it is written on.
+            let numbered = is_cursor || in_row && !theme.is_plain() && number.abs() >= 0.095;
+            match short(number) {
+                text if numbered && text.len() <= columns => mark = text,
+                _ if is_cursor => mark = "◆".to_owned(),
+                _ => return,
+            }
+        }
+        let x = columns.saturating_sub(width(&mark)) / 2;
+        let style = if is_cursor { theme.selected() } else { fill.style };
+        if is_cursor {
+            canvas.part(x, middle, width(&mark), 1).clear();
+        }
+        canvas.text(x, middle, &mark, style);
+    }
+
+    fn draw_pixels(&self, canvas: &mut Canvas, viewport: &mut Viewport, left: usize) {
+        let (theme, zoom) = (canvas.theme, viewport.zoom);
+        let (columns, lines) = (canvas.width() - left, canvas.height() - 1);
+        viewport.grid = canvas.rect(left, 1, columns, lines);
+        viewport.queries =
+            window(&viewport.queries, self.query, 2 * lines * zoom, self.queries.len());
+        viewport.keys = window(&viewport.keys, self.key, columns * zoom, self.keys.len());
+        let (queries, keys) = viewport.visible();
+        let block = |range: &Range<usize>, i: usize| {
+            range.start + i * zoom..range.end.min(range.start + (i + 1) * zoom)
+        };
+        let size = (queries.len().div_ceil(zoom), keys.len().div_ceil(zoom));
+        pixels(&mut canvas.within(viewport.grid), size, self.scale, |y, x| {
+            pooled(block(&queries, y), block(&keys, x), &self.value)
+        });
+
+        let row = self.query.filter(|query| queries.contains(query));
+        let row = row.map(|query| (query, 1 + (query - queries.start) / (2 * zoom)));
+        for line in (0..size.0.div_ceil(2)).step_by(4) {
+            if row.is_none_or(|(_, y)| y != line + 1) {
+                let position = (queries.start + 2 * line * zoom).to_string();
+                canvas.text(
+                    left.saturating_sub(position.len() + 1),
+                    line + 1,
+                    &position,
+                    theme.muted(),
+                );
+            }
+        }
+        if let Some((query, y)) = row {
+            self.query_label(&mut canvas.part(0, y, left, 1), query);
+        }
+        if let Some(key) = self.key.filter(|key| keys.contains(key)) {
+            let (x, label) = (left + (key - keys.start) / zoom, clip(self.keys[key], WIDEST_LABEL));
+            let fits = x + 2 + width(&label) <= canvas.width();
+            let start = if fits { x + 2 } else { x.saturating_sub(width(&label) + 1) };
+            canvas.text(start, 0, &label, theme.accent());
+            canvas.text(x, 0, "▾", theme.accent());
+            if let Some((_, y)) = row {
+                canvas.text(x, y, "+", theme.accent());
+            }
+        }
+    }
+}
+
+/// A number in about three columns.
+fn short(number: f32) -> String {
+    match number.abs() {
+        size if size < 0.995 => format!("{number:.2}").replacen("0.", ".", 1),
+        size if size < 9.95 => format!("{number:.1}"),
+        _ => format!("{number:.0}"),
+    }
+}
+
+/// The one value that stands for a block of cells: the largest.
+pub fn pooled(
+    rows: Range<usize>,
+    columns: Range<usize>,
+    value: impl Fn(usize, usize) -> Value,
+) -> Value {
+    rows.fold(Value::Masked, |loudest, row| {
+        columns.clone().fold(loudest, |loudest, column| loudest.louder(value(row, column)))
+    })
+}
+
+/// Draws a matrix of `rows` by `columns` with two rows a line, which makes its pixels square.
+pub fn pixels(
+    canvas: &mut Canvas,
+    (rows, columns): (usize, usize),
+    scale: Scale,
+    value: impl Fn(usize, usize) -> Value,
+) {
+    let theme = canvas.theme;
+    let colour = |value| scale.fill(theme, value).style.bg;
+    let half = |glyph, fg: Color, bg| Fill { glyph, style: Style { bg, ..Style::new().fg(fg) } };
+    for y in 0..rows.div_ceil(2).min(canvas.height()) {
+        for x in 0..columns.min(canvas.width()) {
+            let upper = value(2 * y, x);
+            let lower = if 2 * y + 1 < rows { value(2 * y + 1, x) } else { Value::Masked };
+            let both = upper.louder(lower);
+            let fill = match (colour(upper), colour(lower)) {
+                _ if both == Value::Masked => continue,
+                _ if both == Value::Missing => scale.fill(theme, both),
+                (Some(upper), Some(lower)) if upper == lower => half(" ", upper, Some(lower)),
+                (Some(upper), lower) => half("▀", upper, lower),
+                (None, Some(lower)) => half("▄", lower, None),
+                // Without colour a blank is a masked pixel, so a small weight needs a mark.
+                (None, None) => match scale.fill(theme, both) {
+                    Fill { glyph: " ", .. } => Fill { glyph: ".", style: theme.faint() },
+                    shade => shade,
+                },
+            };
+            canvas.fill(x, y, 1, fill);
+        }
+    }
+}

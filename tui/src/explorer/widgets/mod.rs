@@ -1,0 +1,15 @@
+//! The pieces that views are built from. None of them knows a model or a trace.
+
+mod bars;
+mod canvas;
+mod heatmap;
+mod scale;
+mod sentence;
+mod text;
+
+pub use bars::{Bar, bar, bars, waiting};
+pub use canvas::{Canvas, Hits, columns, rows};
+pub use heatmap::{Heatmap, LONG, Viewport, pixels, pooled};
+pub use scale::{Scale, Value};
+pub use sentence::{Sentence, Word};
+pub use text::{clip, figure, percent, scrolled, width, wrap};

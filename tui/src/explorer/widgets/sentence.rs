@@ -1,0 +1,97 @@
+//! Running text, with each token tinted by a value.
+
+use std::ops::Range;
+
+use ratatui::style::Style;
+
+use super::canvas::{Canvas, Hits};
+use super::scale::{Scale, Value};
+use super::text::{clip, width};
+use crate::explorer::theme::Theme;
+
+/// Below this level a tint would only look like dirt behind the text.
+const FAINTEST_TINT: f32 = 0.12;
+
+/// A token in running text.
+#[derive(Clone, Copy, Debug)]
+pub struct Word<'a> {
+    /// Its text, with no space around it.
+    pub text: &'a str,
+    /// Whether a space comes before it.
+    pub spaced: bool,
+    /// What tints it. Only a number does.
+    pub value: Value,
+    /// Its style where it is not tinted. Modifiers, such as an underline, stay under a tint too.
+    pub style: Style,
+}
+
+/// Wrapped text that keeps its selected token in view.
+#[derive(Clone, Debug)]
+pub struct Sentence<'a> {
+    /// The tokens, in order.
+    pub words: Vec<Word<'a>>,
+    /// The colours of the tints.
+    pub scale: Scale,
+    /// The tokens to mark.
+    pub selected: Range<usize>,
+    /// The token to keep in view.
+    pub focus: usize,
+}
+
+impl Sentence<'_> {
+    /// The lines that the whole text takes at this width.
+    pub fn height(&self, columns: usize) -> usize {
+        self.places(columns).last().map_or(0, |(_, line)| line + 1)
+    }
+
+    /// Draws the lines around the focus, and returns where each token is, by its index.
+    pub fn draw(&self, canvas: &mut Canvas) -> Hits<usize> {
+        let places = self.places(canvas.width());
+        let lines = places.last().map_or(0, |(_, line)| line + 1);
+        let focus = places.get(self.focus).map_or(0, |(_, line)| *line);
+        let top =
+            focus.saturating_sub(canvas.height() / 2).min(lines.saturating_sub(canvas.height()));
+        let mut hits = Hits::default();
+        for (index, (word, (x, line))) in self.words.iter().zip(places).enumerate() {
+            if (top..top + canvas.height()).contains(&line) {
+                let style = self.style(index, canvas.theme);
+                let end = canvas.text(x, line - top, &clip(word.text, canvas.width()), style);
+                hits.add(canvas.rect(x, line - top, end - x, 1), index);
+            }
+        }
+        hits
+    }
+
+    fn style(&self, index: usize, theme: &Theme) -> Style {
+        let word = &self.words[index];
+        let level = match word.value {
+            _ if self.selected.contains(&index) => return word.style.patch(theme.selected()),
+            Value::Number(value) => self.scale.level(value).abs(),
+            Value::Masked | Value::Missing => 0.0,
+        };
+        match level {
+            ..FAINTEST_TINT => word.style,
+            0.45.. if theme.is_plain() => word.style.bold(),
+            _ => word.style.patch(self.scale.fill(theme, word.value).style),
+        }
+    }
+
+    /// Each token's column and line. The pieces of a word stay together if a line can hold them.
+    fn places(&self, columns: usize) -> Vec<(usize, usize)> {
+        let mut places = Vec::with_capacity(self.words.len());
+        let (mut x, mut line) = (0, 0);
+        for pieces in self.words.chunk_by(|_, next| !next.spaced) {
+            let whole: usize = pieces.iter().map(|piece| width(piece.text)).sum();
+            x += usize::from(x > 0);
+            for (i, piece) in pieces.iter().enumerate() {
+                let needed = if i == 0 && whole <= columns { whole } else { width(piece.text) };
+                if x > 0 && x + needed > columns {
+                    (x, line) = (0, line + 1);
+                }
+                places.push((x, line));
+                x += width(piece.text);
+            }
+        }
+        places
+    }
+}

@@ -1,0 +1,96 @@
+//! Measuring, cutting and wrapping text by the columns that it takes.
+
+use std::borrow::Cow;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// The columns that `text` takes.
+pub fn width(text: &str) -> usize {
+    text.width()
+}
+
+/// The longest start of `text` that fits in `columns`.
+pub(super) fn head(text: &str, columns: usize) -> &str {
+    let mut used = 0;
+    let over = text.grapheme_indices(true).find(|(_, grapheme)| {
+        used += width(grapheme);
+        used > columns
+    });
+    over.map_or(text, |(end, _)| &text[..end])
+}
+
+/// `text`, cut to `columns` with `…` if it is longer.
+pub fn clip(text: &str, columns: usize) -> Cow<'_, str> {
+    match columns {
+        _ if width(text) <= columns => text.into(),
+        0 => "".into(),
+        _ => format!("{}…", head(text, columns - 1)).into(),
+    }
+}
+
+/// `text` in lines of at most `columns`, broken between words where there is a choice.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for mut rest in text.lines() {
+        loop {
+            let fits = head(rest, columns);
+            let end = match fits.rfind(' ') {
+                Some(space) if !(rest == fits || rest[fits.len()..].starts_with(' ')) => space,
+                _ => fits.len(),
+            };
+            lines.push(rest[..end].to_owned());
+            rest = rest[end..].trim_start();
+            if rest.is_empty() || fits.is_empty() {
+                break;
+            }
+        }
+    }
+    lines
+}
+
+/// A number with three decimals below 10 and fewer above, so that columns of them stay narrow.
+pub fn figure(value: f32) -> String {
+    match value.abs() {
+        size if size < 9.9995 => format!("{value:.3}"),
+        size if size < 99.995 => format!("{value:.2}"),
+        size if size < 999.95 => format!("{value:.1}"),
+        size if size < 99_999.5 => format!("{value:.0}"),
+        _ => format!("{value:.0e}"),
+    }
+}
+
+/// A share from 0 to 1 as a percentage with one decimal.
+pub fn percent(share: f32) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+/// The first visible item, moved from `first` no further than it takes to show `selected`.
+pub fn scrolled(first: usize, selected: usize, visible: usize, count: usize) -> usize {
+    let lowest = (selected + 1).saturating_sub(visible.max(1));
+    first.clamp(lowest, selected).min(count.saturating_sub(visible))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_characters_are_never_cut_in_half() {
+        assert_eq!(clip("注意力机制", 6), "注意…");
+        assert_eq!(clip("👩‍🔬👩‍🔬", 3), "👩‍🔬…");
+        assert_eq!(wrap("注意力机制", 5), ["注意", "力机", "制"]);
+    }
+
+    #[test]
+    fn lines_break_between_words() {
+        assert_eq!(wrap("it was too tired\n\nno", 6), ["it was", "too", "tired", "", "no"]);
+        assert_eq!(wrap("anything", 0), [""]);
+    }
+
+    #[test]
+    fn figures_take_five_columns() {
+        let figures = [0.2254, 9.9999, 123.45, 65504.0].map(figure);
+        assert_eq!(figures, ["0.225", "10.00", "123.4", "65504"]);
+    }
+}
