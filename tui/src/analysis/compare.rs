@@ -6,7 +6,7 @@ use anyhow::Result;
 use similar::{Algorithm, capture_diff_slices};
 
 use super::heads::{Scores, score_each};
-use crate::trace::{Attention, Axis, Kind, Lens, Map, Token, Trace};
+use crate::trace::{Attention, Axis, Cell, Kind, Lens, Map, Token, Trace};
 
 /// One place in two aligned texts: an index into each, or nothing where that text has a gap.
 pub type Pair = [Option<usize>; 2];
@@ -86,16 +86,31 @@ impl Alignment {
     }
 
     /// What one row of each map gives each column. A gap in a text gets 0.
-    pub fn columns<'a>(&'a self, rows: [&'a [f32]; 2]) -> impl Iterator<Item = [f32; 2]> + 'a {
+    fn columns<'a>(&'a self, rows: [&'a [f32]; 2]) -> impl Iterator<Item = [f32; 2]> + 'a {
         self.keys
             .iter()
             .map(move |pair| [0, 1].map(|side| pair[side].map_or(0.0, |key| rows[side][key])))
     }
 
-    /// Both maps' values for one row, if both texts have a word there.
-    pub fn values(&self, maps: [&Map; 2], row: usize) -> Option<Vec<[f32; 2]>> {
-        let [first, second] = self.queries[row];
-        Some(self.columns([maps[0].row(first?)?, maps[1].row(second?)?]).collect())
+    /// Each text's cell at one row and column. A gap in a text counts as masked.
+    pub fn cells(&self, maps: [&Map; 2], row: usize, column: usize) -> [Cell; 2] {
+        [0, 1].map(|side| match self.queries[row][side].zip(self.keys[column][side]) {
+            Some((query, key)) => maps[side].cell(query, key),
+            None => Cell::Masked,
+        })
+    }
+
+    /// The second map minus the first. A word that one text lacks has no row, and gets 0 there.
+    pub fn difference(&self, maps: [&Map; 2]) -> Map {
+        let queries = (0..self.queries.len()).map(|row| label(self.query_words(row)));
+        let keys = (0..self.keys.len()).map(|column| label(self.key_words(column)));
+        let cell = |row: usize, column| match self.cells(maps, row, column) {
+            _ if self.queries[row].contains(&None) => Cell::Masked,
+            [Cell::Value(first), Cell::Value(second)] => Cell::Value(second - first),
+            [Cell::Value(first), _] => Cell::Value(-first),
+            [_, second] => second,
+        };
+        Map::from_cells(Token::labelled(queries), Token::labelled(keys), cell)
     }
 
     /// For each head, how much one row changed between the texts, summed over the words, if both
@@ -131,6 +146,16 @@ impl Alignment {
 
 fn words(axes: &[Axis; 2], pair: Pair) -> [Option<&Token>; 2] {
     [0, 1].map(|side| pair[side].map(|word| &axes[side].labels()[word]))
+}
+
+/// One label for both texts' words: `tired/wide`, or `river/–` where one has a gap.
+fn label(words: [Option<&Token>; 2]) -> String {
+    let [first, second] = words.map(|word| word.map_or("–", |word| &word.text));
+    if first.to_lowercase() == second.to_lowercase() {
+        first.to_owned()
+    } else {
+        format!("{first}/{second}")
+    }
 }
 
 /// The cosine distance between a word's vectors in two texts: as it enters the model, then after

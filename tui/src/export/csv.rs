@@ -4,16 +4,18 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::trace::{Cell, Map, Token};
+use super::Figure;
+use crate::trace::{Cell, Token};
 
 /// One row a query and one column a key. A masked cell is empty, and a missing one is `NA`.
-pub(super) fn write(out: &mut dyn Write, map: &Map, hidden_column: bool) -> Result<()> {
+pub(super) fn write(out: &mut dyn Write, figure: &Figure) -> Result<()> {
+    let (map, hidden_column) = (&figure.map, figure.hidden() > 0.0);
     // Without a byte-order mark, Excel misreads all that is not ASCII.
     if !map.queries().iter().chain(map.keys()).all(|token| token.text.is_ascii()) {
         write!(out, "\u{feff}")?;
     }
     let mut table = csv::Writer::from_writer(out);
-    table.write_field("query")?;
+    table.write_field(figure.axes[0])?;
     let extra = hidden_column.then(|| "(hidden)".to_owned());
     table.write_record(map.keys().iter().map(as_text).chain(extra))?;
     for (query, token) in map.queries().iter().enumerate() {

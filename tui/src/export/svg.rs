@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Shown, VERSION};
-use crate::trace::{Cell, Map, Measure, Token, Trace, kind_name};
+use super::{Figure, VERSION};
+use crate::trace::{Cell, Map, Token};
 
 const MARGIN: usize = 16;
 const FONT: usize = 12;
@@ -19,39 +19,13 @@ const SHADES: f32 = 255.0;
 const MASKED: &str = "url(#masked)";
 const MISSING: &str = "#f4a582";
 
-/// The words around a map.
-pub(super) struct Caption {
-    title: String,
-    details: String,
-    measure: &'static str,
-}
-
-impl Caption {
-    pub fn new(trace: &Trace, Shown { kind, layer, head, lens }: Shown) -> Self {
-        let place = match lens.measure {
-            Measure::Rollout => format!("Rollout to layer {layer}"),
-            _ => format!("Layer {layer}, head {head}"),
-        };
-        let mut details = vec![trace.model.clone()];
-        if trace.attentions().len() > 1 {
-            details.push(format!("{} attention", kind_name(kind)));
-        }
-        details.extend(lens.words.then(|| "pieces merged into words".into()));
-        if let Some(request) = &trace.request {
-            let off = request.ablate.iter().map(|off| format!("{}.{}", off.site.layer, off.head));
-            let off = off.collect::<Vec<_>>().join(", ");
-            details.extend((!off.is_empty()).then(|| format!("{off} ablated")));
-            details.extend(request.no_positions.then(|| "positions off".into()));
-        }
-        Caption { title: place, details: details.join(" · "), measure: lens.measure.name() }
-    }
-}
-
 /// Where things go, in pixels.
 struct Layout {
     cell: usize,
     /// Only every so-manieth token has room for its label.
     label_step: usize,
+    /// Whether the column labels fit without being turned.
+    upright: bool,
     left: usize,
     top: usize,
     right: usize,
@@ -63,25 +37,24 @@ impl Layout {
         let (rows, columns) = (map.queries().len(), map.keys().len());
         let cell = (1024 / rows.max(columns).max(1)).clamp(1, ROOMY);
         let longest = |tokens: &[Token]| tokens.iter().map(|t| t.text.width()).max().unwrap_or(0);
+        let upright = longest(map.keys()) * LETTER <= cell;
         let left = MARGIN + 26 + longest(map.queries()) * LETTER;
         let top = MARGIN + 62 + longest(map.keys()) * LETTER * 7 / 8;
         let (right, bottom) = (left + columns * cell, top + rows * cell);
-        Layout { cell, label_step: FONT.div_ceil(cell), left, top, right, bottom }
+        Layout { cell, label_step: FONT.div_ceil(cell), upright, left, top, right, bottom }
     }
 }
 
-pub(super) fn write(out: &mut dyn Write, map: &Map, caption: &Caption) -> Result<()> {
-    let layout = Layout::new(map);
-    let rows = 0..map.queries().len();
-    let hidden =
-        rows.clone().map(|query| map.hidden(query)).sum::<f32>() / rows.len().max(1) as f32;
-    let mut details = caption.details.clone();
+pub(super) fn write(out: &mut dyn Write, figure: &Figure) -> Result<()> {
+    let (map, layout) = (&*figure.map, Layout::new(&figure.map));
+    let (mut details, hidden) = (figure.details.join(" · "), figure.hidden());
     if hidden > 0.0 {
         details += &format!(" · hidden tokens take {hidden:.2} of a row on average");
     }
-    let width = (layout.right + 120).max(2 * MARGIN + details.width() * 7);
+    let width =
+        (layout.right + 130).max(2 * MARGIN + (details.width() * 7).max(figure.title.width() * 9));
     let height = layout.bottom.max(layout.top + 170) + MARGIN;
-    let (title, details) = (escape(&caption.title), escape(&details));
+    let (title, details) = (escape(&figure.title), escape(&details));
     writeln!(
         out,
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" font-size="{FONT}" fill="#1a1a1a" data-version="{VERSION}">
@@ -97,18 +70,20 @@ pub(super) fn write(out: &mut dyn Write, map: &Map, caption: &Caption) -> Result
     if layout.cell == ROOMY {
         numbers(out, map, &layout)?;
     }
-    labels(out, map, &layout)?;
-    legend(out, map, &layout, caption.measure)?;
+    labels(out, figure, &layout)?;
+    legend(out, figure, &layout)?;
     Ok(writeln!(out, "</svg>")?)
 }
 
-/// From 0 to 1 in [`SHADES`] steps.
+/// From 0 to 1 in [`SHADES`] steps, or from −1 in a map with negative values.
 fn shade(map: &Map, value: f32) -> f32 {
     (value / map.max().max(f32::MIN_POSITIVE) * SHADES).round() / SHADES
 }
 
+/// Blues, and oranges for what is negative.
 fn colour(shade: f32) -> String {
-    format!("#{:x}", colorous::BLUES.eval_continuous(shade.into()))
+    let ramp = if shade < 0.0 { colorous::ORANGES } else { colorous::BLUES };
+    format!("#{:x}", ramp.eval_continuous(shade.abs().into()))
 }
 
 fn cells(out: &mut dyn Write, map: &Map, layout: &Layout) -> Result<()> {
@@ -147,17 +122,18 @@ fn numbers(out: &mut dyn Write, map: &Map, layout: &Layout) -> Result<()> {
     writeln!(out, r#"<g font-size="10" text-anchor="middle">"#)?;
     for query in 0..map.queries().len() {
         let values = map.row(query).unwrap_or_default().iter().enumerate();
-        for (key, &value) in values.filter(|&(_, &value)| shade(map, value) >= 0.1) {
+        for (key, &value) in values.filter(|&(_, &value)| shade(map, value).abs() >= 0.1) {
             let (x, y) = (layout.left + key * ROOMY + ROOMY / 2, layout.top + query * ROOMY + 19);
-            let ink = if shade(map, value) > 0.55 { r#" fill="white""# } else { "" };
-            writeln!(out, r#"<text x="{x}" y="{y}"{ink}>{}</text>"#, figure(value))?;
+            let ink = if shade(map, value).abs() > 0.55 { r#" fill="white""# } else { "" };
+            writeln!(out, r#"<text x="{x}" y="{y}"{ink}>{}</text>"#, number(value))?;
         }
     }
     Ok(writeln!(out, "</g>")?)
 }
 
-fn labels(out: &mut dyn Write, map: &Map, layout: &Layout) -> Result<()> {
-    let Layout { cell, label_step, left, top, right, bottom } = *layout;
+fn labels(out: &mut dyn Write, figure: &Figure, layout: &Layout) -> Result<()> {
+    let Figure { map, axes: [down, across], .. } = figure;
+    let Layout { cell, label_step, left, top, right, bottom, .. } = *layout;
     let middle = |index: usize| index * cell + cell / 2 + FONT / 3;
     for (query, token) in map.queries().iter().enumerate().step_by(label_step) {
         let (x, y, text) = (left - 6, top + middle(query), escape(&token.text));
@@ -165,11 +141,19 @@ fn labels(out: &mut dyn Write, map: &Map, layout: &Layout) -> Result<()> {
     }
     for (key, token) in map.keys().iter().enumerate().step_by(label_step) {
         let (x, y, text) = (left + middle(key), top - 6, escape(&token.text));
-        writeln!(out, r#"<text transform="translate({x} {y}) rotate(-60)">{text}</text>"#)?;
+        if layout.upright {
+            writeln!(
+                out,
+                r#"<text x="{}" y="{y}" text-anchor="middle">{text}</text>"#,
+                x - FONT / 3
+            )?;
+        } else {
+            writeln!(out, r#"<text transform="translate({x} {y}) rotate(-60)">{text}</text>"#)?;
+        }
     }
     writeln!(
         out,
-        r##"<g fill="#555" font-style="italic" text-anchor="middle"><text x="{}" y="{}">key</text><text transform="translate({} {}) rotate(-90)">query</text></g>"##,
+        r##"<g fill="#555" font-style="italic" text-anchor="middle"><text x="{}" y="{}">{across}</text><text transform="translate({} {}) rotate(-90)">{down}</text></g>"##,
         left.midpoint(right),
         MARGIN + 52,
         MARGIN + 10,
@@ -178,25 +162,27 @@ fn labels(out: &mut dyn Write, map: &Map, layout: &Layout) -> Result<()> {
     Ok(())
 }
 
-fn legend(out: &mut dyn Write, map: &Map, layout: &Layout, measure: &str) -> Result<()> {
+fn legend(out: &mut dyn Write, figure: &Figure, layout: &Layout) -> Result<()> {
+    let Figure { map, measure, blank, .. } = figure;
+    let rows = || 0..map.queries().len();
+    let signed = rows().filter_map(|query| map.row(query)).flatten().any(|&value| value < 0.0);
+    let shade_at = |height: f32| if signed { 2.0 * height - 1.0 } else { height };
     write!(out, r#"<linearGradient id="scale" x1="0" y1="1" x2="0" y2="0">"#)?;
-    for shade in (0..=8).map(|step| step as f32 / 8.0) {
-        write!(out, r#"<stop offset="{shade}" stop-color="{}"/>"#, colour(shade))?;
+    for height in (0..=16).map(|step| step as f32 / 16.0) {
+        write!(out, r#"<stop offset="{height}" stop-color="{}"/>"#, colour(shade_at(height)))?;
     }
+    let [most, middle, least] = [1.0, 0.5, 0.0].map(|height| number(shade_at(height) * map.max()));
     writeln!(
         out,
         r##"</linearGradient>
 <g transform="translate({} {})"><text y="9" fill="#555">{measure}</text>
 <rect y="18" width="12" height="104" fill="url(#scale)" stroke="#888"/>
-<text x="18" y="26">{}</text><text x="18" y="74">{}</text><text x="18" y="122">0</text>"##,
+<text x="18" y="26">{most}</text><text x="18" y="74">{middle}</text><text x="18" y="122">{least}</text>"##,
         layout.right + 20,
         layout.top,
-        figure(map.max()),
-        figure(map.max() / 2.0),
     )?;
-    let rows = || 0..map.queries().len();
     let swatches = [
-        rows().any(|query| map.masked(query).contains(&true)).then_some((MASKED, "masked")),
+        rows().any(|query| map.masked(query).contains(&true)).then_some((MASKED, *blank)),
         rows().any(|query| map.row(query).is_none()).then_some((MISSING, "missing")),
     ];
     for (y, (fill, name)) in [136, 156].into_iter().zip(swatches.into_iter().flatten()) {
@@ -207,8 +193,9 @@ fn legend(out: &mut dyn Write, map: &Map, layout: &Layout, measure: &str) -> Res
 }
 
 /// About four characters, to fit a cell.
-fn figure(value: f32) -> String {
-    match value {
+fn number(value: f32) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
         0.01..10.0 => format!("{value:.2}"),
         10.0..1e4 => format!("{value:.0}"),
         _ => format!("{value:.0e}"),

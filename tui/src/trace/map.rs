@@ -130,8 +130,27 @@ impl Map {
         } else {
             regroup(&tokens, &queries, &keys, &mut hidden)
         };
-        let max = grid.values.iter().copied().fold(0.0, f32::max);
+        let max = grid.values.iter().copied().map(f32::abs).fold(0.0, f32::max);
         Map { queries, keys, grid, hidden, max }
+    }
+
+    /// A table that is derived from attention, such as the difference between two maps.
+    pub fn from_cells(
+        queries: Vec<Token>,
+        keys: Vec<Token>,
+        cell: impl Fn(usize, usize) -> Cell,
+    ) -> Self {
+        let mut grid = Grid::zeros(queries.len(), keys.len());
+        for at in 0..grid.values.len() {
+            match cell(at / grid.width, at % grid.width) {
+                Cell::Value(value) => grid.values[at] = value,
+                Cell::Masked => grid.masked[at] = true,
+                Cell::Missing => grid.missing[at / grid.width] = true,
+            }
+        }
+        let [queries, keys] =
+            [queries, keys].map(|labels| Axis::new(&labels.into(), Lens::default(), false));
+        Map::new(queries, keys, grid)
     }
 
     /// The labels of the rows.
@@ -183,7 +202,7 @@ impl Map {
         self.hidden.get(query).copied().unwrap_or_default()
     }
 
-    /// The largest value.
+    /// The largest value, whatever its sign.
     pub fn max(&self) -> f32 {
         self.max
     }
