@@ -1,5 +1,6 @@
 //! Eight lanes on x86-64 with AVX2, FMA and F16C, detected at run time.
 
+use core::arch::asm;
 use core::arch::x86_64::*;
 use core::ops::{Add, Mul, Sub};
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -91,7 +92,7 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn transpose<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize)) {
+    unsafe fn transpose_square<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize)) {
         // SAFETY: the caller vouches for eight rows of eight elements on each side.
         unsafe {
             let mut rows = [self.splat(0.0); 8];
@@ -106,6 +107,11 @@ impl Simd for Avx2 {
                 _mm256_storeu_ps(right, _mm256_permute2f128_ps::<0x31>(upper, lower));
             }
         }
+    }
+
+    #[inline(always)]
+    fn prefetch<T>(self, address: *const T) {
+        in_registers!(_mm_prefetch::<_MM_HINT_T1>(address.cast()));
     }
 
     #[inline(always)]
@@ -217,7 +223,20 @@ impl Vector for Ymm {
     }
 
     #[inline(always)]
-    fn zero_where_less(self, test: Self, limit: Self) -> Self {
-        in_registers!(Self(_mm256_andnot_ps(_mm256_cmp_ps::<_CMP_LT_OQ>(test.0, limit.0), self.0)))
+    fn at_least(self, floor: Self) -> Self {
+        // With a NaN, the instruction returns its second operand.
+        floor.max(self)
+    }
+
+    #[inline(always)]
+    fn pin(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx")]
+        fn pin(mut vector: __m256) -> __m256 {
+            // SAFETY: the assembly is a comment.
+            unsafe { asm!("/* {0} */", inout(ymm_reg) vector, options(nostack, preserves_flags)) };
+            vector
+        }
+        in_registers!(Self(pin(self.0)))
     }
 }

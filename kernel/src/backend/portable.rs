@@ -36,7 +36,7 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    unsafe fn transpose<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize)) {
+    unsafe fn transpose_square<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize)) {
         // SAFETY: the caller vouches for four rows of four elements on each side.
         unsafe {
             let rows = core::array::from_fn(|row| self.load(from.0.add(row * from.1)));
@@ -100,7 +100,7 @@ impl Vector for f32x4 {
     }
 
     #[inline(always)]
-    fn zero_where_less(self, test: Self, limit: Self) -> Self {
-        self & !test.simd_lt(limit)
+    fn at_least(self, floor: Self) -> Self {
+        self.simd_lt(floor).select(floor, self)
     }
 }

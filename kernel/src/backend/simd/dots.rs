@@ -63,10 +63,13 @@ unsafe fn tile<S: Simd, T: Element, const HEIGHT: usize>(
 ) -> usize {
     let zero = simd.splat(0.0);
     let mut sums = [[zero; WIDTH]; HEIGHT];
+    // The tiles of a column take turns to fetch the next column's rows of `b`.
+    let upcoming = b.at(col + WIDTH + row / 3 % WIDTH, 0);
     // SAFETY: every access is in the tile's rows, and below `depth`.
     unsafe {
         for vector in 0..depth / S::LANES {
             let step = vector * S::LANES;
+            simd.prefetch(upcoming.wrapping_add(step));
             let mut xs = [zero; HEIGHT];
             for (i, x) in xs.iter_mut().enumerate() {
                 *x = simd.load(a.at(row + i, step));
@@ -75,7 +78,7 @@ unsafe fn tile<S: Simd, T: Element, const HEIGHT: usize>(
                 let y = simd.load(b.at(col + j, step));
                 for (sums, x) in sums.iter_mut().zip(&xs) {
                     if let Some(sum) = sums.get_mut(j) {
-                        *sum = x.mul_add(y, *sum);
+                        *sum = x.mul_add(y, *sum).pin();
                     }
                 }
             }

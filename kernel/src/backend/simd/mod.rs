@@ -4,6 +4,8 @@
 //! over after the whole vectors goes to the scalar loops.
 
 mod dots;
+mod exp;
+mod large;
 mod pack;
 mod product;
 mod rows;
@@ -12,9 +14,10 @@ use core::ops::{Add, Mul, Sub};
 
 use half::f16;
 
+use super::tile::STRIP;
 use super::{Kernels, Write};
 use crate::element::Element;
-use crate::{Matrix, MatrixMut};
+use crate::{Matrix, MatrixMut, Orientation};
 
 /// An instruction set. Holding a value of the type proves that the processor has it.
 pub(super) trait Simd: Copy {
@@ -38,7 +41,11 @@ pub(super) trait Simd: Copy {
     ///
     /// # Safety
     /// With these strides, one square must be readable and the other writable.
-    unsafe fn transpose<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize));
+    unsafe fn transpose_square<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize));
+
+    /// Hints that memory will soon be read. Any address will do.
+    #[inline(always)]
+    fn prefetch<T>(self, _: *const T) {}
 
     #[inline(always)]
     fn narrow(self, from: &[f32], to: &mut [f16]) {
@@ -65,8 +72,15 @@ pub(super) trait Vector:
     fn sums(vectors: [Self; 4]) -> [f32; 4];
     /// Shifts each lane's lowest bits into its exponent field.
     fn low_bits_as_exponent(self) -> Self;
-    /// Zero in the lanes where `test < limit`.
-    fn zero_where_less(self, test: Self, limit: Self) -> Self;
+    /// Raises each lane to `floor`. NaN stays NaN.
+    fn at_least(self, floor: Self) -> Self;
+
+    /// Holds this value's computation in source order, among loads and other pinned values. Left to
+    /// itself, the compiler undoes interleaving, and hoists loads until a full tile spills.
+    #[inline(always)]
+    fn pin(self) -> Self {
+        self
+    }
 }
 
 /// Defines micro-kernels that run the function of the same name with the instruction set enabled.
@@ -79,13 +93,38 @@ macro_rules! enabled {
     )*};
 }
 
+/// The row length from which `b` is taken to be a weight matrix that streams from memory.
+const LARGE: usize = 320;
+
 impl<S: Simd> Kernels for S {
     const NAME: &str = S::NAME;
     const PACK_FROM: usize = 8;
 
+    #[inline]
+    fn dots<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
+        // Transposing a panel pays only over many rows.
+        if a.rows() >= 48 && a.cols().min(b.cols()) >= LARGE {
+            large::multiply(self, a, (b, Orientation::OutputMajor), c, write);
+        } else {
+            self.enable(
+                #[inline(always)]
+                move || dots::dots(self, a, b, c, write),
+            );
+        }
+    }
+
+    #[inline]
+    fn product<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
+        if b.cols() < LARGE || a.cols().min(b.rows()) == 0 {
+            product::product_in_place(self, a, b, c, write);
+        } else if a.rows() > STRIP {
+            large::multiply(self, a, (b, Orientation::InputMajor), c, write);
+        } else {
+            large::stream(self, a, b, c, write);
+        }
+    }
+
     enabled! {
-        dots::dots<T>(a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
-        product::product<T>(a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
         pack::transpose<T>(from: Matrix<'_, T>, to: MatrixMut<'_>);
         pack::copy<T>(from: Matrix<'_, T>, to: MatrixMut<'_>);
         pack::copy_to_f16(from: &[f32], to: &mut [f16]);

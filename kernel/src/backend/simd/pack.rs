@@ -22,7 +22,10 @@ pub fn transpose<S: Simd, T: Element>(simd: S, from: Matrix<'_, T>, mut to: Matr
             let col = (across * S::LANES).min(cols - S::LANES);
             // SAFETY: the square ends within `rows` and `cols`, which both matrices have.
             unsafe {
-                simd.transpose((source.at(row, col), source.1), (target.at(col, row), target.1))
+                simd.transpose_square(
+                    (source.at(row, col), source.1),
+                    (target.at(col, row), target.1),
+                )
             };
         }
     }

@@ -1,14 +1,31 @@
 //! `c = a · b`, by broadcasting elements of `a` over vectors of `b`.
 
-use super::{Operands, Simd, Vector, whole};
+use super::{Operands, Rows, Simd, Vector, whole};
 use crate::backend::scalar::Scalar;
 use crate::backend::{Kernels, Write};
 use crate::element::Element;
 use crate::matrix::ALL;
 use crate::{Matrix, MatrixMut};
 
+/// The steps in one turn of the inner loop, which share its address arithmetic.
+const UNROLL: usize = 4;
+
+#[inline]
+pub fn product_in_place<S: Simd, T: Element>(
+    simd: S,
+    a: Matrix<'_>,
+    b: Matrix<'_, T>,
+    c: MatrixMut<'_>,
+    write: Write,
+) {
+    simd.enable(
+        #[inline(always)]
+        move || product(simd, a, b, c, write),
+    );
+}
+
 #[inline(always)]
-pub fn product<S: Simd, T: Element>(
+fn product<S: Simd, T: Element>(
     simd: S,
     a: Matrix<'_>,
     b: Matrix<'_, T>,
@@ -78,21 +95,17 @@ unsafe fn tile<S: Simd, T: Element, const HEIGHT: usize, const WIDTH: usize>(
     row: usize,
     col: usize,
 ) -> usize {
-    let zero = simd.splat(0.0);
-    let mut sums = [[zero; WIDTH]; HEIGHT];
-    // SAFETY: every access is in the tile's rows and columns, and below `depth`.
+    let mut sums = [[simd.splat(0.0); WIDTH]; HEIGHT];
+    let (mut a, mut b) = (Rows(a.at(row, 0), a.1), Rows(b.at(0, col), b.1));
+    // SAFETY: every access is in the tile's rows and columns, and `depth` steps are taken.
     unsafe {
-        for step in 0..depth {
-            let mut ys = [zero; WIDTH];
-            for (j, y) in ys.iter_mut().enumerate() {
-                *y = simd.load(b.at(step, col + j * S::LANES));
+        for _ in 0..depth / UNROLL {
+            for _ in 0..UNROLL {
+                step(simd, &mut a, &mut b, &mut sums);
             }
-            for (i, sums) in sums.iter_mut().enumerate() {
-                let x = simd.splat(*a.at(row + i, step));
-                for (sum, &y) in sums.iter_mut().zip(&ys) {
-                    *sum = x.mul_add(y, *sum);
-                }
-            }
+        }
+        for _ in 0..depth % UNROLL {
+            step(simd, &mut a, &mut b, &mut sums);
         }
         if write == Write::Add {
             for (i, sums) in sums.iter_mut().enumerate() {
@@ -108,4 +121,45 @@ unsafe fn tile<S: Simd, T: Element, const HEIGHT: usize, const WIDTH: usize>(
         }
     }
     HEIGHT
+}
+
+/// Adds the outer product of `a`'s first column and `b`'s first row, and moves both on.
+///
+/// # Safety
+/// That column must have `HEIGHT` elements, and that row `WIDTH` vectors.
+#[inline(always)]
+unsafe fn step<S: Simd, T: Element, const HEIGHT: usize, const WIDTH: usize>(
+    simd: S,
+    a: &mut Rows<*const f32>,
+    b: &mut Rows<*const T>,
+    sums: &mut [[S::Vector; WIDTH]; HEIGHT],
+) {
+    let (mut xs, mut ys) = ([simd.splat(0.0); HEIGHT], [simd.splat(0.0); WIDTH]);
+    // SAFETY: the caller vouches for the column and the row.
+    unsafe {
+        // Only the shorter side is held in registers; the longer passes through one.
+        if HEIGHT < WIDTH {
+            for (i, x) in xs.iter_mut().enumerate() {
+                *x = simd.splat(*a.at(i, 0));
+            }
+            for j in 0..WIDTH {
+                let y = simd.load(b.at(0, j * S::LANES));
+                for (sums, x) in sums.iter_mut().zip(&xs) {
+                    let sum = sums.get_unchecked_mut(j);
+                    *sum = x.mul_add(y, *sum).pin();
+                }
+            }
+        } else {
+            for (j, y) in ys.iter_mut().enumerate() {
+                *y = simd.load(b.at(0, j * S::LANES));
+            }
+            for (i, sums) in sums.iter_mut().enumerate() {
+                let x = simd.splat(*a.at(i, 0));
+                for (sum, &y) in sums.iter_mut().zip(&ys) {
+                    *sum = x.mul_add(y, *sum);
+                }
+            }
+        }
+    }
+    (a.0, b.0) = (a.at(0, 1), b.at(1, 0));
 }

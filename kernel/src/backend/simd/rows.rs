@@ -1,69 +1,67 @@
-//! The softmax's passes over rows of scores, and the vector `exp`.
+//! The softmax's passes over rows of scores.
+//!
+//! Each pass is one long chain of dependent steps, so it walks four rows side by side.
 
-use core::f32::consts::{LN_2, LOG2_E};
-
-use super::{Simd, Vector, whole};
+use super::exp::exp;
+use super::{Rows, Simd, Vector, whole};
+use crate::backend::Kernels;
+use crate::backend::scalar::Scalar;
 use crate::backend::tile::LANES;
 use crate::mask::HIDDEN;
-use crate::{EXP_CUTOFF, Matrix, MatrixMut};
+use crate::matrix::ALL;
+use crate::{Matrix, MatrixMut};
 
-/// `eˣ` for `x ≤ 0`, as `2ⁿ · eʳ` with `|r| ≤ ln 2 / 2`.
-///
-/// The relative error is under 1e-6 down to [`EXP_CUTOFF`], which a test checks for every `f32`.
-/// Below that, where `2ⁿ` would be subnormal, the result is 0.
-#[inline(always)]
-fn exp<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
-    /// Adding 1.5 · 2²³ rounds to an integer and leaves it in the low bits; 127 is the exponent bias.
-    const ROUNDER: f32 = 12_582_912.0 + 127.0;
-    /// `ln 2` in two parts. The first is short enough that its product with `n` is exact.
-    const LN_2_HIGH: f32 = 355.0 / 512.0;
-    const LN_2_LOW: f32 = (core::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
-    /// The minimax polynomial of degree 5 with `p(0) = 1`, highest power first: within 9.2e-8.
-    const POLYNOMIAL: [f32; 6] =
-        [0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
-
-    let rounded = x.mul_add(simd.splat(LOG2_E), simd.splat(ROUNDER));
-    let n = rounded - simd.splat(ROUNDER);
-    let r = if S::Vector::FUSED {
-        n.mul_add(simd.splat(-LN_2), x)
-    } else {
-        n.mul_add(simd.splat(-LN_2_LOW), n.mul_add(simd.splat(-LN_2_HIGH), x))
+/// Runs `$pass::<_, N>(.., row)` over `$count` rows, `N` at a time.
+macro_rules! in_bands {
+    ($count:expr, $pass:ident($($argument:expr),*)) => {
+        let mut row = 0;
+        while row < $count {
+            // SAFETY: the caller counted rows that every argument has, and each band is no taller
+            // than the rows that remain.
+            row += unsafe {
+                match $count - row {
+                    1 | 2 => $pass::<_, 1>($($argument,)* row),
+                    3 | 6 => $pass::<_, 3>($($argument,)* row),
+                    _ => $pass::<_, 4>($($argument,)* row),
+                }
+            };
+        }
     };
-    let [highest, rest @ ..] = POLYNOMIAL;
-    let mut p = simd.splat(highest);
-    for coefficient in rest {
-        p = p.mul_add(r, simd.splat(coefficient));
-    }
-    (p * rounded.low_bits_as_exponent()).zero_where_less(x, simd.splat(EXP_CUTOFF))
-}
-
-/// Loads the start of `values`, which must hold a vector; if not, gives zeros.
-#[inline(always)]
-fn read<S: Simd>(simd: S, values: &[f32]) -> S::Vector {
-    // SAFETY: the length is checked.
-    if values.len() >= S::LANES { unsafe { simd.load(values.as_ptr()) } } else { simd.splat(0.0) }
-}
-
-/// Stores to the start of `values`, if that holds a vector.
-#[inline(always)]
-fn write<S: Simd>(vector: S::Vector, values: &mut [f32]) {
-    if values.len() >= S::LANES {
-        // SAFETY: the length is checked.
-        unsafe { vector.store(values.as_mut_ptr()) };
-    }
 }
 
 #[inline(always)]
 pub fn max_rows<S: Simd>(simd: S, rows: Matrix<'_>, maxes: &mut [f32]) {
-    for (row, max) in maxes.iter_mut().enumerate() {
-        let vectors = rows.row(row).chunks_exact(S::LANES);
-        let rest = vectors.remainder();
-        let mut largest = simd.splat(*max);
-        for vector in vectors {
-            largest = largest.max(read(simd, vector));
-        }
-        *max = rest.iter().fold(largest.largest(), |max, &x| max.max(x));
+    let (count, split) = (rows.rows().min(maxes.len()), whole::<S>(rows.cols()));
+    in_bands!(count, max_band(simd, Rows(rows.as_ptr(), rows.stride()), split, maxes));
+    if split < rows.cols() {
+        Scalar.max_rows(rows.part(ALL, split..rows.cols()), maxes);
     }
+}
+
+/// # Safety
+/// `rows` and `maxes` must have `N` rows from `row` on, and `cols` must be whole vectors of them.
+#[inline(always)]
+unsafe fn max_band<S: Simd, const N: usize>(
+    simd: S,
+    rows: Rows<*const f32>,
+    cols: usize,
+    maxes: &mut [f32],
+    row: usize,
+) -> usize {
+    // SAFETY: every access is in the band.
+    unsafe {
+        let maxes = maxes.get_unchecked_mut(row..row + N);
+        let mut largest = splat_each::<S, N>(simd, maxes);
+        for vector in 0..cols / S::LANES {
+            for (i, largest) in largest.iter_mut().enumerate() {
+                *largest = largest.max(simd.load(rows.at(row + i, vector * S::LANES)));
+            }
+        }
+        for (max, largest) in maxes.iter_mut().zip(largest) {
+            *max = largest.largest();
+        }
+    }
+    N
 }
 
 #[inline(always)]
@@ -74,36 +72,84 @@ pub fn exp_rows<S: Simd>(
     scale: f32,
     sums: &mut [f32],
 ) {
+    let (count, split) = (rows.rows().min(maxes.len()).min(sums.len()), whole::<S>(rows.cols()));
+    let start = Rows(rows.as_mut_ptr(), rows.stride());
+    in_bands!(count, exp_band(simd, start, split, maxes, scale, sums));
+
+    // A partial vector goes through the same `exp`, so that equal scores get equal weights.
     const { assert!(S::LANES <= LANES) };
-    let scale = simd.splat(scale);
-    for (row, (&max, sum)) in maxes.iter().zip(sums).enumerate() {
-        let (max, mut total) = (simd.splat(max), simd.splat(0.0));
-        let mut vectors = rows.row(row).chunks_exact_mut(S::LANES);
-        for vector in &mut vectors {
-            let weights = exp(simd, (read(simd, vector) - max) * scale);
-            write::<S>(weights, vector);
-            total = total + weights;
-        }
-        if let rest @ [_, ..] = vectors.into_remainder() {
-            let mut padded = [HIDDEN; LANES];
-            padded.iter_mut().zip(&*rest).for_each(|(to, &from)| *to = from);
-            let weights = exp(simd, (read(simd, &padded) - max) * scale);
-            write::<S>(weights, &mut padded);
-            rest.iter_mut().zip(padded).for_each(|(to, from)| *to = from);
-            total = total + weights;
-        }
-        *sum += total.sum();
+    for row in 0..if split < rows.cols() { count } else { 0 } {
+        let rest = rows.row(row).get_mut(split..).unwrap_or_default();
+        let mut padded = [HIDDEN; LANES];
+        padded.iter_mut().zip(&*rest).for_each(|(to, &from)| *to = from);
+        // SAFETY: `row` is below `count`, and a stride of 0 makes the padded vector that row.
+        unsafe {
+            exp_band::<S, 1>(simd, Rows(padded.as_mut_ptr(), 0), S::LANES, maxes, scale, sums, row)
+        };
+        rest.iter_mut().zip(padded).for_each(|(to, from)| *to = from);
     }
+}
+
+/// # Safety
+/// `rows`, `maxes` and `sums` must have `N` rows from `row` on, and `cols` must be whole vectors of
+/// them.
+#[inline(always)]
+unsafe fn exp_band<S: Simd, const N: usize>(
+    simd: S,
+    rows: Rows<*mut f32>,
+    cols: usize,
+    maxes: &[f32],
+    scale: f32,
+    sums: &mut [f32],
+    row: usize,
+) -> usize {
+    let (zero, scale) = (simd.splat(0.0), simd.splat(scale));
+    // SAFETY: every access is in the band.
+    unsafe {
+        let maxes = splat_each::<S, N>(simd, maxes.get_unchecked(row..row + N));
+        let mut totals = [zero; 4];
+        for vector in 0..cols / S::LANES {
+            let col = vector * S::LANES;
+            let mut exponents = maxes;
+            for (i, x) in exponents.iter_mut().enumerate() {
+                *x = (simd.load(rows.at(row + i, col).cast_const()) - *x) * scale;
+            }
+            for (i, (weights, total)) in
+                exp(simd, exponents).into_iter().zip(&mut totals).enumerate()
+            {
+                weights.store(rows.at(row + i, col));
+                *total = *total + weights;
+            }
+        }
+        for (sum, total) in
+            sums.get_unchecked_mut(row..row + N).iter_mut().zip(Vector::sums(totals))
+        {
+            *sum += total;
+        }
+    }
+    N
 }
 
 #[inline(always)]
 pub fn scale_rows<S: Simd>(simd: S, mut rows: MatrixMut<'_>, factors: &[f32]) {
-    let split = whole::<S>(rows.cols());
-    for (row, &factor) in factors.iter().enumerate() {
-        let Some((vectors, rest)) = rows.row(row).split_at_mut_checked(split) else { return };
-        for vector in vectors.chunks_exact_mut(S::LANES) {
-            write::<S>(read(simd, vector) * simd.splat(factor), vector);
+    let (start, cols) = (Rows(rows.as_mut_ptr(), rows.stride()), rows.cols());
+    for (row, &factor) in factors.iter().take(rows.rows()).enumerate() {
+        for vector in 0..cols / S::LANES {
+            let at = start.at(row, vector * S::LANES);
+            // SAFETY: the row exists, and the vector ends within it.
+            unsafe { (simd.load(at.cast_const()) * simd.splat(factor)).store(at) };
         }
-        rest.iter_mut().for_each(|x| *x *= factor);
     }
+    if whole::<S>(cols) < cols {
+        Scalar.scale_rows(rows.part(ALL, whole::<S>(cols)..cols), factors);
+    }
+}
+
+#[inline(always)]
+fn splat_each<S: Simd, const N: usize>(simd: S, values: &[f32]) -> [S::Vector; N] {
+    let mut vectors = [simd.splat(0.0); N];
+    for (vector, &value) in vectors.iter_mut().zip(values) {
+        *vector = simd.splat(value);
+    }
+    vectors
 }

@@ -19,4 +19,4 @@ pub const LINEAR_ROWS: usize = 132;
 /// The inputs summed in one pass over `[outputs][inputs]` weights.
 pub const LINEAR_DEPTH: usize = 768;
 /// The inputs summed in one pass over `[inputs][outputs]` weights.
-pub const LINEAR_TRANSPOSED_DEPTH: usize = 32;
+pub const LINEAR_TRANSPOSED_DEPTH: usize = 768;
