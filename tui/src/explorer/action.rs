@@ -71,9 +71,10 @@ fn selection_commands(scope: &Scope, rank: Rank) -> Vec<Command<Action>> {
 
 fn source_commands(scope: &Scope) -> Vec<Command<Action>> {
     let mut commands = vec![
-        Command::letter("e", "examples", "Pick an example from the tour", Action::Examples),
+        Command::letter("e", "tour", "Pick an example from the tour", Action::Examples),
         Command::letter("m", "model", "Pick a model", Action::Models),
-        stepper("T t", "tour", "Previous or next example", Action::NextExample).rank(Rank::Spare),
+        stepper("T t", "example", "Previous or next example", Action::NextExample)
+            .rank(Rank::Spare),
     ];
     if scope.engine.is_some() {
         commands.insert(
@@ -107,7 +108,7 @@ fn lens_commands() -> [Command<Action>; 4] {
             "Hide special tokens and the first-token sink",
             Action::HideSpecial,
         ),
-        Command::letter("o", "export", "Export this map as SVG or CSV", Action::Save),
+        Command::letter("o", "export", "Export what is shown as SVG or CSV", Action::Save),
     ]
     .map(|command| command.rank(Rank::Spare))
 }

@@ -11,7 +11,7 @@ use super::frame::{self, Sentences};
 use super::overlays::{Overlay, help};
 use super::state::Explorer;
 use super::view::Tab;
-use super::widgets::{Canvas, Hits, bar, waiting, wrap};
+use super::widgets::{Canvas, Hits, bar, waiting, width, wrap};
 
 /// Work that takes less than this goes unmentioned, so that the footer does not flicker.
 const NOTICEABLE: Duration = Duration::from_millis(150);
@@ -80,8 +80,8 @@ impl Explorer {
 
     /// The example's caption, while the map that it speaks of is on screen.
     fn example_caption(&self) -> Option<&str> {
-        let (focus, caption) = self.caption.as_ref()?;
-        (*focus == self.scope.as_ref()?.focus()).then_some(caption)
+        let (tab, focus, caption) = self.caption.as_ref()?;
+        (*tab == self.tab && *focus == self.scope.as_ref()?.focus()).then_some(caption)
     }
 
     fn draw_body(&mut self, canvas: &mut Canvas, gap: usize) {
@@ -105,8 +105,8 @@ impl Explorer {
         }
 
         let caption = self.example_caption().map(str::to_owned).or_else(|| view.own_caption(scope));
-        let caption =
-            caption.or_else(|| view.is_framed().then(|| frame::caption(scope, "Press m")));
+        let caption = caption
+            .or_else(|| view.is_framed().then(|| frame::caption(scope, &frame::notice(scope))));
         let mut bottom = canvas.height();
         if let Some(caption) = caption.filter(|_| canvas.height() >= CRAMPED) {
             let style = if self.example_caption().is_some() {
@@ -114,6 +114,9 @@ impl Explorer {
             } else {
                 canvas.theme.muted()
             };
+            // Lines that were broken for a wider screen flow together.
+            let is_wide = caption.lines().any(|line| width(line) > columns);
+            let caption = if is_wide { caption.replace('\n', " ") } else { caption };
             bottom -= wrap(&caption, columns).len().clamp(2, 4);
             inset(canvas, bottom, usize::MAX).paragraph(0, &caption, style);
         }

@@ -33,6 +33,9 @@ pub(super) fn header(canvas: &mut Canvas, scope: Option<&Scope>) {
     let mut canvas = canvas.part(0, 0, end, 1);
     let x = canvas.text(0, 0, "attnscope  ", theme.strong());
     let mut x = canvas.line(x, 0, source_name(scope));
+    if scope.request().is_some_and(|request| request.no_positions) {
+        x = canvas.text(x, 0, " · no positions", theme.warning());
+    }
     for fact in facts(scope) {
         if x + 3 + width(&fact) <= end {
             x = canvas.text(x, 0, &format!(" · {fact}"), theme.muted());
@@ -136,28 +139,28 @@ impl<'a> Sentences<'a> {
 /// The columns before each of two sentences, which say what it is.
 const ROLE: usize = 9;
 
-/// What to say beneath a view that has nothing of its own to say. `pick` tells how to get
-/// another model.
-pub(super) fn caption(scope: &Scope, pick: &str) -> String {
-    let measure = scope.lens.measure;
-    let (initial, rest) = measure.name().split_at(1);
-    let name = initial.to_uppercase() + rest;
-    let caveat = measure.caveat();
-    let caveat = format!("{name}: {}{}", caveat[..1].to_lowercase(), &caveat[1..]);
+/// What to say beneath a view that has nothing of its own to say: the effect of switching heads
+/// off, or else the measure's caveat and `notice`.
+pub(super) fn caption(scope: &Scope, notice: &str) -> String {
+    let (name, caveat) = (scope.lens.measure.name(), scope.lens.measure.caveat());
+    let (name, caveat) =
+        (name[..1].to_uppercase() + &name[1..], caveat[..1].to_lowercase() + &caveat[1..]);
+    predictions::summary(scope).unwrap_or(format!("{name}: {caveat}\n{notice}"))
+}
+
+/// What the user should know about this model and this text.
+pub(super) fn notice(scope: &Scope) -> String {
+    if !scope.engine.as_ref().is_some_and(|engine| engine.is_builtin()) {
+        return scope.trace.notes.join(" ");
+    }
     let words = scope.trace.primary().key_axis(Lens { words: true, ..Lens::default() });
     let unseen: Vec<_> =
         words.labels().iter().filter(|word| word.unseen).map(|word| &*word.text).collect();
-    let notice = if !unseen.is_empty() {
-        format!(
-            "The model never saw {}. {pick} for one that knows more.",
-            clip(&unseen.join(", "), 24)
-        )
-    } else if scope.engine.as_ref().is_some_and(|engine| engine.is_builtin()) {
-        format!("This tiny teaching model knows a few hundred words. {pick} for a real one.")
-    } else {
-        scope.trace.notes.join(" ")
+    let limit = match unseen.join(", ") {
+        none if none.is_empty() => "knows a few hundred words".to_owned(),
+        unseen => format!("never saw {}", clip(&unseen, 20)),
     };
-    predictions::summary(scope).unwrap_or(format!("{caveat}\n{notice}"))
+    format!("This teaching model {limit}. Press m for a real one.")
 }
 
 /// As many commands as fit, by rank, with the pinned ones at the right. Returns where each is.

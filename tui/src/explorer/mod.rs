@@ -20,6 +20,8 @@ mod state;
 mod terminal;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 pub mod theme;
 mod tour;
 pub mod view;
@@ -36,7 +38,7 @@ pub use state::Explorer;
 use terminal::Screen;
 pub use theme::{Depth, Theme};
 
-use crate::trace::{Kind, Lens};
+use crate::trace::{Kind, Lens, Trace};
 
 /// A job that ends within this is waited for, so that its result and the key that asked for it
 /// appear in one frame.
@@ -64,6 +66,17 @@ pub struct Start {
 /// Runs the explorer until the user quits. It fails if `start` cannot be opened.
 pub fn run(start: Start) -> Result<()> {
     interact(Explorer::new(start, Theme::detect()))
+}
+
+/// The layer and head that `trace` opens on when none is asked for: the best-known, if any is.
+pub fn opening_head(trace: &Trace, kind: Kind) -> (usize, usize) {
+    let (its_kind, layer, head) = tour::showcase(&trace.model);
+    let is_there = trace.attention(kind).is_some_and(|it| it.check_head(layer, head).is_ok());
+    if is_there && its_kind.is_none_or(|its_kind| its_kind == kind) {
+        (layer, head)
+    } else {
+        (0, 0)
+    }
 }
 
 fn interact(mut explorer: Explorer) -> Result<()> {

@@ -37,6 +37,7 @@ pub fn show(start: Start) -> Result<()> {
     if let Some(Err(error)) = scope.shown.as_ref().map(|shown| &shown.map) {
         anyhow::bail!("{error:#}");
     }
+    scope.trace.notes.iter().for_each(|note| crate::cli::note(&format!("note: {note}")));
     let is_terminal = io::stdout().is_terminal();
     let size =
         is_terminal.then(crossterm::terminal::size).and_then(Result::ok).filter(|size| size.0 > 0);
@@ -56,7 +57,7 @@ fn picture(scope: &Scope, theme: &Theme, columns: u16) -> Buffer {
         queries + 5
     };
     let grid = grid.max(2 * usize::from(predictions::height(scope)));
-    let caption = frame::caption(scope, "Use --model");
+    let caption = frame::caption(scope, "");
     let top = 2 + text.0 + text.1;
     let lines = top + grid + wrap(&caption, inside).len();
 

@@ -10,6 +10,7 @@ use super::destination::Destination;
 use super::view::Tab;
 use super::widgets::Value;
 use crate::engine::{Engine, Request};
+use crate::export::{self, Figure};
 use crate::trace::{Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Token, Trace};
 
 /// A shared value that equals only its own clones, which makes it a cheap key for background work.
@@ -91,6 +92,15 @@ pub struct Shown {
     pub focus: Focus,
     /// The map, or why there is none.
     pub map: Result<Map>,
+}
+
+impl Shown {
+    /// The map as it is exported.
+    pub(super) fn figure(&self) -> Option<Figure> {
+        let Focus { ref trace, kind, layer, head, lens } = self.focus;
+        let map = Arc::new(self.map.as_ref().ok()?.clone());
+        Some(Figure::new(trace, export::Shown { kind, layer, head, lens }, map))
+    }
 }
 
 impl From<Cell> for Value {

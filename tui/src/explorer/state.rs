@@ -30,8 +30,8 @@ pub struct Explorer {
     pub(super) tab: Tab,
     pub(super) views: [Box<dyn AnyView>; Tab::ALL.len()],
     pub(super) overlay: Option<Overlay>,
-    /// The example's caption, and the map that it speaks of.
-    pub(super) caption: Option<(Focus, Arc<str>)>,
+    /// The example's caption, and the view and the map that it speaks of.
+    pub(super) caption: Option<(Tab, Focus, Arc<str>)>,
     /// The example that was opened last.
     pub(super) example: Option<usize>,
     /// Shown in the footer until the next key.
@@ -94,21 +94,27 @@ impl Explorer {
                 Err(error) => self.fail(&format!("{error:#}")),
             }
         }
+        self.sync_map();
         if let Some(scope) = &mut self.scope {
-            let focus = scope.focus();
-            self.shown.sync(&self.jobs, focus.clone(), |focus, _| {
-                Arc::new(Shown { focus: focus.clone(), map: focus.map() })
-            });
-            // The last map stands in for the next, unless its numbers mean something else.
-            let alike =
-                |old: &Focus| (old.kind, old.lens.measure) == (focus.kind, focus.lens.measure);
-            scope.shown = self.shown.latest().filter(|shown| alike(&shown.focus)).cloned();
             self.views[self.tab as usize].on_sync(scope, &self.jobs);
         }
         self.grant_wishes();
+        // The view may have selected another head.
+        self.sync_map();
         let is_busy = self.jobs.wait(Duration::ZERO).running > 0;
         self.busy_since = is_busy.then(|| self.busy_since.unwrap_or_else(Instant::now));
         Ok(())
+    }
+
+    fn sync_map(&mut self) {
+        let Some(scope) = &mut self.scope else { return };
+        let focus = scope.focus();
+        self.shown.sync(&self.jobs, focus.clone(), |focus, _| {
+            Arc::new(Shown { focus: focus.clone(), map: focus.map() })
+        });
+        // The last map stands in for the next, unless its numbers mean something else.
+        let alike = |old: &Focus| (old.kind, old.lens.measure) == (focus.kind, focus.lens.measure);
+        scope.shown = self.shown.latest().filter(|shown| alike(&shown.focus)).cloned();
     }
 
     /// Waits for all background work, and for the work that its results start.
@@ -204,13 +210,13 @@ impl Explorer {
         scope.other = to.other.or(old.and_then(|old| old.other.clone()));
         scope.worked = to.worked;
 
-        self.caption = to.caption.map(|caption| (scope.focus(), caption));
         self.tab = to
             .tab
             .into_iter()
             .chain([self.tab])
             .find(|tab| tab.applies(&scope))
             .unwrap_or(Tab::Map);
+        self.caption = to.caption.map(|caption| (self.tab, scope.focus(), caption));
         self.scope = Some(scope);
         Ok(())
     }

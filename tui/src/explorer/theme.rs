@@ -24,6 +24,10 @@ pub enum Depth {
 /// and break a ramp's order, so the stand-ins are chosen by eye.
 type Ink = (u32, u8);
 
+/// The text colours on a fill.
+const BLACK: Ink = (0x14141c, 233);
+const WHITE: Ink = (0xffffff, 231);
+
 /// Colours from small values to large ones. Zero itself is the palette's floor.
 #[derive(Debug)]
 struct Ramp {
@@ -62,6 +66,18 @@ const DARK: Palette = Palette {
     },
     above: Ramp { stops: &[0x7a3f2e, 0xe8853f, 0xffd9a0], indexed: &[52, 94, 130, 172, 215, 223] },
     below: Ramp { stops: &[0x27407a, 0x4f8fe0, 0xb5dcff], indexed: &[17, 24, 25, 32, 75, 153] },
+};
+
+/// For a terminal that will not say what its background is, as under tmux: the dark tiles, which
+/// carry their own text colour, with inks that are halfway between black and white.
+const EITHER: Palette = Palette {
+    muted: (0x7e7e8c, 244),
+    faint: (0x666672, 242),
+    accent: (0x0f9ea2, 37),
+    warning: (0xb8860b, 136),
+    error: (0xe5484d, 167),
+    good: (0x35a04f, 71),
+    ..DARK
 };
 
 const LIGHT: Palette = Palette {
@@ -121,7 +137,9 @@ impl Theme {
         match std::env::var("ATTNSCOPE_THEME").as_deref() {
             Ok("dark") => Self::dark(depth),
             Ok("light") => Self::light(depth),
-            _ => Self::ask_terminal(depth).unwrap_or(Self::dark(depth)),
+            _ => {
+                Self::ask_terminal(depth).unwrap_or(Self { palette: &EITHER, ..Self::dark(depth) })
+            }
         }
     }
 
@@ -167,7 +185,11 @@ impl Theme {
 
     /// The selection itself, as a solid chip.
     pub fn selected(&self) -> Style {
-        self.accent().reversed()
+        if self.is_plain() {
+            return self.accent().reversed();
+        }
+        let text = if is_bright(self.palette.accent.0) { BLACK } else { WHITE };
+        Style { bg: self.accent().fg, ..self.ink(text).bold() }
     }
 
     /// Something that changes how the numbers are to be read.
@@ -214,7 +236,7 @@ impl Theme {
         let stop = |i: usize| i.checked_sub(1).map_or(floor, |i| ramp.stops[i]);
         let position = level * ramp.stops.len() as f32;
         let rgb = mix(stop(position as usize), stop(position.ceil() as usize), position.fract());
-        let text = self.ink(if is_bright(rgb) { (0x14141c, 233) } else { (0xffffff, 231) });
+        let text = self.ink(if is_bright(rgb) { BLACK } else { WHITE });
         match self.depth {
             Depth::Full => Fill { glyph: " ", style: text.bg(Color::from_u32(rgb)) },
             Depth::Indexed => {
@@ -261,10 +283,12 @@ mod tests {
 
     #[test]
     fn text_is_legible_on_both_backgrounds() {
-        for palette in [DARK, LIGHT] {
-            let Palette { muted, accent, warning, error, good, background, .. } = palette;
+        let pages =
+            [(DARK, 0, 4.5), (LIGHT, 0xffffff, 4.5), (EITHER, 0, 3.0), (EITHER, 0xffffff, 3.0)];
+        for (palette, background, least) in pages {
+            let Palette { muted, accent, warning, error, good, .. } = palette;
             for (ink, _) in [muted, accent, warning, error, good] {
-                assert!(contrast(ink, background) >= 4.5, "{ink:06x} on {background:06x}");
+                assert!(contrast(ink, background) >= least, "{ink:06x} on {background:06x}");
             }
         }
     }

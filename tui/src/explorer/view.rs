@@ -8,6 +8,7 @@ use super::jobs::Jobs;
 use super::scope::Scope;
 use super::views;
 use super::widgets::Canvas;
+use crate::export::Figure;
 
 /// One tab of the explorer, with its own state, commands and background work.
 pub trait View {
@@ -39,6 +40,11 @@ pub trait View {
     fn caption(&self, _scope: &Scope) -> Option<String> {
         None
     }
+
+    /// What to export in place of the selected head's map.
+    fn figure(&self, _scope: &Scope) -> Option<Figure> {
+        None
+    }
 }
 
 /// A [`View`] without its action type, so that the shell can hold them all alike.
@@ -52,6 +58,7 @@ pub(super) trait AnyView {
     fn on_sync(&mut self, scope: &mut Scope, jobs: &Jobs);
     fn on_draw(&mut self, scope: &Scope, canvas: &mut Canvas);
     fn own_caption(&self, scope: &Scope) -> Option<String>;
+    fn own_figure(&self, scope: &Scope) -> Option<Figure>;
 }
 
 impl<V: View> AnyView for V {
@@ -85,6 +92,10 @@ impl<V: View> AnyView for V {
 
     fn own_caption(&self, scope: &Scope) -> Option<String> {
         self.caption(scope)
+    }
+
+    fn own_figure(&self, scope: &Scope) -> Option<Figure> {
+        self.figure(scope)
     }
 }
 

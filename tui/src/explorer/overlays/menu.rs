@@ -1,6 +1,7 @@
 //! A box with a few lines of text, a list to choose from, or both.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ratatui::layout::Constraint::Length;
 use ratatui::text::Span;
@@ -11,6 +12,7 @@ use crate::explorer::destination::Destination;
 use crate::explorer::loader::alias;
 use crate::explorer::tour;
 use crate::explorer::widgets::{Canvas, Hits, clip, scrolled, width, wrap};
+use crate::export::Figure;
 use crate::text::safe;
 
 pub(super) enum Choice {
@@ -18,7 +20,7 @@ pub(super) enum Choice {
     OtherModel,
     Example(usize),
     Download(Box<Destination>),
-    Replace(PathBuf),
+    Replace(Arc<Figure>, PathBuf),
     Nothing,
 }
 
@@ -93,11 +95,11 @@ impl Menu {
         Self::new("download", text, vec![download, Item::new("Not now", Choice::Nothing)], 0)
     }
 
-    pub(super) fn replace(path: PathBuf) -> Self {
+    pub(super) fn replace(figure: Arc<Figure>, path: PathBuf) -> Self {
         let text = format!("{} exists already.", safe(&path.to_string_lossy()));
         let items = vec![
             Item::new("Keep it", Choice::Nothing),
-            Item::new("Replace it", Choice::Replace(path)),
+            Item::new("Replace it", Choice::Replace(figure, path)),
         ];
         Self::new("export", text, items, 0)
     }

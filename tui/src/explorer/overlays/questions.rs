@@ -1,6 +1,7 @@
 //! What text fields are for, and what becomes of their text.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crossterm::event::KeyEvent;
 
@@ -11,9 +12,9 @@ use crate::explorer::command::lookup;
 use crate::explorer::destination::{Destination, Pick, Source};
 use crate::explorer::scope::Scope;
 use crate::explorer::state::Explorer;
-use crate::export;
+use crate::export::Figure;
 use crate::text::safe;
-use crate::trace::{Kind, Measure};
+use crate::trace::Kind;
 
 /// Up to this many bytes, the model reruns at every keystroke.
 const PREVIEWED: usize = 400;
@@ -24,7 +25,7 @@ pub(in crate::explorer) enum Purpose {
     Pair,
     Target,
     Model,
-    Export,
+    Export(Arc<Figure>),
     /// The view's own question.
     Answer,
 }
@@ -52,12 +53,14 @@ impl Explorer {
     }
 
     pub(in crate::explorer) fn ask_where_to_save(&mut self) {
-        let Some(focus) = self.scope.as_ref().map(Scope::focus) else { return };
-        let name = match focus.lens.measure {
-            Measure::Rollout => format!("rollout-{}.svg", focus.layer),
-            measure => format!("{}-{}.{}.svg", measure.name(), focus.layer, focus.head),
+        let Some(scope) = &mut self.scope else { return };
+        let own = self.views[self.tab as usize].own_figure(scope);
+        let Some(figure) = own.or_else(|| scope.shown.as_ref()?.figure()) else {
+            return scope.say("There is nothing to export yet.");
         };
-        self.ask(Purpose::Export, "export this map to a .svg or .csv file".into(), name);
+        let (title, name) =
+            (format!("export as .svg or .csv: {}", figure.title), format!("{}.svg", figure.name));
+        self.ask(Purpose::Export(Arc::new(figure)), title, name);
     }
 
     pub(in crate::explorer) fn type_key(&mut self, key: KeyEvent) {
@@ -126,10 +129,11 @@ impl Explorer {
                 self.load(Destination::run(request));
             }
             Purpose::Model => self.load(self.on_model(text.trim())),
-            Purpose::Export if Path::new(text.trim()).is_file() => {
-                self.overlay = Some(Overlay::Menu(Menu::replace(text.trim().into())));
+            Purpose::Export(figure) if Path::new(text.trim()).is_file() => {
+                self.overlay =
+                    Some(Overlay::Menu(Menu::replace(figure.clone(), text.trim().into())));
             }
-            Purpose::Export => self.export(text.trim().into()),
+            Purpose::Export(figure) => self.export(figure.clone(), text.trim().into()),
             Purpose::Answer => {
                 self.overlay = None;
                 if let Some(scope) = &mut self.scope {
@@ -161,16 +165,14 @@ impl Explorer {
             }
             Some(Choice::Example(index)) => self.open_example(index),
             Some(Choice::Download(destination)) => self.load(*destination),
-            Some(Choice::Replace(path)) => self.export(path),
+            Some(Choice::Replace(figure, path)) => self.export(figure, path),
             Some(Choice::Nothing) | None => {}
         }
     }
 
-    fn export(&mut self, path: PathBuf) {
-        let Some(focus) = self.scope.as_ref().map(Scope::focus) else { return };
+    fn export(&mut self, figure: Arc<Figure>, path: PathBuf) {
         self.saving = Some(self.jobs.spawn(move |_| {
-            let (kind, layer, head, lens) = (focus.kind, focus.layer, focus.head, focus.lens);
-            export::write_map(&path, &focus.trace, export::Shown { kind, layer, head, lens })?;
+            figure.write(&path)?;
             Ok(format!("Saved {}", safe(&path.to_string_lossy())))
         }));
     }

@@ -44,13 +44,13 @@ const TEACHING: [Example; 3] = [
             ["it", "dog"],
             "The dog scared the cat because it barked at the moon.",
         ),
-        "Each row shows where one word looks. Here “it” gives “dog” 0.92 of its weight.\n\
+        "Each row shows where a word looks. Here “it” gives “dog” 0.92 of its weight.\n\
          This is a tiny teaching model: t takes the tour, and m opens a real model.",
     ),
     example(
         "Change the verb",
         look("builtin", (1, 1), ["it", "cat"], "The dog feared the cat because it purred."),
-        "With “feared” for “scared”, the same head turns from the dog to the cat (0.96).\n\
+        "With “feared” for “scared”, the same head turns from dog to cat (0.96).\n\
          It reads left to right, so “purred” is masked: the verb is its only clue.",
     ),
     example(
@@ -61,7 +61,7 @@ const TEACHING: [Example; 3] = [
             ["she", "queen"],
             "The queen thanked the boy before she waved to the crowd.",
         ),
-        "“she” skips the nearer noun and finds “queen” (0.99). Nobody told it to look:\n\
+        "“she” skips the nearer noun and finds “queen” (0.99). Nobody taught it that:\n\
          the model was only trained to guess the next word. Press i to try your own.",
     ),
 ];
@@ -70,8 +70,8 @@ const PRETRAINED: [Example; 12] = [
     example(
         "…it was too tired",
         look("bert", (6, 10), ["it", "animal"], TIRED),
-        "In this head “it” gives “animal” 0.225, six times what “street” gets. The clue,\n\
-         “tired”, comes later, so it takes an encoder like BERT, which reads both ways.",
+        "In this head “it” gives “animal” 0.225, six times what “street” gets.\n\
+         The clue, “tired”, comes later: it takes a model that reads both ways.",
     ),
     example(
         "…it was too wide",
@@ -82,8 +82,8 @@ const PRETRAINED: [Example; 12] = [
     example(
         "Tired against wide",
         against(look("bert", (6, 10), ["it", "animal"], TIRED), WIDE),
-        "Both sentences at once, aligned by word. “it” gives “animal” 0.225 in the first\n\
-         and much less in the second. Most of BERT's 144 heads hardly notice.",
+        "Both sentences, aligned by word. “it” gives “animal” 0.225 in the first,\n\
+         and 0.054 in the second. Most of BERT's 144 heads hardly notice.",
     ),
     example(
         "Who must work overtime?",
@@ -105,7 +105,7 @@ const PRETRAINED: [Example; 12] = [
             "The robot could not lift the box because it was too heavy",
         ),
         "“it” gives “box” 0.68, as a reader would. But head 3.10 picks “robot”, and\n\
-         a head can be right for the wrong reason: press i and try “weak” for “heavy”.",
+         a head can be right by luck: press i and try “weak” for “heavy”.",
     ),
     example(
         "Which bank?",
@@ -114,7 +114,7 @@ const PRETRAINED: [Example; 12] = [
             "the guide waited outside the bank",
         ),
         "Both banks start from the same embedding. In the first layer this head gives\n\
-         “river” 0.96, and with such mixing the two words drift apart, layer by layer.",
+         “river” 0.96, and by such mixing the two words drift apart.",
     ),
     example(
         "A negation",
@@ -137,21 +137,21 @@ const PRETRAINED: [Example; 12] = [
             "The meeting is on Monday. See you on [MASK].",
         ),
         "This head finds the correction: the blank gives “Friday” 0.68.\n\
-         BERT still guesses “monday” first. The look is right and the answer is wrong.",
+         BERT still guesses “monday” first. The look is right, the answer wrong.",
     ),
     example(
         "A fact and a distractor",
         against(
             look(
                 "bert",
-                (9, 6),
-                ["[MASK]", "Paris"],
-                "Anna lives in Paris. Tom likes London. Anna lives in [MASK].",
+                (10, 1),
+                ["[MASK]", "bag"],
+                "The key is in the box. The pen is in the bag. Take the key from the [MASK].",
             ),
-            "Anna lives in Paris. Tom likes books. Anna lives in [MASK].",
+            "The key is in the box. The sun is out. Take the key from the [MASK].",
         ),
-        "The blank looks back to “Paris” (0.65), a little less than without “London”.\n\
-         But BERT guesses “london” for both texts, so the distractor is not to blame.",
+        "A later, similar sentence draws the blank to “bag” (0.52), away from “box”.\n\
+         The guess follows: “box” leads without the distractor, and “bag” with it.",
     ),
     example(
         "Copying a rare name",
@@ -161,7 +161,7 @@ const PRETRAINED: [Example; 12] = [
             ["Vas", "quez"],
             "Mrs Okonkwo met Dr Vasquez. Then Mrs Okonkwo thanked Dr Vas",
         ),
-        "An induction head: from the second “Vas” it looks at what followed the first\n\
+        "An induction head: the second “Vas” looks at what followed the first\n\
          (0.96), and GPT-2 finishes the name. Press w to merge pieces into words.",
     ),
     example(
@@ -172,8 +172,8 @@ const PRETRAINED: [Example; 12] = [
             ["to", "John"],
             "<|endoftext|>After John and Mary went to the store, John gave a bottle of milk to",
         ),
-        "GPT-2 expects “Mary”, and this head watches the repeated “John” (0.84). To see\n\
-         if that matters, switch it off with x, and then heads 8.10 and 7.9 too.",
+        "GPT-2 expects “Mary”, and this head watches the repeated “John” (0.84).\n\
+         Does that matter? Switch it off with x, and then heads 8.10 and 7.9 too.",
     ),
     example(
         "Translating",
@@ -186,7 +186,7 @@ const PRETRAINED: [Example; 12] = [
                 "translate English to French: The black cat drinks milk.",
             )
         },
-        "Cross-attention: each French token looks at the English word to translate next.\n\
+        "Cross-attention: French tokens look at the English word to translate next.\n\
          “Le” skips ahead to “cat”, then “chat” goes back for “black” (0.95).",
     ),
 ];

@@ -122,7 +122,7 @@ impl View for MapView {
             key: map.key_axis().index_of(scope.key),
         };
         // The side gives way if that lets each cell have the three columns that a number takes.
-        let usual = (canvas.width() / 3).clamp(SIDE.0, SIDE.1);
+        let usual = (canvas.width() / 4).clamp(SIDE.0 + 3, SIDE.1);
         let side = match canvas.width().checked_sub(heatmap.margin() + 3 * keys.len() + 4) {
             _ if canvas.width() < NARROW => 0,
             Some(left) if left >= SIDE.0 => left.min(usual),

@@ -42,9 +42,9 @@ pub fn bars(canvas: &mut Canvas, bars: &[Bar], scale: Scale) -> Hits<usize> {
         let style = if item.selected { theme.accent() } else { theme.text() };
         let label = clip(item.label, labels);
         canvas.text(labels - width(&label), y, &label, style);
-        // The foot of a ramp is close to the background, and a thin bar in it would vanish.
+        // A thin bar in a colour from either end of the ramp could vanish into the background.
         let level = scale.level(item.value);
-        let colour = scale.fill_at(theme, level.abs().max(0.3).copysign(level)).style.bg;
+        let colour = scale.fill_at(theme, level.abs().clamp(0.3, 0.85).copysign(level)).style.bg;
         let ink = Style { fg: colour, ..Style::new() };
         canvas.text(labels + 1, y, &bar(item.value.abs() / longest, room), ink);
         canvas.right(

@@ -14,6 +14,8 @@ use crate::explorer::theme::Fill;
 pub const LONG: usize = 64;
 const WIDEST_LABEL: usize = 12;
 const WIDEST_CELL: usize = 7;
+/// The columns of a number in a cell.
+const NUMBER: usize = 3;
 
 /// A labelled matrix to draw.
 pub struct Heatmap<'a, F> {
@@ -134,7 +136,7 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
         let columns = canvas.width() - left;
         let cell_width = match columns / keys {
             1 if viewport.is_fixed => 1,
-            0 | 1 => 3,
+            0 | 1 => NUMBER,
             fitting => fitting.min(WIDEST_CELL),
         };
         // Column labels are staggered over as many lines as they need and the rows can spare.
@@ -157,6 +159,18 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
                 let x = left + column * cell_width;
                 self.cell(&mut canvas.part(x, y, cell_width, cell_height), query, key);
             }
+            // Brackets mark the cursor, and leave it its colour.
+            if let Some(key) =
+                self.key.filter(|key| self.query == Some(query) && viewport.keys.contains(key))
+            {
+                let inside = cell_width.min(NUMBER);
+                let x = left + (key - viewport.keys.start) * cell_width + (cell_width - inside) / 2;
+                let y = y + (cell_height - 1) / 2;
+                let [open, close] =
+                    if canvas.theme.is_plain() { ["[", "]"] } else { ["▐", "▌"] };
+                canvas.text(x.saturating_sub(1), y, open, canvas.theme.accent());
+                canvas.text(x + inside, y, close, canvas.theme.accent());
+            }
         }
     }
 
@@ -175,7 +189,7 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
     /// Each label starts above its column. The selected one is written whole, over its neighbours.
     fn key_labels(&self, canvas: &mut Canvas, keys: &Range<usize>, cell_width: usize) {
         let (theme, lines) = (canvas.theme, canvas.height().max(1));
-        let place = |key: usize| ((key - keys.start) * cell_width, lines - 1 - key % lines);
+        let place = |key: usize| ((key - keys.start) * cell_width, key % lines);
         let inset = |label: &str| cell_width.saturating_sub(width(label)) / 2;
         let selected = self.key.filter(|key| keys.contains(key)).map(|key| {
             let (label, (x, y)) = (clip(self.keys[key], 2 * WIDEST_LABEL), place(key));
@@ -198,29 +212,33 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
     }
 
     fn cell(&self, canvas: &mut Canvas, query: usize, key: usize) {
-        let (theme, columns, middle) =
-            (canvas.theme, canvas.width(), canvas.height().saturating_sub(1) / 2);
+        let (theme, columns) = (canvas.theme, canvas.width());
         let value = (self.value)(query, key);
         let fill = self.scale.fill(theme, value);
-        let in_row = self.query == Some(query);
-        let is_cursor = in_row && self.key == Some(key);
-        let mut mark = fill.glyph.to_owned();
-        if let Value::Number(number) = value {
-            (0..canvas.height()).for_each(|y| canvas.fill(0, y, columns, fill));
-            // Without colour, a number would hide the shade that it is written on.
-            let numbered = is_cursor || in_row && !theme.is_plain() && number.abs() >= 0.095;
-            match short(number) {
-                text if numbered && text.len() <= columns => mark = text,
-                _ if is_cursor => mark = "◆".to_owned(),
-                _ => return,
+        let mark = match value {
+            Value::Number(number) => {
+                (0..canvas.height()).for_each(|y| canvas.fill(0, y, columns, fill));
+                Some(short(number)).filter(|text| {
+                    text.len() <= columns && self.is_numbered(canvas, query, key, number)
+                })
             }
+            Value::Masked | Value::Missing => Some(fill.glyph.to_owned()),
+        };
+        if let Some(mark) = mark {
+            let is_cursor = (self.query, self.key) == (Some(query), Some(key));
+            let style = if is_cursor { fill.style.bold() } else { fill.style };
+            let (x, y) =
+                (columns.saturating_sub(width(&mark)) / 2, canvas.height().saturating_sub(1) / 2);
+            canvas.text(x, y, &mark, style);
         }
-        let x = columns.saturating_sub(width(&mark)) / 2;
-        let style = if is_cursor { theme.selected() } else { fill.style };
-        if is_cursor {
-            canvas.part(x, middle, width(&mark), 1).clear();
-        }
-        canvas.text(x, middle, &mark, style);
+    }
+
+    /// The cursor has its number, and so has a large value in its row, unless that would run into
+    /// the cursor's brackets or hide the shade that stands in for a colour.
+    fn is_numbered(&self, cell: &Canvas, query: usize, key: usize, number: f32) -> bool {
+        let distance = self.key.map_or(usize::MAX, |cursor| cursor.abs_diff(key));
+        let has_room = !cell.theme.is_plain() && (distance > 1 || cell.width() > NUMBER);
+        self.query == Some(query) && (distance == 0 || has_room && number.abs() >= 0.095)
     }
 
     fn draw_pixels(&self, canvas: &mut Canvas, viewport: &mut Viewport, left: usize) {
@@ -307,8 +325,8 @@ pub fn pixels(
                 _ if both == Value::Masked => continue,
                 _ if both == Value::Missing => scale.fill(theme, both),
                 (Some(upper), Some(lower)) if upper == lower => half(" ", upper, Some(lower)),
-                (Some(upper), lower) => half("▀", upper, lower),
-                (None, Some(lower)) => half("▄", lower, None),
+                (upper, Some(lower)) => half("▄", lower, upper),
+                (Some(upper), None) => half("▀", upper, None),
                 // Without colour a blank is a masked pixel, so a small weight needs a mark.
                 (None, None) => match scale.fill(theme, both) {
                     Fill { glyph: " ", .. } => Fill { glyph: ".", style: theme.faint() },

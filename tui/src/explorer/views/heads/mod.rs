@@ -18,6 +18,7 @@ use crate::explorer::jobs::{Derived, Jobs, Progress};
 use crate::explorer::scope::{Focus, Same, Scope};
 use crate::explorer::view::{Tab, View};
 use crate::explorer::widgets::{Canvas, Hits, columns, scrolled, waiting};
+use crate::export::Figure;
 use crate::trace::Measure;
 use order::{Order, Ranked};
 use sheet::Sheet;
@@ -152,13 +153,7 @@ impl View for HeadsView {
 
         let mut title = Line::from(Span::styled(self.order.title(scope), theme.strong()));
         title.extend(lens_notes(theme, &focus));
-        let foot = match self.order {
-            Order::Place if sheet.across < focus.attention().heads() => {
-                "each scaled to its own largest value"
-            }
-            Order::Place => "layer ↓  head →   each scaled to its own largest value",
-            _ => "best first   each scaled to its own largest value",
-        };
+        let foot = self.scroll(&sheet, &focus);
         let mut canvas = canvas.panel(left, title, Span::styled(foot, theme.muted()));
         (self.hits, self.across) = (Hits::default(), sheet.across);
         let current = self.thumbnails.latest().filter(|made| {
@@ -171,12 +166,6 @@ impl View for HeadsView {
             (None, _) => waiting(&mut canvas, "drawing every head", self.thumbnails.progress()),
             (_, None) => waiting(&mut canvas, "scoring every head", (0, 0)),
             (Some(Ok(thumbnails)), Some(Ok(tiles))) => {
-                let index = position(tiles, &focus);
-                let lines = tiles.len().div_ceil(sheet.across);
-                self.corner = (
-                    scrolled(self.corner.0, index / sheet.across, sheet.visible.0, lines),
-                    scrolled(self.corner.1, index % sheet.across, sheet.visible.1, sheet.across),
-                );
                 self.hits = sheet.draw(&mut canvas, scope, thumbnails, tiles, self.corner);
             }
         }
@@ -191,12 +180,41 @@ impl View for HeadsView {
         }
     }
 
+    fn figure(&self, scope: &Scope) -> Option<Figure> {
+        let tiles = self.tiles.as_ref()?.as_ref().ok().filter(|_| self.order != Order::Place)?;
+        let attention = scope.attention();
+        let mut scores =
+            vec![vec![f32::NAN; attention.heads_under(scope.lens.measure)]; attention.layers()];
+        for &(layer, head, score) in tiles {
+            *scores.get_mut(layer)?.get_mut(head)? = score;
+        }
+        Some(Figure::of_scores(&scope.trace.model, &self.order.title(scope), "score", &scores))
+    }
+
     fn caption(&self, scope: &Scope) -> Option<String> {
         self.order.caption().filter(|_| scope.unablated.is_none()).map(str::to_owned)
     }
 }
 
 impl HeadsView {
+    /// Brings the selected head and the rows beside it into view, and says what is in view.
+    fn scroll(&mut self, sheet: &Sheet, focus: &Focus) -> String {
+        let Some(Ok(tiles)) = &self.tiles else { return String::new() };
+        let (index, across, (rows, columns)) =
+            (position(tiles, focus), sheet.across, sheet.visible);
+        let row = index / across;
+        let in_view = |top, row| scrolled(top, row, rows, tiles.len().div_ceil(across));
+        let top = [row.saturating_sub(1), row + 1, row].into_iter().fold(self.corner.0, in_view);
+        self.corner = (top, scrolled(self.corner.1, index % across, columns, across));
+        let shown = (tiles.len() - top * across).min(rows * across) * columns.min(across) / across;
+        let part = if shown < tiles.len() {
+            format!("{shown} of {} in view · ", tiles.len())
+        } else {
+            String::new()
+        };
+        part + "each to its own scale"
+    }
+
     fn step(&self, step: isize, scope: &mut Scope) {
         let Some(Ok(tiles)) = &self.tiles else { return };
         let index = position(tiles, &scope.focus());

@@ -53,7 +53,7 @@ impl Order {
             Self::Place => return None,
             Self::Weight => {
                 "Most first. p and n change the token that looks, P and N the one looked at.\n\
-                 Among many heads, one will fit any sentence by chance: Probe tests it on more."
+                 Of many heads, one fits any sentence by chance: Probe tests it on more."
             }
             Self::Entropy => {
                 "Sharpest first: low entropy means that the token looks at few places.\n\

@@ -52,7 +52,7 @@ impl Sheet {
             if high >= LEGIBLE {
                 (wide.min(2 * high), high.min(2 * wide))
             } else {
-                (wide.min(2 * LEGIBLE), wide.min(2 * LEGIBLE))
+                (wide.min(2 * LEGIBLE), wide.min(2 * LEGIBLE).next_multiple_of(2))
             }
         } else {
             let holds = |side: &usize| {

@@ -1,0 +1,82 @@
+use insta::assert_snapshot;
+use ratatui::style::Color;
+
+use super::*;
+use crate::explorer::theme::{Depth, Theme};
+use crate::explorer::view::Tab;
+use crate::explorer::widgets::width;
+
+#[test]
+fn the_first_screen_shows_a_pronoun_looking_at_its_referent() {
+    assert_snapshot!(Rig::builtin("").snapshot());
+}
+
+#[test]
+fn heads() {
+    assert_snapshot!(on(giraffe()).keys("2 Right").snapshot());
+}
+
+#[test]
+fn help() {
+    assert_snapshot!(Rig::builtin("").resize(90, 48).keys("?").text());
+}
+
+#[test]
+fn a_lost_row_on_a_light_background() {
+    let mut rig = Rig::new(Source::Trace(invented(giraffe(), Some(4))));
+    rig.explorer.theme = Theme::light(Depth::Indexed);
+    assert_snapshot!(rig.snapshot());
+    rig.keys("Up Up").shows("this row never arrived");
+}
+
+#[test]
+fn without_colour_shades_carry_the_weights() {
+    let mut rig = Rig::builtin("");
+    rig.explorer.theme = Theme::dark(Depth::Plain);
+    assert_snapshot!(rig.text());
+    for keys in ["-", "2", "3", "4", "5", "6", "?", "Esc e", "Esc i"] {
+        let buffer = rig.keys(keys).buffer();
+        let is_plain = buffer.content.iter().all(|cell| [cell.fg, cell.bg] == [Color::Reset; 2]);
+        assert!(is_plain, "colour after {keys}");
+    }
+}
+
+#[test]
+fn long_text_opens_whole_and_zooms_in_on_the_selection() {
+    let mut rig = on(Token::numbered(300));
+    rig.shows("tokens a pixel").keys("+ + + + + +").shows("299▸").shows("more ↑←");
+    rig.keys("Home").shows("  0▸").shows("more ↓→");
+    assert_snapshot!(rig.keys("- - - - - - . . PageDown").snapshot());
+}
+
+#[test]
+fn wide_characters_keep_the_frame_straight_and_controls_stay_text() {
+    let mut rig = on(Token::labelled(["注意力", "👩‍🔬", "é", "\x1b[2J", "a\tb", "it"]));
+    let screen = rig.shows("注意力 👩‍🔬 é \\u{1b}[2J a\\tb it").text();
+    assert!(screen.lines().filter(|line| line.starts_with('│')).all(|line| width(line) == 80));
+    assert!(!screen.contains(|c: char| c.is_control() && c != '\n'));
+}
+
+#[test]
+fn no_size_causes_a_panic() {
+    let mut rig = Rig::builtin("");
+    for keys in ["1", "-", "2", "r", "+ + +", "v v", "v x 1", "?", "Esc e", "Esc m", "Esc i"] {
+        rig.keys(keys).survives_any_size();
+    }
+    rig.enter("").survives_any_size();
+    on(Token::numbered(1)).survives_any_size().keys("2").survives_any_size();
+    on(Token::numbered(70)).survives_any_size().keys("+ + +").survives_any_size();
+}
+
+#[test]
+fn no_two_commands_of_a_view_share_a_key() {
+    let mut rig = Rig::builtin("");
+    for tab in Tab::ALL {
+        rig.keys(&tab.key().to_string());
+        let commands = rig.explorer.described().concat();
+        let keys: Vec<_> = commands.iter().flat_map(|command| command.keys()).collect();
+        for (index, key) in keys.iter().enumerate() {
+            assert!(!keys[..index].contains(key), "{key} is bound twice in {tab:?}");
+        }
+    }
+}
