@@ -9,7 +9,7 @@ use ratatui::text::Span;
 use super::command::Command;
 use super::frame::{self, Sentences};
 use super::overlays::{Overlay, help};
-use super::state::Explorer;
+use super::state::{Caption, Explorer};
 use super::view::Tab;
 use super::widgets::{Canvas, Hits, bar, waiting, width, wrap};
 
@@ -68,7 +68,7 @@ impl Explorer {
             self.hits.add(canvas.rect(x, 0, end - x, 1), Target::Key(KeyCode::Char(tab.key())));
             x = end;
         }
-        if let Some(index) = self.example.filter(|_| self.example_caption().is_some()) {
+        if let Some(index) = self.example_caption().and_then(|caption| caption.example) {
             let place = format!(" {} of {} ", index + 1, super::tour::examples().len());
             let line =
                 vec![Span::styled(place, theme.muted()), Span::styled("t ▸ ", theme.accent())];
@@ -79,9 +79,9 @@ impl Explorer {
     }
 
     /// The example's caption, while the map that it speaks of is on screen.
-    fn example_caption(&self) -> Option<&str> {
-        let (tab, focus, caption) = self.caption.as_ref()?;
-        (*tab == self.tab && *focus == self.scope.as_ref()?.focus()).then_some(caption)
+    fn example_caption(&self) -> Option<&Caption> {
+        let focus = self.scope.as_ref()?.focus();
+        self.caption.as_ref().filter(|caption| caption.tab == self.tab && caption.focus == focus)
     }
 
     fn draw_body(&mut self, canvas: &mut Canvas, gap: usize) {
@@ -104,7 +104,10 @@ impl Explorer {
             top = heights.0 + heights.1 + gap;
         }
 
-        let caption = self.example_caption().map(str::to_owned).or_else(|| view.own_caption(scope));
+        let caption = self
+            .example_caption()
+            .map(|caption| caption.text.to_string())
+            .or_else(|| view.own_caption(scope));
         let caption = caption
             .or_else(|| view.is_framed().then(|| frame::caption(scope, &frame::notice(scope))));
         let mut bottom = canvas.height();

@@ -93,8 +93,10 @@ fn interact(mut explorer: Explorer) -> Result<()> {
         is_stale = explorer.is_changing();
         // All waiting events go before the next frame, so that a held key never lags behind.
         let mut patience = if is_stale { FRAME } else { IDLE };
-        while !explorer.has_quit && crossterm::event::poll(patience)? {
-            is_stale |= explorer.handle(&crossterm::event::read()?);
+        while !explorer.has_quit
+            && let Some(event) = screen.event(patience)?
+        {
+            is_stale |= explorer.handle(&event);
             patience = Duration::ZERO;
         }
     }

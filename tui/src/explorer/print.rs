@@ -15,7 +15,8 @@ use super::theme::Theme;
 use super::view::View;
 use super::views::map::MapView;
 use super::widgets::{Canvas, LONG, width, wrap};
-use super::{Explorer, Start, predictions};
+use super::{Explorer, Source, Start, predictions};
+use crate::cli;
 
 /// The width without a terminal to measure, and the most that is used in one.
 const COLUMNS: u16 = 100;
@@ -23,21 +24,18 @@ const MOST_COLUMNS: u16 = 120;
 
 /// Prints one head on standard output, in colour if that is a terminal.
 pub fn show(start: Start) -> Result<()> {
+    if let Source::Model { name: Some(name), .. } = &start.source {
+        // Any download happens here, where it has a progress bar.
+        cli::locate_model(name)?;
+    }
     let theme = Theme::detect();
     let mut explorer = Explorer::new(start, theme);
-    while let Some((what, (_, total))) = explorer.loader.activity() {
-        if total > 0 && io::stderr().is_terminal() {
-            write!(io::stderr(), "{what}\r")?;
-        }
-        explorer.jobs.wait(super::IDLE);
-        explorer.sync()?;
-    }
     explorer.settle()?;
     let scope = explorer.scope.as_ref().context("nothing was loaded")?;
     if let Some(Err(error)) = scope.shown.as_ref().map(|shown| &shown.map) {
         anyhow::bail!("{error:#}");
     }
-    scope.trace.notes.iter().for_each(|note| crate::cli::note(&format!("note: {note}")));
+    scope.trace.notes.iter().for_each(|note| cli::note(&format!("note: {note}")));
     let is_terminal = io::stdout().is_terminal();
     let size =
         is_terminal.then(crossterm::terminal::size).and_then(Result::ok).filter(|size| size.0 > 0);

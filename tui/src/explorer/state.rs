@@ -20,6 +20,14 @@ use crate::engine::catalog;
 use crate::text::safe_lines;
 use crate::trace::Token;
 
+/// An example's caption, and the view and the map that it speaks of.
+pub(super) struct Caption {
+    pub text: Arc<str>,
+    pub example: Option<usize>,
+    pub tab: Tab,
+    pub focus: Focus,
+}
+
 /// The whole explorer, apart from the terminal: events go in, and screens come out.
 pub struct Explorer {
     pub(super) theme: Theme,
@@ -30,8 +38,7 @@ pub struct Explorer {
     pub(super) tab: Tab,
     pub(super) views: [Box<dyn AnyView>; Tab::ALL.len()],
     pub(super) overlay: Option<Overlay>,
-    /// The example's caption, and the view and the map that it speaks of.
-    pub(super) caption: Option<(Tab, Focus, Arc<str>)>,
+    pub(super) caption: Option<Caption>,
     /// The example that was opened last.
     pub(super) example: Option<usize>,
     /// Shown in the footer until the next key.
@@ -216,7 +223,12 @@ impl Explorer {
             .chain([self.tab])
             .find(|tab| tab.applies(&scope))
             .unwrap_or(Tab::Map);
-        self.caption = to.caption.map(|caption| (self.tab, scope.focus(), caption));
+        self.caption = to.caption.map(|text| Caption {
+            text,
+            example: self.example,
+            tab: self.tab,
+            focus: scope.focus(),
+        });
         self.scope = Some(scope);
         Ok(())
     }

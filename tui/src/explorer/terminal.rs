@@ -1,10 +1,13 @@
 //! Taking the terminal over, and giving it back whatever happens.
 
 use std::io::{self, Stdout};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use crossterm::event::{
-    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
 };
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -16,7 +19,11 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// The terminal in raw mode, on its alternate screen. Dropping it restores the terminal.
-pub(super) struct Screen(Terminal<CrosstermBackend<io::BufWriter<Stdout>>>);
+pub(super) struct Screen {
+    /// Never dropped: it would show the cursor again, and panic if the terminal has hung up.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<io::BufWriter<Stdout>>>>,
+    events: mpsc::Receiver<io::Result<Event>>,
+}
 
 impl Screen {
     pub fn take() -> io::Result<Self> {
@@ -34,13 +41,23 @@ impl Screen {
 
         // One write a frame: a line-buffered frame arrives in pieces, and tears.
         let output = io::BufWriter::with_capacity(1 << 18, io::stdout());
-        let screen = Self(Terminal::new(CrosstermBackend::new(output))?);
+        let (sender, events) = mpsc::channel();
+        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
+        let screen = Self { terminal, events };
         TAKEN.store(true, Ordering::SeqCst);
         terminal::enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture)?;
         // The old Windows console has no bracketed paste. There a paste arrives as keys.
         let _ = execute!(io::stdout(), EnableBracketedPaste);
+        // Once the terminal has hung up, crossterm's read never returns. On a thread of its own, it
+        // cannot keep the loop from seeing the signal.
+        std::thread::spawn(move || while sender.send(crossterm::event::read()).is_ok() {});
         Ok(screen)
+    }
+
+    /// The next event, if one comes within `patience`.
+    pub fn event(&self, patience: Duration) -> io::Result<Option<Event>> {
+        self.events.recv_timeout(patience).ok().transpose()
     }
 
     /// Whether a signal or a panic on another thread has asked for the terminal back.
@@ -54,7 +71,7 @@ impl Screen {
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Buffer)) -> io::Result<()> {
-        self.0.draw(|frame| draw(frame.buffer_mut())).map(drop)
+        self.terminal.draw(|frame| draw(frame.buffer_mut())).map(drop)
     }
 }
 

@@ -7,7 +7,7 @@ use ratatui::style::{Color, Style};
 
 use super::canvas::Canvas;
 use super::scale::{Scale, Value};
-use super::text::{clip, head, scrolled, width};
+use super::text::{clip, scrolled, width};
 use crate::explorer::theme::Fill;
 
 /// A map with more rows or columns than this opens zoomed out, to show its whole shape first.
@@ -205,7 +205,7 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
                 }
                 _ => {}
             }
-            let label = head(self.keys[key], room);
+            let label = &clip(self.keys[key], room);
             let x = x + inset(label).min(room - width(label));
             canvas.text(x, y, label, theme.muted());
         }

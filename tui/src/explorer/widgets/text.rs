@@ -11,7 +11,7 @@ pub fn width(text: &str) -> usize {
 }
 
 /// The longest start of `text` that fits in `columns`.
-pub(super) fn head(text: &str, columns: usize) -> &str {
+fn head(text: &str, columns: usize) -> &str {
     let mut used = 0;
     let over = text.grapheme_indices(true).find(|(_, grapheme)| {
         used += width(grapheme);
