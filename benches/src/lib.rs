@@ -1,1 +1,7 @@
-//! Benchmarks of the attnscope kernel.
+//! What the PC benchmarks share: the shapes, the work to time, and the clock.
+
+mod timing;
+mod work;
+
+pub use timing::{Work, race, round};
+pub use work::{Case, PEAK_FLOPS, Random, fma_peak};

@@ -1,0 +1,1 @@
+"""The parts of peers.py that need its environment."""
