@@ -1,25 +1,210 @@
-//! The Generate view.
+//! The Generate view: a decoder writing one token at a time, and what its KV cache saves.
 
-use crate::explorer::command::Command;
-use crate::explorer::scope::Scope;
+mod panels;
+#[cfg(test)]
+mod tests;
+mod work;
+mod writer;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use crossterm::event::KeyCode;
+use ratatui::layout::Position;
+
+use self::panels::{Page, Panels};
+use self::writer::{Script, Writer};
+use crate::engine::Request;
+use crate::explorer::command::{Command, Rank, stepped};
+use crate::explorer::destination::Destination;
+use crate::explorer::jobs::{Derived, Job, Jobs};
+use crate::explorer::scope::{Focus, Same, Scope};
 use crate::explorer::view::View;
-use crate::explorer::widgets::Canvas;
+use crate::explorer::widgets::{Canvas, waiting};
+use crate::export::Figure;
+use crate::trace::{Kind, Trace, sentence};
+
+/// The pause between tokens while it plays. A small model would otherwise be done in a blink.
+const BEAT: Duration = Duration::from_millis(150);
+
+/// What a key asks of the Generate view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Move among the candidates for the next token.
+    Choose(isize),
+    /// Append the selected candidate.
+    Write,
+    /// Take back the last token.
+    Undo,
+    /// Keep appending the likeliest token, or stop.
+    Play,
+    /// Take back every token.
+    Restart,
+    /// Make the text so far the one that the other views show.
+    Keep,
+}
 
 /// The Generate view.
 #[derive(Default)]
-#[non_exhaustive]
-pub struct GenerateView {}
+pub struct GenerateView {
+    /// The trace that the script was begun from.
+    source: Option<Same<Trace>>,
+    script: Script,
+    writer: Writer,
+    page: Derived<(Focus, Script), Result<Page>>,
+    candidate: usize,
+    is_playing: bool,
+    beat: Option<Job<()>>,
+    panels: Panels,
+}
 
 impl View for GenerateView {
-    type Action = ();
+    type Action = Action;
 
-    fn commands(&self, _: &Scope) -> Vec<Command<()>> {
-        Vec::new()
+    const FRAMED: bool = false;
+
+    fn commands(&self, scope: &Scope) -> Vec<Command<Action>> {
+        use Action::*;
+        if scope.trace.attention(Kind::Decoder).is_none() {
+            return Vec::new();
+        }
+        let play = if self.is_playing { "stop" } else { "play" };
+        vec![
+            Command::horizontal(
+                "back, on",
+                "take a token back, or write the selected one",
+                Undo,
+                Write,
+            )
+            .key(KeyCode::Backspace, Undo)
+            .key(KeyCode::Enter, Write),
+            Command::vertical(
+                "choose",
+                "choose among the likeliest next tokens",
+                Choose(-1),
+                Choose(1),
+            ),
+            Command::new("Space", play, "write the likeliest tokens until the end, or stop")
+                .char(' ', Play),
+            Command::letter("r", "restart", "take back all that was written", Restart)
+                .rank(Rank::Spare),
+            Command::letter("u", "use", "use the text so far in the other views", Keep)
+                .rank(Rank::Spare),
+        ]
     }
 
-    fn act(&mut self, (): (), _: &mut Scope) {}
+    fn act(&mut self, action: Action, scope: &mut Scope) {
+        self.is_playing = action == Action::Play && !self.is_playing;
+        match action {
+            Action::Choose(by) => {
+                self.candidate = stepped(self.candidate, by, self.panels.candidates())
+            }
+            Action::Write => self.write(),
+            Action::Undo => self.keep_first(self.script.choices.len().saturating_sub(1)),
+            Action::Restart => self.keep_first(0),
+            Action::Play => self.candidate = 0,
+            Action::Keep => {
+                if let Some(Ok(Page { draft, .. })) = self.page.get() {
+                    scope.open(Destination::run(draft.request(&self.script.request)));
+                }
+            }
+        }
+    }
 
-    fn draw(&mut self, _: &Scope, canvas: &mut Canvas) {
-        canvas.notice("Generate");
+    fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
+        let Some(engine) =
+            scope.engine.clone().filter(|_| scope.trace.attention(Kind::Decoder).is_some())
+        else {
+            return;
+        };
+        if self.source.as_ref() != Some(&scope.trace) {
+            let script = Script { request: prompt(scope), choices: Vec::new() };
+            *self = Self { source: Some(scope.trace.clone()), script, ..Self::default() };
+        }
+        if self.beat.as_ref().and_then(Job::take).is_some() {
+            self.beat = None;
+            if self.is_playing {
+                self.write();
+            }
+        }
+        let writer = self.writer.clone();
+        self.page.sync(jobs, (scope.focus(), self.script.clone()), move |(focus, script), _| {
+            Page::new(writer.perform(&engine, script)?, focus)
+        });
+        match self.page.get() {
+            Some(Ok(page)) if page.draft.stop.is_none() && self.is_playing => {
+                self.beat.get_or_insert_with(|| jobs.spawn(|_| std::thread::sleep(BEAT)));
+            }
+            Some(_) => self.is_playing = false,
+            None => {}
+        }
+    }
+
+    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        match self.page.latest() {
+            _ if scope.trace.attention(Kind::Decoder).is_none() => canvas.notice(&format!(
+                "{} is an encoder: it reads a whole text at once, and writes none. Press m and pick \
+                 a decoder, such as builtin or gpt2.",
+                scope.trace.model
+            )),
+            Some(Ok(page)) => self.panels.draw(canvas, page, self.candidate),
+            Some(Err(error)) => canvas.notice(&format!("{error:#}")),
+            None => waiting(canvas, "reading the prompt", (0, 0)),
+        }
+    }
+
+    fn click(&mut self, position: Position, scope: &mut Scope) {
+        match self.panels.candidate_at(position) {
+            Some(candidate) if candidate == self.candidate => self.act(Action::Write, scope),
+            Some(candidate) => (self.candidate, self.is_playing) = (candidate, false),
+            None => {}
+        }
+    }
+
+    fn caption(&self, scope: &Scope) -> Option<String> {
+        let lesson = "A new token adds one row, and the old rows never change. So their keys and values \
+                      are kept, and only the new token passes through the model.";
+        scope.trace.attention(Kind::Decoder).map(|_| lesson.to_owned())
+    }
+
+    fn figure(&self, _: &Scope) -> Option<Figure> {
+        self.page.get()?.as_ref().ok().map(Page::figure)
+    }
+}
+
+impl GenerateView {
+    /// Appends the selected candidate. A key pressed before the candidates are known does nothing,
+    /// so a held key never runs ahead of a slow model.
+    fn write(&mut self) {
+        if let Some(Ok(Page { draft, .. })) = self.page.get()
+            && draft.stop.is_none()
+            && draft.written == self.script.choices.len()
+        {
+            self.script
+                .choices
+                .extend(draft.trace.next.get(self.candidate).map(|next| next.token.id));
+            self.candidate = 0;
+        }
+    }
+
+    fn keep_first(&mut self, count: usize) {
+        self.script.choices.truncate(count);
+        self.candidate = 0;
+    }
+}
+
+/// The text to go on from. After a finished text the model would only stop, so that is cut after
+/// the selected token.
+fn prompt(scope: &Scope) -> Request {
+    let request = scope.request().cloned().unwrap_or_default();
+    let (next, engine) = (scope.trace.next.first(), scope.engine.as_ref());
+    let is_finished =
+        next.zip(engine).is_some_and(|(next, engine)| engine.config().is_end(next.token.id));
+    let start = scope.trace.tokens().get(..=scope.query).map(sentence).unwrap_or_default();
+    match scope.trace.primary().kind() {
+        Kind::Decoder if is_finished && !start.is_empty() => {
+            Request { text: start, pair: None, ..request }
+        }
+        _ => Request { target: None, ..request },
     }
 }

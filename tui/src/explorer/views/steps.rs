@@ -1,42 +1,231 @@
-//! The Steps view.
+//! The Steps view: one token's way through one layer, in real numbers.
 
-use crate::explorer::command::Command;
-use crate::explorer::scope::Scope;
+mod arithmetic;
+mod block;
+mod controls;
+mod figure;
+mod ledger;
+mod order;
+mod page;
+mod step;
+mod table;
+#[cfg(test)]
+mod tests;
+mod vector;
+pub mod worked;
+
+use anyhow::Result;
+use crossterm::event::KeyCode;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::Position;
+
+use self::arithmetic::{Arithmetic, Question};
+use self::block::Layer;
+use self::order::Reversal;
+use self::step::Step;
+use crate::engine::Request;
+use crate::explorer::command::{Command, Rank};
+use crate::explorer::destination::Destination;
+use crate::explorer::jobs::{Derived, Jobs};
+use crate::explorer::scope::{Same, Scope};
 use crate::explorer::view::View;
-use crate::explorer::widgets::Canvas;
+use crate::explorer::widgets::{Canvas, Hits, columns, rows, waiting};
+use crate::export::Figure;
+use crate::trace::{Kind, Trace, WhatIf};
+
+const PAGE: isize = 10;
+
+/// What a key or a click asks of the Steps view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Go forwards or backwards through the steps.
+    Walk(isize),
+    /// Go to a step.
+    Open(Step),
+    /// Move the token that looks.
+    Query(isize),
+    /// Move the token that is looked at.
+    Key(isize),
+    /// Select the token that is looked at.
+    Select(usize),
+    /// Leave out the scaling, or put it back.
+    Scale,
+    /// Leave out the mask, or put it back.
+    Mask,
+    /// Round to f16, or stop.
+    Half,
+    /// Run the model without positions, or with them again.
+    Positions,
+}
 
 /// The Steps view.
 #[derive(Default)]
-#[non_exhaustive]
-pub struct StepsView {}
+pub struct StepsView {
+    step: Step,
+    what_if: WhatIf,
+    /// The worked sum that was last opened, so that it picks its step only once.
+    worked: Option<usize>,
+    arithmetic: Derived<Question, Result<Arithmetic>>,
+    layer: Derived<(Same<Trace>, Kind, usize), Result<Layer>>,
+    reversal: Derived<Same<Trace>, Result<Option<Reversal>>>,
+    first_key: usize,
+    hits: Hits<Action>,
+}
 
 impl View for StepsView {
-    type Action = ();
+    type Action = Action;
 
-    fn commands(&self, _: &Scope) -> Vec<Command<()>> {
-        Vec::new()
+    fn commands(&self, scope: &Scope) -> Vec<Command<Action>> {
+        use Action::*;
+        let toggle =
+            |key, name, help, action| Command::letter(key, name, help, action).rank(Rank::Help);
+        let mut commands = vec![
+            Command::horizontal("step", "the step before or after this one", Walk(-1), Walk(1)),
+            Command::vertical("key", "the key whose numbers are worked out", Key(-1), Key(1)),
+            Command::new("n p", "token", "the next or previous token")
+                .char('n', Query(1))
+                .char('p', Query(-1)),
+            Command::new("PgUp PgDn", "page", "ten keys up or down")
+                .key(KeyCode::PageUp, Key(-PAGE))
+                .key(KeyCode::PageDown, Key(PAGE))
+                .rank(Rank::Help),
+            toggle("d", "no ÷√d", "what this head would do without the scaling", Scale),
+            toggle("u", "no mask", "what this head would do without the mask", Mask),
+            toggle("f", "f16", "what this head would do in f16", Half),
+        ];
+        if scope.engine.is_some() {
+            commands.push(toggle(
+                "z",
+                "no positions",
+                "run the whole model without positions",
+                Positions,
+            ));
+        }
+        commands
     }
 
-    fn act(&mut self, (): (), _: &mut Scope) {}
+    fn act(&mut self, action: Action, scope: &mut Scope) {
+        match action {
+            Action::Walk(by) => self.step = self.step.moved(by, Step::all(scope)),
+            Action::Open(step) => self.step = step,
+            Action::Query(by) => scope.move_query(by),
+            Action::Key(by) => scope.move_key(by),
+            Action::Select(key) => scope.key = key,
+            Action::Scale => self.toggle(|what_if| &mut what_if.no_scale),
+            Action::Mask => self.toggle(|what_if| &mut what_if.no_mask),
+            Action::Half => self.toggle(|what_if| &mut what_if.f16),
+            Action::Positions => {
+                if let Some(request) = scope.request() {
+                    let request =
+                        Request { no_positions: !request.no_positions, ..request.clone() };
+                    scope.open(Destination::run(request));
+                }
+            }
+        }
+    }
 
-    fn draw(&mut self, _: &Scope, canvas: &mut Canvas) {
-        canvas.notice("Steps");
+    fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
+        if self.worked != scope.worked {
+            self.worked = scope.worked;
+            if let Some(sum) = scope.worked.and_then(|index| worked::SUMS.get(index)) {
+                (self.step, self.what_if) = (sum.step, WhatIf::default());
+            }
+        }
+        self.step = self.step.moved(0, Step::all(scope));
+        if self.step.is_attention() {
+            self.arithmetic
+                .sync(jobs, Question::new(scope, self.what_if), |question, _| question.answer());
+        } else if let Some(engine) = scope.engine.clone() {
+            if self.step == Step::Embed {
+                let engine = engine.clone();
+                self.reversal
+                    .sync(jobs, scope.trace.clone(), move |trace, _| Reversal::run(&engine, trace));
+            }
+            let key = (scope.trace.clone(), scope.kind, scope.layer);
+            self.layer.sync(jobs, key, move |(trace, kind, layer), _| {
+                Layer::run(&engine, trace, kind.layer(*layer))
+            });
+        }
+    }
+
+    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        let [top, middle, bottom] = rows(canvas.area(), [Length(1), Fill(1), Length(1)]);
+        self.hits = Hits::default();
+        controls::path(&mut canvas.within(top), Step::all(scope), self.step, &mut self.hits);
+        if self.step.is_attention() {
+            self.draw_attention(scope, &mut canvas.within(middle));
+            let arithmetic = self.arithmetic.latest().and_then(|result| result.as_ref().ok());
+            controls::what_if(&mut canvas.within(bottom), self.what_if, arithmetic, &mut self.hits);
+        } else {
+            self.draw_block(scope, &mut canvas.within(middle));
+            controls::positions(&mut canvas.within(bottom), scope, &mut self.hits);
+        }
+    }
+
+    fn click(&mut self, position: Position, scope: &mut Scope) {
+        if let Some(action) = self.hits.at(position) {
+            self.act(action, scope);
+        }
+    }
+
+    fn caption(&self, scope: &Scope) -> Option<String> {
+        Some(self.step.lesson(scope).to_owned())
+    }
+
+    fn figure(&self, scope: &Scope) -> Option<Figure> {
+        Some(match self.step {
+            step if step.is_attention() => {
+                figure::of_table(scope, self.arithmetic.get()?.as_ref().ok()?, step)
+            }
+            step => {
+                figure::of_page(scope, self.layer.get()?.as_ref().ok()?.page(step, scope), step)
+            }
+        })
     }
 }
 
-pub mod worked {
-    //! The worked sums of the tour.
-
-    /// A worked sum.
-    pub struct Sum {
-        /// Its name in the list of examples.
-        pub title: &'static str,
-        /// What to notice, in two lines.
-        pub caption: &'static str,
-        /// Builds it.
-        pub trace: fn() -> anyhow::Result<crate::trace::Trace>,
+impl StepsView {
+    /// Flips a what-if, and goes to where its effect shows.
+    fn toggle(&mut self, switch: impl FnOnce(&mut WhatIf) -> &mut bool) {
+        *switch(&mut self.what_if) ^= true;
+        if !self.step.is_attention() {
+            self.step = Step::Softmax;
+        }
     }
 
-    /// The worked sums, in the order of the tour.
-    pub const SUMS: [Sum; 0] = [];
+    fn draw_attention(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        let Some(arithmetic) = ready(self.arithmetic.latest(), canvas) else { return };
+        let key = scope.key.min(arithmetic.keys().len().saturating_sub(1));
+        let side = match canvas.width() {
+            ..70 => 0,
+            width => (width / 4).clamp(28, 40) as u16,
+        };
+        let [left, right] = columns(canvas.area(), [Fill(1), Length(side)]);
+        let table = table::Table { arithmetic, step: self.step, key };
+        table.draw(&mut canvas.within(left), &mut self.first_key, &mut self.hits);
+        ledger::draw(&mut canvas.within(right), arithmetic, self.step, key, scope.worked.is_some());
+    }
+
+    fn draw_block(&self, scope: &Scope, canvas: &mut Canvas) {
+        let Some(layer) = ready(self.layer.get(), canvas) else { return };
+        let mut page = layer.page(self.step, scope);
+        if self.step == Step::Embed {
+            page.notes.extend(match self.reversal.get() {
+                Some(Ok(Some(reversal))) if scope.kind == Kind::Encoder => reversal.describe(scope),
+                Some(Err(error)) => vec![format!("{error:#}")],
+                _ => Vec::new(),
+            });
+        }
+        page.draw(canvas);
+    }
+}
+
+/// The result of a job, or else a word on the canvas about why there is none.
+fn ready<'a, T>(result: Option<&'a Result<T>>, canvas: &mut Canvas) -> Option<&'a T> {
+    match result {
+        Some(Ok(value)) => return Some(value),
+        Some(Err(error)) => canvas.notice(&format!("{error:#}")),
+        None => waiting(canvas, "working it out", (0, 0)),
+    }
+    None
 }

@@ -1,0 +1,202 @@
+//! The text, the triangle, the candidates, the cache and the work.
+
+use anyhow::Result;
+use indicatif::{BinaryBytes, HumanCount};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::Position;
+use ratatui::text::{Line, Span};
+
+use super::work::Work;
+use super::writer::{Draft, Stop};
+use crate::explorer::command::stepped;
+use crate::explorer::scope::Focus;
+use crate::explorer::widgets::{
+    Bar, Canvas, Heatmap, Hits, Scale, Sentence, Value, Viewport, Word, bars, columns, percent,
+    pixels, pooled, rows,
+};
+use crate::export::{Figure, Shown};
+use crate::trace::{Kind, Map};
+
+/// A draft, and the map of one of its heads.
+pub struct Page {
+    pub draft: Draft,
+    focus: Focus,
+    map: Map,
+}
+
+impl Page {
+    /// `focus` may be on an encoder that is deeper than its decoder.
+    pub fn new(draft: Draft, focus: &Focus) -> Result<Self> {
+        let attention = draft.attention();
+        let focus = Focus { layer: stepped(focus.layer, 0, attention.layers()), ..focus.clone() };
+        let map = attention.map(focus.layer, focus.head, focus.lens)?;
+        Ok(Self { draft, focus, map })
+    }
+
+    /// The triangle, for export.
+    pub fn figure(&self) -> Figure {
+        let Focus { layer, head, lens, .. } = self.focus;
+        let shown = Shown { kind: Kind::Decoder, layer, head, lens };
+        Figure::new(&self.draft.trace, shown, self.map.clone().into())
+    }
+}
+
+/// What was drawn where.
+#[derive(Default)]
+pub struct Panels {
+    viewport: Viewport,
+    hits: Hits<usize>,
+    candidates: usize,
+}
+
+impl Panels {
+    /// How many candidates were on screen.
+    pub fn candidates(&self) -> usize {
+        self.candidates
+    }
+
+    pub fn candidate_at(&self, position: Position) -> Option<usize> {
+        self.hits.at(position)
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas, page: &Page, candidate: usize) {
+        let Page { draft, focus, map } = page;
+        let text = text(canvas, draft, map);
+        let lines =
+            text.height(canvas.width().saturating_sub(2)).clamp(1, (canvas.height() / 8).max(1));
+        let [top, middle] = rows(canvas.area(), [Length(lines as u16), Fill(1)]);
+        text.draw(&mut canvas.part(1, 0, canvas.width().saturating_sub(2), top.height.into()));
+
+        let side = (middle.width / 3).clamp(34, 56).min(middle.width / 2);
+        let [left, right] = columns(middle, [Fill(1), Length(side)]);
+        let choices = (right.height.saturating_sub(5) / 2).min(12);
+        let [next, cached, saved] = rows(right, [Length(choices), Fill(1), Length(5)]);
+        self.triangle(&mut canvas.within(left), focus, map);
+        self.next(&mut canvas.within(next), draft, candidate);
+        cache(&mut canvas.within(cached), focus, draft);
+        work(&mut canvas.within(saved), draft.work);
+    }
+
+    fn triangle(&mut self, canvas: &mut Canvas, focus: &Focus, map: &Map) {
+        let (theme, area) = (canvas.theme, canvas.area());
+        let queries: Vec<&str> = map.queries().iter().map(|token| token.text.as_str()).collect();
+        let keys: Vec<&str> = map.keys().iter().map(|token| token.text.as_str()).collect();
+        let scale = Scale::Heat(map.max());
+        let title = Span::styled(format!("{} so far", focus.name()), theme.strong());
+        let heatmap = Heatmap {
+            queries: &queries,
+            keys: &keys,
+            value: |query, key| map.cell(query, key).into(),
+            scale,
+            query: queries.len().checked_sub(1),
+            key: None,
+        };
+        heatmap.draw(&mut canvas.panel(area, title, scale.legend(theme)), &mut self.viewport);
+    }
+
+    fn next(&mut self, canvas: &mut Canvas, draft: &Draft, candidate: usize) {
+        let (theme, area) = (canvas.theme, canvas.area());
+        let mut inside = canvas.panel(area, Span::styled("next token", theme.strong()), "");
+        (self.hits, self.candidates) = (Hits::default(), 0);
+        match draft.stop {
+            Some(Stop::Ended) => {
+                inside.notice("The model ended its text. Press ← to go back, or r to restart.")
+            }
+            Some(Stop::Full) => {
+                inside.notice(&format!("All {} positions are used.", draft.capacity))
+            }
+            None => {
+                let items = draft.trace.next.iter().enumerate().map(|(index, next)| Bar {
+                    number: percent(next.p),
+                    selected: index == candidate,
+                    ..Bar::new(&next.token.text, next.p)
+                });
+                self.hits = bars(&mut inside, &items.collect::<Vec<_>>(), Scale::Heat(1.0));
+                self.candidates = draft.trace.next.len().min(inside.height());
+            }
+        }
+    }
+}
+
+/// The text, tinted by its newest token, with what the model wrote underlined.
+fn text<'a>(canvas: &Canvas, draft: &Draft, map: &'a Map) -> Sentence<'a> {
+    let (theme, last) = (canvas.theme, map.queries().len().saturating_sub(1));
+    let prompt = draft.attention().queries().len() - draft.written;
+    let words = map.queries().iter().enumerate().map(|(row, token)| {
+        let start = map.query_axis().span(row).start;
+        let style = if token.special { theme.muted() } else { theme.text() };
+        Word {
+            text: &token.text,
+            spaced: token.space_before || row > 0 && map.queries()[row - 1].special,
+            value: map
+                .key_axis()
+                .index_of(start)
+                .map_or(Value::Masked, |key| map.cell(last, key).into()),
+            style: if start < prompt { style } else { style.underlined() },
+        }
+    });
+    Sentence {
+        words: words.collect(),
+        scale: Scale::Heat(1.0),
+        selected: last..last + 1,
+        focus: last,
+    }
+}
+
+/// The selected head's keys and values, a column a token, in a frame that they will grow to fill.
+fn cache(canvas: &mut Canvas, focus: &Focus, draft: &Draft) {
+    let (theme, area, attention) = (canvas.theme, canvas.area(), draft.attention());
+    let tokens = attention.keys().len();
+    let foot = format!("{tokens} of {} tokens · {}", draft.capacity, BinaryBytes(draft.work.bytes));
+    let title = Line::styled("KV cache", theme.strong());
+    let mut inside = canvas.panel(area, title, Span::styled(foot, theme.muted()));
+    let Some(head) = attention.head(focus.layer, focus.head) else { return };
+
+    let gap = usize::from(inside.height() % 2 == 1 || inside.height() > 6);
+    let lines = inside.height().saturating_sub(gap) / 2;
+    let room = inside.width().saturating_sub(2);
+    let share = tokens.div_ceil(room.max(1));
+    let (used, slots) = (tokens.div_ceil(share), draft.capacity.div_ceil(share).min(room));
+    let keys: Vec<_> = (0..tokens).map(|token| head.key(token)).collect();
+    let values: Vec<_> = (0..tokens).map(|token| head.value(token)).collect();
+    for (index, (name, vectors)) in [("K", keys), ("V", values)].into_iter().enumerate() {
+        let top = index * (lines + gap);
+        inside.text(0, top, name, theme.muted());
+        for y in top..top + lines {
+            inside.text(2 + used, y, &"·".repeat(slots.saturating_sub(used)), theme.faint());
+        }
+        let size = vectors.first().map_or(0, |vector| vector.len());
+        let most = vectors.iter().copied().flatten().fold(0.0, |most, x| x.abs().max(most));
+        pixels(
+            &mut inside.part(2, top, room, lines),
+            (2 * lines, used),
+            Scale::Signed(most),
+            |y, x| {
+                let first = y * size / (2 * lines);
+                let dimensions = first..((y + 1) * size / (2 * lines)).max(first + 1);
+                pooled(x * share..tokens.min((x + 1) * share), dimensions, |token, dimension| {
+                    Value::Number(vectors[token][dimension])
+                })
+            },
+        );
+    }
+}
+
+fn work(canvas: &mut Canvas, Work { passes, dots, .. }: Work) {
+    let (theme, area) = (canvas.theme, canvas.area());
+    let foot = Span::styled(format!("{} fewer tokens run", percent(passes.saved())), theme.good());
+    let mut inside = canvas.panel(area, Span::styled("work so far", theme.strong()), foot);
+    let cell = (inside.width().saturating_sub(10) / 2).min(16);
+    inside.right(
+        0,
+        Span::styled(format!("{:>cell$}{:>cell$}", "with cache", "without"), theme.muted()),
+    );
+    for (y, (name, count)) in (1..).zip([("tokens run", passes), ("q·k", dots)]) {
+        let [cached, uncached] = [count.cached, count.uncached].map(|count| match count {
+            ..10_000_000 => HumanCount(count).to_string(),
+            _ => format!("{:.2e}", count as f64),
+        });
+        inside.text(0, y, name, theme.muted());
+        inside.right(y, format!("{cached:>cell$}{uncached:>cell$}"));
+    }
+}

@@ -1,0 +1,75 @@
+use super::work::{Count, Work};
+use super::writer::{Script, Stop, Writer};
+use crate::engine::{Engine, Request};
+use crate::explorer::testing::Rig;
+use crate::trace::{Lens, Store};
+
+/// The first example ends its sentence, so it is cut after the selected "it".
+fn opening() -> Rig {
+    let mut rig = Rig::builtin("");
+    rig.keys("6");
+    rig
+}
+
+#[test]
+fn the_triangle_and_the_cache_grow_by_a_token() {
+    let mut rig = opening();
+    rig.shows("8 of 64 tokens").keys("Enter Right");
+    rig.shows("because it barked at").shows("10 of 64 tokens");
+    insta::assert_snapshot!("two_tokens_on", rig.snapshot());
+    insta::assert_snapshot!("large", rig.resize(140, 44).text());
+    rig.survives_any_size();
+}
+
+#[test]
+fn a_token_can_be_taken_back_and_another_chosen() {
+    let mut rig = opening();
+    rig.keys("Enter Left").shows("8 of 64 tokens").keys("Down Enter").shows("9 of 64 tokens");
+    assert!(!rig.text().contains("it barked"), "{}", rig.text());
+    rig.keys("Enter r Left Enter").shows("because it barked");
+}
+
+#[test]
+fn playing_stops_at_the_end_token_and_the_text_can_be_kept() {
+    let mut rig = Rig::builtin("The girl heard the bell when it");
+    rig.keys("6 Space").shows("when it rang.").shows("The model ended").shows("Space play");
+    rig.survives_any_size().keys("Enter u");
+    assert_eq!(rig.scope().request().unwrap().text, "The girl heard the bell when it rang.");
+}
+
+#[test]
+fn a_full_cache_stops_the_writing() {
+    let mut rig = Rig::builtin(&"the ".repeat(62));
+    rig.keys("6 Enter Enter")
+        .shows("64 of 64 tokens")
+        .shows("All 64 positions")
+        .survives_any_size();
+}
+
+#[test]
+fn the_cached_triangle_is_the_one_that_a_whole_run_gives() {
+    let (engine, writer) = (Engine::builtin().unwrap(), Writer::default());
+    let whole = engine.run(&Request::new("the dog scared the cat")).unwrap();
+    let mut script = Script { request: Request::new("the dog"), choices: Vec::new() };
+    for token in &whole.tokens()[3..] {
+        script.choices.push(token.id);
+        assert_eq!(writer.perform(&engine, &script).unwrap().stop, None::<Stop>);
+    }
+    let draft = writer.perform(&engine, &script).unwrap();
+    let [grown, whole] =
+        [draft.attention(), whole.primary()].map(|a| a.map(1, 1, Lens::default()).unwrap());
+    for query in 0..6 {
+        let mut pairs = grown.row(query).unwrap().iter().zip(whole.row(query).unwrap());
+        assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-5), "row {query}");
+    }
+}
+
+#[test]
+fn the_work_is_counted_from_the_prompt_on() {
+    // 3 layers of 4 heads, with 2 KV heads of 16. Without a cache, 2, 3 and then 4 tokens are read.
+    let work = Work::new(Engine::builtin().unwrap().config(), Store::F16, 2, 4);
+    assert_eq!(work.passes, Count { cached: 4, uncached: 2 + 3 + 4 });
+    assert_eq!(work.dots, Count { cached: 12 * 10, uncached: 12 * (3 + 6 + 10) });
+    assert_eq!(work.bytes, 4 * 3 * 2 * (2 * 16) * 2);
+    assert_eq!(work.passes.saved(), 5.0 / 9.0);
+}

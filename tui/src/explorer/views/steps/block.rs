@@ -1,0 +1,180 @@
+//! The layer around the attention: one token's vectors before it and after it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use attnscope_model::{Config, Norm, Site, Stage};
+
+use super::page::{Page, Row};
+use super::step::Step;
+use crate::engine::Engine;
+use crate::explorer::scope::Scope;
+use crate::explorer::widgets::clip;
+use crate::trace::{Block, Kind, Trace};
+
+/// Every token's vectors in one layer.
+pub struct Layer {
+    config: Config,
+    block: Arc<Block>,
+}
+
+impl Layer {
+    pub fn run(engine: &Engine, trace: &Trace, site: Site) -> Result<Self> {
+        Ok(Self { config: *engine.config(), block: engine.block(trace, site)? })
+    }
+
+    /// What `step` does to the selected token.
+    pub fn page(&self, step: Step, scope: &Scope) -> Page {
+        let token = &scope.attention().queries()[scope.query];
+        let walk = Walk { layer: self, scope };
+        let (title, rows) = match step {
+            Step::Embed => {
+                (format!(" is id {}, at position {}", token.id, scope.query), walk.embed())
+            }
+            Step::Project => (format!(" enters layer {}", scope.layer), walk.project()),
+            Step::Join => (format!(" hears from all {} heads", self.config.heads), walk.join()),
+            Step::Add => (" keeps its vector, and adds to it".to_owned(), walk.add()),
+            _ => (" on its own".to_owned(), walk.feed_forward()),
+        };
+        Page {
+            token: clip(&token.text, 16).into_owned(),
+            title,
+            rows: rows.into_iter().flatten().collect(),
+            notes: walk.note(step).into_iter().collect(),
+        }
+    }
+}
+
+/// The rows of each step. A stage that the model does not have is `None`.
+struct Walk<'a> {
+    layer: &'a Layer,
+    scope: &'a Scope,
+}
+
+impl Walk<'_> {
+    fn row(&self, name: &str, stage: Stage) -> Option<Row> {
+        Some(Row::new(name, self.layer.block.vector(stage, self.scope.query)?))
+    }
+
+    /// What the attention is added to. Cross-attention follows the decoder's own, so its input is
+    /// recovered from the sum.
+    fn input(&self) -> Option<Row> {
+        let (block, token) = (&self.layer.block, self.scope.query);
+        if self.scope.kind != Kind::Cross {
+            return Some(Row::new("input", block.entering(token)?));
+        }
+        let mut sum = self.row("input", Stage::AttentionResidual)?;
+        let added = block.vector(Stage::Projected, token)?;
+        sum.values.iter_mut().zip(added).for_each(|(sum, added)| *sum -= added);
+        Some(sum)
+    }
+
+    fn norm(&self) -> &'static str {
+        if self.layer.config.norm == Norm::Rms { "RMS norm" } else { "layer norm" }
+    }
+
+    /// The dimensions of one head among those of all.
+    fn slice(&self, head: usize) -> Range<usize> {
+        head * self.layer.config.head_dim..(head + 1) * self.layer.config.head_dim
+    }
+
+    fn embed(&self) -> Vec<Option<Row>> {
+        let mut rows = vec![
+            self.row("word's row", Stage::Embedding),
+            self.row("+ position's", Stage::Position),
+            self.row("+ segment's", Stage::TokenType),
+        ];
+        let name = match rows.iter().flatten().count() {
+            _ if !self.layer.config.norm_first => "sum, normed",
+            1 => "into layer 0",
+            _ => "= sum",
+        };
+        rows.push(self.row(name, Stage::Input));
+        rows
+    }
+
+    fn project(&self) -> Vec<Option<Row>> {
+        let (Self { layer, scope }, config) = (self, &self.layer.config);
+        let (own, shared) =
+            (self.slice(scope.head), self.slice(scope.head / (config.heads / config.kv_heads)));
+        let token = if scope.kind == Kind::Cross { scope.key } else { scope.query };
+        let of_key = |name, stage| {
+            Some(Row::new(name, layer.block.vector(stage, token)?).marked(shared.clone()))
+        };
+        let unrotated = self.row("Q", Stage::UnrotatedQuery);
+        let rotated = self.row("Q, turned", Stage::Query).filter(|_| unrotated.is_some());
+        vec![
+            self.input(),
+            self.row(self.norm(), Stage::AttentionNorm).filter(|_| config.norm_first),
+            unrotated.or_else(|| self.row("Q", Stage::Query)).map(|row| row.marked(own.clone())),
+            of_key("K", Stage::UnrotatedKey).or_else(|| of_key("K", Stage::Key)),
+            of_key("V", Stage::Value),
+            rotated.as_ref().and_then(|row| Some(Row::new("q, after RoPE", row.values.get(own)?))),
+            rotated.and_then(|_| {
+                Some(Row::new("k, after RoPE", layer.block.vector(Stage::Key, token)?.get(shared)?))
+            }),
+        ]
+    }
+
+    fn join(&self) -> Vec<Option<Row>> {
+        let own = self.slice(self.scope.head);
+        let joined = self.row("heads joined", Stage::Joined);
+        let name = format!("head {}'s sum", self.scope.head);
+        vec![
+            joined.as_ref().and_then(|row| Some(Row::new(&name, row.values.get(own.clone())?))),
+            joined.map(|row| row.marked(own)),
+            self.row("projected", Stage::Projected),
+        ]
+    }
+
+    fn add(&self) -> Vec<Option<Row>> {
+        let norm = match self.layer.config.norm_first {
+            true if self.is_before_cross() => None,
+            true => self.row(self.norm(), Stage::FeedForwardNorm),
+            false => self.row(self.norm(), Stage::AttentionNorm),
+        };
+        vec![
+            self.input(),
+            self.row("+ attention", Stage::Projected),
+            self.row("= residual", Stage::AttentionResidual),
+            norm,
+        ]
+    }
+
+    fn feed_forward(&self) -> Vec<Option<Row>> {
+        let first = self.layer.config.norm_first;
+        vec![
+            self.row(
+                "normed input",
+                if first { Stage::FeedForwardNorm } else { Stage::AttentionNorm },
+            ),
+            self.row("widened", Stage::Inner),
+            self.row("narrowed", Stage::FeedForward),
+            self.row("+ residual", Stage::FeedForwardResidual),
+            self.row(self.norm(), Stage::FeedForwardNorm).filter(|_| !first),
+            self.row("final norm", Stage::Output).filter(|_| first),
+        ]
+    }
+
+    fn is_before_cross(&self) -> bool {
+        self.scope.kind == Kind::Decoder && self.layer.config.layers(Kind::Cross) > 0
+    }
+
+    fn note(&self, step: Step) -> Option<String> {
+        let scope = self.scope;
+        match step {
+            Step::Project if scope.kind == Kind::Cross => Some(format!(
+                "K and V are those of \"{}\" in the source.",
+                clip(&scope.attention().keys()[scope.key].text, 16)
+            )),
+            Step::Join if scope.is_ablated(scope.layer, scope.head) => {
+                Some("This head is switched off, so its slice is zero.".to_owned())
+            }
+            Step::Add if self.is_before_cross() => {
+                Some("Cross-attention comes next, then the feed-forward network.".to_owned())
+            }
+            _ => None,
+        }
+    }
+}

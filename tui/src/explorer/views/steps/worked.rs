@@ -1,0 +1,108 @@
+//! Three sums that are small enough to check on paper. Their numbers are invented.
+
+use anyhow::Result;
+
+use super::step::Step;
+use crate::tensors::{Inputs, Tensor};
+use crate::trace::{Compute, Rules, Token, Trace};
+
+/// A worked sum.
+pub struct Sum {
+    /// Its name in the list of examples.
+    pub title: &'static str,
+    /// What to notice, in two lines.
+    pub caption: &'static str,
+    /// Builds it.
+    pub trace: fn() -> Result<Trace>,
+    /// The step that it opens on.
+    pub step: Step,
+}
+
+/// The worked sums, in the order of the tour.
+pub const SUMS: [Sum; 3] = [
+    Sum {
+        title: "Worked sum: from scores to weights",
+        caption: "Invented numbers. Raw scores 3, 1, 2 at d = 4 are divided by √4 = 2, and softmax \
+                  makes them 0.51, 0.19, 0.31. Press ← to see where they came from.",
+        trace: || {
+            let keys = [[1.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0], [1.0, 0.0, 1.0, 1.0]];
+            invent([1.0, 1.0, 0.0, 1.0], keys, CORNERS)
+        },
+        step: Step::Softmax,
+    },
+    Sum {
+        title: "Worked sum: a mix of vectors",
+        caption: "Invented numbers. Weights 0.1, 0.7, 0.2 on the values [1, 0], [0, 1], [1, 1] give \
+                  [0.3, 0.9]: a blend that is most like the value with most weight.",
+        trace: || with_weights([0.1, 0.7, 0.2], CORNERS),
+        step: Step::Sum,
+    },
+    Sum {
+        title: "Worked sum: a weighted average",
+        caption: "Invented numbers. Weights 1/2, 1/3, 1/6 on the values 2, 5, 8 give 4. Attention is \
+                  an average in which the query decides what counts most.",
+        trace: || with_weights([1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], [[2.0], [5.0], [8.0]]),
+        step: Step::Sum,
+    },
+];
+
+const CORNERS: [[f32; 2]; 3] = [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
+
+/// Softmax undoes a logarithm, so these keys make the kernel arrive at `weights`.
+fn with_weights<const V: usize>(weights: [f32; 3], values: [[f32; V]; 3]) -> Result<Trace> {
+    invent([1.0], weights.map(|weight| [weight.ln()]), values)
+}
+
+fn invent<const D: usize, const V: usize>(
+    query: [f32; D],
+    keys: [[f32; D]; 3],
+    values: [[f32; V]; 3],
+) -> Result<Trace> {
+    let q = Tensor::new([1, D], query.to_vec());
+    let k = Tensor::new([3, D], keys.concat());
+    let v = Tensor::new([3, V], values.concat());
+    Inputs::new(q, k, v, None)?.into_trace(
+        "invented numbers",
+        Rules::default(),
+        Compute::default(),
+        Token::labelled(["query"]),
+        Token::labelled(["A", "B", "C"]),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::{Stages, WhatIf};
+
+    fn stages(index: usize) -> Stages {
+        let trace = (SUMS[index].trace)().unwrap();
+        trace.primary().head(0, 0).unwrap().stages(0, WhatIf::default()).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_close(got: &[f32], expected: &[f32], tolerance: f32) {
+        let close = got.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
+        assert!(close && got.len() == expected.len(), "{got:?} is not {expected:?}");
+    }
+
+    #[test]
+    fn scores_3_1_2_at_d_4() {
+        let stages = stages(0);
+        assert_eq!(stages.dots, [3.0, 1.0, 2.0]);
+        assert_eq!(stages.scaled, [1.5, 0.5, 1.0]);
+        assert_close(&stages.weights, &[0.51, 0.19, 0.31], 0.005);
+    }
+
+    #[test]
+    fn a_mix_of_three_vectors() {
+        assert_close(&stages(1).weights, &[0.1, 0.7, 0.2], 1e-6);
+        assert_close(&stages(1).output, &[0.3, 0.9], 1e-6);
+    }
+
+    #[test]
+    fn a_weighted_average_of_2_5_8() {
+        assert_close(&stages(2).weights, &[1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], 1e-6);
+        assert_close(&stages(2).output, &[4.0], 1e-5);
+    }
+}
