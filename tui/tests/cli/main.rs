@@ -1,0 +1,8 @@
+//! Tests that drive the real binary, one module a subject.
+
+mod attend;
+mod bad_input;
+mod engine;
+mod exports;
+mod models;
+mod support;
