@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::flags::{Subject, View};
 use super::note;
+use crate::explorer::opening_head;
 use crate::export::{self, Shown};
 use crate::files::{extension, write_atomically};
 use crate::trace::{Kind, Measure};
@@ -32,7 +33,9 @@ pub fn run(Args { output, subject }: Args) -> Result<()> {
     subject.protect_input(&output)?;
     let trace = subject.trace()?;
     let kind = attention.unwrap_or(trace.primary().kind());
-    let shown = Shown { kind, layer: layer.unwrap_or(0), head: head.unwrap_or(0), lens };
+    let usual = if layer.or(head).is_some() { (0, 0) } else { opening_head(&trace, kind) };
+    let shown =
+        Shown { kind, layer: layer.unwrap_or(usual.0), head: head.unwrap_or(usual.1), lens };
     trace.require(kind)?.check_head(shown.layer, shown.head)?;
 
     let Some(write_all) = write_all else {

@@ -9,7 +9,9 @@ use safetensors::Dtype;
 
 use super::{Tensor, TensorFile, write_header, write_values};
 use crate::engine::MAX_TOKENS;
-use crate::trace::{Addend, Attention, Compute, Kind, Operand, Projections, Rules, Token, Trace};
+use crate::trace::{
+    Addend, Attention, Compute, Kind, Operand, Projections, Rules, Stages, Token, Trace, WhatIf,
+};
 
 /// The most elements in a result of `attend`: 4 GiB.
 const MAX_ELEMENTS: u128 = 1 << 30;
@@ -51,7 +53,9 @@ impl Inputs {
     }
 
     fn projections(self, rules: Rules, compute: Compute) -> Result<Projections> {
-        Projections::new(self.operands, self.mask.map(Addend::Mask), rules, compute)
+        let layer = Projections::new(self.operands, self.mask.map(Addend::Mask), rules, compute)?;
+        check_scores(&layer)?;
+        Ok(layer)
     }
 
     /// Writes `output` from the fused path, then `weights` row by row, as a safetensors file.
@@ -68,7 +72,11 @@ impl Inputs {
             "a result of [{heads}, {queries}, {widest}] has {elements} elements, and the limit is {MAX_ELEMENTS}"
         );
         let layer = self.projections(rules, compute)?;
-        let output = checked_output(&layer)?;
+        let (shape, values) = layer.output()?;
+        let output = Tensor::new([shape.heads, shape.rows, shape.cols], values);
+        output
+            .check_finite("output")
+            .context("the sum of the values overflows f32; scale v down")?;
         Ok(move |out: &mut dyn Write| {
             let weights = ("weights", Dtype::F32, vec![heads, queries, keys]);
             write_header(out, &[("output", Dtype::F32, output.shape), weights], &[])?;
@@ -103,7 +111,6 @@ impl Inputs {
             (false, false) => Kind::Cross,
         };
         let layer = self.projections(rules, compute)?;
-        checked_output(&layer)?;
         Ok(Trace::new(
             name,
             Attention::from_projections(kind, queries.into(), keys.into(), vec![layer]),
@@ -111,15 +118,26 @@ impl Inputs {
     }
 }
 
-/// Finite inputs can still have a dot product that f32 cannot hold.
-fn checked_output(layer: &Projections) -> Result<Tensor> {
-    let (shape, values) = layer.output()?;
-    let output = Tensor::new([shape.heads, shape.rows, shape.cols], values);
-    if let Some(at) = output.values.iter().position(|value| !value.is_finite()) {
-        let index = output.index(at);
-        bail!("head {}, query {} overflows f32; scale q, k or v down", index[0], index[1]);
+/// Finite inputs can still have a dot product that f32 cannot hold, which would pass for a tie or
+/// for a masked key.
+fn check_scores(layer: &Projections) -> Result<()> {
+    let Shape { heads, rows: queries, cols: keys } = layer.shape();
+    let length = |vector: &[f32]| vector.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt();
+    for index in 0..heads {
+        let head = layer.head(index);
+        let longest_key = (0..keys).map(|key| length(head.key(key))).fold(0.0, f64::max);
+        let reach = longest_key * f64::from(head.scale().abs().max(1.0));
+        for query in (0..queries).filter(|&q| length(head.query(q)) * reach > f32::MAX.into()) {
+            let Stages { dots, scaled, .. } = head.stages(query, WhatIf::default())?;
+            if let Some(key) = (0..keys).find(|&k| !(dots[k].is_finite() && scaled[k].is_finite()))
+            {
+                bail!(
+                    "the score of head {index}, query {query} and key {key} overflows f32; scale q or k down"
+                );
+            }
+        }
     }
-    Ok(output)
+    Ok(())
 }
 
 fn operand(name: &str, tensor: Tensor) -> Result<Operand> {
