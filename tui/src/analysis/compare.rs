@@ -11,15 +11,17 @@ use crate::trace::{Attention, Axis, Cell, Kind, Lens, Map, Token, Trace};
 /// One place in two aligned texts: an index into each, or nothing where that text has a gap.
 pub type Pair = [Option<usize>; 2];
 
-/// Lines two lists of words up. A replaced word faces its replacement.
+/// Lines two lists of words up. A replaced phrase faces its replacement end to end, since an
+/// English phrase ends in its noun.
 pub fn align(first: &[Token], second: &[Token]) -> Vec<Pair> {
     let spell =
         |words: &[Token]| words.iter().map(|word| word.text.to_lowercase()).collect::<Vec<_>>();
     let mut pairs = Vec::new();
     for change in capture_diff_slices(Algorithm::Myers, &spell(first), &spell(second)) {
-        let (_, mut old, mut new) = change.as_tag_tuple();
+        let (_, old, new) = change.as_tag_tuple();
         let places = old.len().max(new.len());
-        pairs.extend((0..places).map(|_| [old.next(), new.next()]));
+        let from_end = |back| [&old, &new].map(|words| words.clone().nth_back(back));
+        pairs.extend((0..places).rev().map(from_end));
     }
     pairs
 }
@@ -158,11 +160,12 @@ fn label(words: [Option<&Token>; 2]) -> String {
     }
 }
 
-/// The cosine distance between a word's vectors in two texts: as it enters the model, then after
+/// The cosine distance between a query word's vectors in two texts: as it enters the model, then after
 /// each layer. A word of several tokens has their mean. Empty unless both traces are a model's.
-pub fn divergence(traces: [&Trace; 2], words: [Range<usize>; 2]) -> Vec<f32> {
+pub fn divergence(traces: [&Trace; 2], kind: Kind, words: [Range<usize>; 2]) -> Vec<f32> {
     let vector = |side: usize, depth: usize| {
-        let mut pieces = words[side].clone().map(|token| traces[side].representation(depth, token));
+        let mut pieces =
+            words[side].clone().map(|token| traces[side].representation(kind, depth, token));
         let mut sum: Vec<f64> = pieces.next()??.iter().map(|&x| x.into()).collect();
         for piece in pieces {
             sum.iter_mut().zip(piece?).for_each(|(sum, &x)| *sum += f64::from(x));
@@ -195,6 +198,7 @@ mod tests {
             aligned("waited beside the river bank", "Waited outside the bank"),
             ["waited/Waited", "beside/outside", "the/the", "river/-", "bank/bank"]
         );
+        assert_eq!(aligned("the girl left", "the old queen left")[1..3], ["-/old", "girl/queen"]);
         assert_eq!(aligned("is open", "is not open"), ["is/is", "-/not", "open/open"]);
     }
 }

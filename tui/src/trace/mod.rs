@@ -132,9 +132,9 @@ impl Trace {
         kept.then(|| Arc::new(Block::new(&self.recording, site)))
     }
 
-    /// A model's vector for one token of the input text after `depth` layers, 0 being its input.
-    pub fn representation(&self, depth: usize, token: usize) -> Option<&[f32]> {
-        let kind = self.primary().kind();
+    /// A model's vector for one query token of `kind` after `depth` layers, 0 being its input.
+    pub fn representation(&self, kind: Kind, depth: usize, token: usize) -> Option<&[f32]> {
+        let kind = if kind == Kind::Cross { Kind::Decoder } else { kind };
         let stage = if depth == 0 { Stage::Input } else { Stage::Hidden };
         self.recording.get(&(kind.layer(depth.saturating_sub(1)), stage))?.row(token)
     }

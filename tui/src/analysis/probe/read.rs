@@ -80,10 +80,7 @@ pub struct Sheet {
 impl Sheet {
     /// The controlled pairs inside the program.
     pub fn builtin() -> Result<Self> {
-        Self::parse(
-            "the built-in pairs (model-labelled)",
-            include_str!("../../../assets/pronouns.csv"),
-        )
+        Self::parse("the model-labelled pairs", include_str!("../../../assets/pronouns.csv"))
     }
 
     /// Reads a file, or standard input for `-`.

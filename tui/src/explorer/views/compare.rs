@@ -1,25 +1,264 @@
-//! The Compare view.
+//! Compare: two texts through one model, word against word.
 
-use crate::explorer::command::Command;
-use crate::explorer::scope::Scope;
+mod panels;
+mod study;
+#[cfg(test)]
+mod tests;
+
+use crossterm::event::KeyCode;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Position, Rect};
+
+use self::study::{Picture, Study};
+use crate::engine::{Engine, Request};
+use crate::explorer::command::{Command, Rank, stepped};
+use crate::explorer::destination::{Destination, Pick};
+use crate::explorer::jobs::{Derived, Jobs};
+use crate::explorer::scope::{Focus, Same, Scope};
 use crate::explorer::view::View;
-use crate::explorer::widgets::Canvas;
+use crate::explorer::widgets::{Canvas, Hits, Viewport, columns, rows, waiting};
+use crate::export::{Figure, Shown};
+use crate::trace::{Kind, Lens, Trace};
 
-/// The Compare view.
+/// The least width of a screen with the side panels, and of one with the words beside the map.
+const NARROW: usize = 60;
+const WIDE: usize = 140;
+
+/// The first text's trace and the second's.
+type Traces = [Same<Trace>; 2];
+
+/// Two texts through one model, word against word.
 #[derive(Default)]
-#[non_exhaustive]
-pub struct CompareView {}
+pub struct CompareView {
+    second: Derived<(Same<Engine>, Request), anyhow::Result<Same<Trace>>>,
+    picture: Derived<(Focus, Same<Trace>), anyhow::Result<Picture>>,
+    study: Derived<(Traces, Kind, Lens, usize), anyhow::Result<Study>>,
+    shows_map: bool,
+    viewport: Viewport,
+    grid: Rect,
+    hits: Hits<Target>,
+}
+
+/// What Compare's keys ask for.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Word(isize),
+    Rank(isize),
+    MostChanged,
+    Edit,
+    Swap,
+    ToggleMap,
+    ZoomIn,
+    ZoomOut,
+}
+
+/// What a click can land on.
+#[derive(Clone, Copy, Debug)]
+enum Target {
+    Token(usize),
+    Head(usize, usize),
+    SecondText,
+}
 
 impl View for CompareView {
-    type Action = ();
+    type Action = Action;
 
-    fn commands(&self, _: &Scope) -> Vec<Command<()>> {
-        Vec::new()
+    const FRAMED: bool = false;
+
+    fn commands(&self, scope: &Scope) -> Vec<Command<Action>> {
+        let edit = Command::letter("b", "text B", "Type the text to compare with", Action::Edit);
+        if scope.other.is_none() {
+            return vec![edit.key(KeyCode::Enter, Action::Edit)];
+        }
+        let page = if self.shows_map { "words" } else { "map" };
+        vec![
+            Command::vertical(
+                "word",
+                "Select the word that looks",
+                Action::Word(-1),
+                Action::Word(1),
+            ),
+            Command::new("enter", "top head", "Open the head in which this word changed most")
+                .key(KeyCode::Enter, Action::MostChanged),
+            Command::horizontal(
+                "rank",
+                "Walk through the heads, from most changed to least",
+                Action::Rank(-1),
+                Action::Rank(1),
+            ),
+            edit,
+            Command::letter(
+                "d",
+                page,
+                "Switch between this word's row and the whole difference map",
+                Action::ToggleMap,
+            ),
+            Command::letter("u", "swap", "Swap the two texts", Action::Swap).rank(Rank::Spare),
+            Command::new("+ -", "zoom", "Zoom the difference map in or out")
+                .char('+', Action::ZoomIn)
+                .char('-', Action::ZoomOut)
+                .rank(Rank::Help),
+        ]
     }
 
-    fn act(&mut self, (): (), _: &mut Scope) {}
-
-    fn draw(&mut self, _: &Scope, canvas: &mut Canvas) {
-        canvas.notice("Compare");
+    fn act(&mut self, action: Action, scope: &mut Scope) {
+        match action {
+            Action::Word(step) => step_word(scope, step),
+            Action::Rank(step) => self.step_rank(scope, step),
+            Action::MostChanged => self.step_rank(scope, isize::MIN),
+            Action::Edit => {
+                let first = scope.request().map(|request| &request.text);
+                let line = scope.other.as_ref().or(first).cloned().unwrap_or_default();
+                scope.ask("text B: change a word or two", &line);
+            }
+            Action::Swap => swap(scope),
+            Action::ToggleMap => self.shows_map = !self.shows_map,
+            Action::ZoomIn => self.viewport.zoom_in(),
+            Action::ZoomOut => self.viewport.zoom_out(),
+        }
     }
+
+    fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
+        let (Some(engine), Some(request), Some(text)) =
+            (&scope.engine, scope.request(), &scope.other)
+        else {
+            return;
+        };
+        let request = Request { text: text.clone(), ..request.clone() };
+        self.second.sync(jobs, (engine.clone(), request), |(engine, request), _| {
+            engine.run(request).map(Same::from)
+        });
+        let Some(Ok(second)) = self.second.get() else { return };
+        self.picture.sync(jobs, (scope.focus(), second.clone()), |(focus, second), _| {
+            Picture::new(focus, second)
+        });
+        let key = ([scope.trace.clone(), second.clone()], scope.kind, scope.lens, scope.query);
+        self.study.sync(jobs, key, |(traces, kind, lens, token), _| {
+            Study::new(traces, *kind, *lens, *token)
+        });
+    }
+
+    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        (self.grid, self.hits) = Default::default();
+        if scope.other.is_none() {
+            return canvas.notice(
+                "Change one word, and see which heads notice.\n\nPress b to type a second text.",
+            );
+        }
+        match (self.second.get(), self.picture.latest()) {
+            (Some(Err(error)), _) => {
+                canvas.notice(&format!("Text B: {error:#}\n\nPress b to change it."))
+            }
+            (Some(_), Some(Err(error))) => canvas.notice(&format!("{error:#}")),
+            (Some(_), Some(Ok(_))) => self.draw_panels(scope, canvas),
+            _ => waiting(canvas, "running text B", (0, 0)),
+        }
+    }
+
+    fn click(&mut self, position: Position, scope: &mut Scope) {
+        let in_grid = || {
+            let alignment = &self.picture.get()?.as_ref().ok()?.alignment;
+            let row = self.viewport.at(position).0.filter(|_| self.grid.contains(position));
+            let [tokens, _] =
+                alignment.query_tokens(row.filter(|&row| row < alignment.queries.len())?);
+            Some(Target::Token(tokens?.start))
+        };
+        match self.hits.at(position).or_else(in_grid) {
+            Some(Target::Token(token)) => scope.query = token,
+            Some(Target::Head(layer, head)) => (scope.layer, scope.head) = (layer, head),
+            Some(Target::SecondText) => self.act(Action::Edit, scope),
+            None => {}
+        }
+    }
+
+    fn answer(&mut self, line: String, scope: &mut Scope) {
+        scope.other = Some(line).filter(|line| !line.trim().is_empty());
+    }
+
+    fn caption(&self, scope: &Scope) -> Option<String> {
+        scope.other.as_ref()?;
+        let study = self.study.latest().and_then(|study| study.as_ref().ok());
+        Some(match study {
+            Some(Study { too_late: true, word, .. }) => format!(
+                "This model reads left to right, and the texts differ only after “{word}”, so \
+                 the change cannot reach it. Select a later word, or an encoder such as BERT."
+            ),
+            _ => format!(
+                "A head's change is the sum of |B − A| over the words, without special tokens.\n{}",
+                scope.lens.measure.caveat()
+            ),
+        })
+    }
+
+    fn figure(&self, scope: &Scope) -> Option<Figure> {
+        let Picture { focus, traces, difference, .. } = self.picture.get()?.as_ref().ok()?;
+        scope.other.as_ref()?;
+        let shown =
+            Shown { kind: focus.kind, layer: focus.layer, head: focus.head, lens: focus.lens };
+        let mut figure = Figure::new(&traces[0], shown, difference.clone());
+        figure.name = format!("difference-{}", figure.name);
+        figure.title += ": the second text minus the first";
+        figure.blank = "no value";
+        Some(figure)
+    }
+}
+
+impl CompareView {
+    fn step_rank(&self, scope: &mut Scope, step: isize) {
+        let Some(Ok(Study { ranking, .. })) = self.study.get() else { return };
+        let focus = scope.focus();
+        let rank =
+            ranking.iter().position(|&(layer, head, _)| (layer, head) == (focus.layer, focus.head));
+        if let Some(&(layer, head, _)) =
+            ranking.get(stepped(rank.unwrap_or(0), step, ranking.len()))
+        {
+            (scope.layer, scope.head) = (layer, head);
+        }
+    }
+
+    fn draw_panels(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        let Some(Ok(picture)) = self.picture.latest() else { return };
+        let row = picture.alignment.row_of(scope.query);
+        let top = panels::sentences(canvas, picture, row, &mut self.hits);
+        let side = if canvas.width() < NARROW { 0 } else { (canvas.width() / 3).min(40) };
+        let [main, side] = columns(canvas.below(top).area(), [Fill(1), Length(side as u16)]);
+
+        // The map needs every line that it can get, and leaves the predictions to the words.
+        let has_guesses = panels::has_predictions(picture) && main.height >= 12;
+        let guesses = if has_guesses && (!self.shows_map || main.height >= 26) { 4 } else { 0 };
+        let [main, guesses] = rows(main, [Fill(1), Length(guesses)]);
+        panels::predictions(canvas, guesses, picture);
+        let words = match (self.shows_map, canvas.width() >= WIDE) {
+            (true, _) => Length(0),
+            (false, true) => Length(main.width * 9 / 20),
+            (false, false) => Length(main.width),
+        };
+        let [words, map] = columns(main, [words, Fill(1)]);
+        panels::words(canvas, words, scope, picture, row);
+        self.grid = panels::difference(canvas, map, scope, picture, row, &mut self.viewport);
+
+        let Some(Ok(study)) = self.study.latest() else { return };
+        let plot = if study.divergence.is_empty() { 0 } else { (side.height * 2 / 5).min(12) };
+        let [ranking, plot] = rows(side, [Fill(1), Length(plot)]);
+        panels::ranking(canvas, ranking, &picture.focus, study, &mut self.hits);
+        panels::divergence(canvas, plot, picture.focus.layer, study);
+    }
+}
+
+/// Moves by whole words, whether or not the other views merge them.
+fn step_word(scope: &mut Scope, step: isize) {
+    let axis = scope.attention().query_axis(Lens { words: true, ..scope.lens });
+    if let Some(word) = axis.index_of(scope.query) {
+        scope.query = axis.span(stepped(word, step, axis.labels().len())).start;
+    }
+}
+
+fn swap(scope: &mut Scope) {
+    let (Some(first), Some(second)) = (scope.request(), &scope.other) else { return };
+    let destination = Destination {
+        other: Some(first.text.clone()),
+        query: Some(Pick::near(scope.query_text(), scope.query)),
+        ..Destination::run(Request { text: second.clone(), ..first.clone() })
+    };
+    scope.open(destination);
 }
