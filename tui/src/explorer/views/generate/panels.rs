@@ -44,7 +44,6 @@ impl Page {
 /// What was drawn where.
 #[derive(Default)]
 pub struct Panels {
-    viewport: Viewport,
     hits: Hits<usize>,
     candidates: usize,
 }
@@ -69,29 +68,14 @@ impl Panels {
 
         let side = (middle.width / 3).clamp(34, 56).min(middle.width / 2);
         let [left, right] = columns(middle, [Fill(1), Length(side)]);
-        let choices = (right.height.saturating_sub(5) / 2).min(12);
+        let shared = right.height.saturating_sub(5);
+        // The cache gets an odd number of lines: K, a gap, and V.
+        let choices = shared.saturating_sub((shared.saturating_sub((shared / 2).min(12) + 1)) | 1);
         let [next, cached, saved] = rows(right, [Length(choices), Fill(1), Length(5)]);
-        self.triangle(&mut canvas.within(left), focus, map);
+        triangle(&mut canvas.within(left), focus, map);
         self.next(&mut canvas.within(next), draft, candidate);
         cache(&mut canvas.within(cached), focus, draft);
         work(&mut canvas.within(saved), draft.work);
-    }
-
-    fn triangle(&mut self, canvas: &mut Canvas, focus: &Focus, map: &Map) {
-        let (theme, area) = (canvas.theme, canvas.area());
-        let queries: Vec<&str> = map.queries().iter().map(|token| token.text.as_str()).collect();
-        let keys: Vec<&str> = map.keys().iter().map(|token| token.text.as_str()).collect();
-        let scale = Scale::Heat(map.max());
-        let title = Span::styled(format!("{} so far", focus.name()), theme.strong());
-        let heatmap = Heatmap {
-            queries: &queries,
-            keys: &keys,
-            value: |query, key| map.cell(query, key).into(),
-            scale,
-            query: queries.len().checked_sub(1),
-            key: None,
-        };
-        heatmap.draw(&mut canvas.panel(area, title, scale.legend(theme)), &mut self.viewport);
     }
 
     fn next(&mut self, canvas: &mut Canvas, draft: &Draft, candidate: usize) {
@@ -115,6 +99,37 @@ impl Panels {
                 self.candidates = draft.trace.next.len().min(inside.height());
             }
         }
+    }
+}
+
+fn triangle(canvas: &mut Canvas, focus: &Focus, map: &Map) {
+    let (theme, area) = (canvas.theme, canvas.area());
+    let queries: Vec<&str> = map.queries().iter().map(|token| token.text.as_str()).collect();
+    let keys: Vec<&str> = map.keys().iter().map(|token| token.text.as_str()).collect();
+    let scale = Scale::Heat(map.max());
+    let title = Span::styled(format!("{} so far", focus.name()), theme.strong());
+    let heatmap = Heatmap {
+        queries: &queries,
+        keys: &keys,
+        value: |query, key| map.cell(query, key).into(),
+        scale,
+        query: queries.len().checked_sub(1),
+        key: None,
+    };
+    let (mut inside, mut viewport) =
+        (canvas.panel(area, title, scale.legend(theme)), Viewport::default());
+    // Its growth is the point, so it zooms out where the Map would scroll.
+    loop {
+        heatmap.draw(&mut inside, &mut viewport);
+        let (zoom, (rows, columns)) = (viewport.zoom(), viewport.visible());
+        viewport.zoom_out();
+        if rows.is_empty()
+            || (rows.len(), columns.len()) == (queries.len(), keys.len())
+            || viewport.zoom() == zoom
+        {
+            break;
+        }
+        inside.clear();
     }
 }
 
@@ -152,15 +167,14 @@ fn cache(canvas: &mut Canvas, focus: &Focus, draft: &Draft) {
     let mut inside = canvas.panel(area, title, Span::styled(foot, theme.muted()));
     let Some(head) = attention.head(focus.layer, focus.head) else { return };
 
-    let gap = usize::from(inside.height() % 2 == 1 || inside.height() > 6);
-    let lines = inside.height().saturating_sub(gap) / 2;
+    let lines = inside.height() / 2;
     let room = inside.width().saturating_sub(2);
     let share = tokens.div_ceil(room.max(1));
     let (used, slots) = (tokens.div_ceil(share), draft.capacity.div_ceil(share).min(room));
     let keys: Vec<_> = (0..tokens).map(|token| head.key(token)).collect();
     let values: Vec<_> = (0..tokens).map(|token| head.value(token)).collect();
     for (index, (name, vectors)) in [("K", keys), ("V", values)].into_iter().enumerate() {
-        let top = index * (lines + gap);
+        let top = index * (lines + 1);
         inside.text(0, top, name, theme.muted());
         for y in top..top + lines {
             inside.text(2 + used, y, &"·".repeat(slots.saturating_sub(used)), theme.faint());

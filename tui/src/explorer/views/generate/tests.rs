@@ -38,6 +38,12 @@ fn playing_stops_at_the_end_token_and_the_text_can_be_kept() {
 }
 
 #[test]
+fn a_triangle_that_outgrows_its_panel_is_still_shown_whole() {
+    let mut rig = Rig::builtin(&"the dog ".repeat(12));
+    insta::assert_snapshot!("zoomed_out", rig.keys("6").text());
+}
+
+#[test]
 fn a_full_cache_stops_the_writing() {
     let mut rig = Rig::builtin(&"the ".repeat(62));
     rig.keys("6 Enter Enter")

@@ -52,7 +52,7 @@ impl Reversal {
             format!("Without positions, \"{token}\" comes out the same, to {}.", difference(moved))
         } else {
             format!(
-                "There \"{token}\" comes out {} different. Press z to turn positions off.",
+                "That moves the last vector of \"{token}\" by {} of its length. Try z.",
                 percent(moved)
             )
         };

@@ -89,7 +89,7 @@ impl Page {
         }
         if self.rows.iter().any(|row| row.slice.is_some()) {
             legend.extend([
-                Span::styled("▔▔", theme.accent()),
+                Span::styled("underlined", theme.accent()),
                 Span::styled(" this head  ", theme.muted()),
             ]);
         }

@@ -59,9 +59,7 @@ impl Table<'_> {
             Step::Sum => self.draw_values(picture, keys.clone()),
             _ => self.draw_scores(picture, keys.clone()),
         }
-        if self.step == Step::Dot {
-            self.draw_pair(&mut inside.below(keys.len() + 2), x);
-        }
+        self.draw_close_up(&mut inside.below(keys.len() + reserved - 1), x);
         if self.step == Step::Sum {
             inside.text(0, keys.len() + 1, &"─".repeat(inside.width()), theme.faint());
             inside.text(0, keys.len() + 2, "output", theme.strong());
@@ -95,7 +93,7 @@ impl Table<'_> {
         };
         match self.step {
             Step::Dot => Scale::Signed(self.largest_product(keys.clone())).legend(theme),
-            Step::Sum => Scale::Signed(self.largest_value(keys.clone())).legend(theme),
+            Step::Sum => Scale::Signed(self.largest_part(keys.clone())).legend(theme),
             _ => Line::styled(
                 format!("spread {} · entropy {} bits", both(spread), both(entropy)),
                 theme.muted(),
@@ -190,9 +188,9 @@ impl Table<'_> {
         keys.map(|key| peak(&self.arithmetic.products(key))).fold(0.0, f32::max)
     }
 
-    fn largest_value(&self, keys: Range<usize>) -> f32 {
-        keys.map(|key| peak(self.arithmetic.v(key)))
-            .fold(peak(&self.arithmetic.shown.output), f32::max)
+    fn largest_part(&self, keys: Range<usize>) -> f32 {
+        let parts = keys.map(|key| peak(&self.arithmetic.weighted(key)));
+        parts.fold(peak(&self.arithmetic.shown.output), f32::max)
     }
 
     fn draw_products(&self, canvas: &mut Canvas, keys: Range<usize>) {
@@ -207,25 +205,33 @@ impl Table<'_> {
         }
     }
 
-    /// Where there is room beneath the table, draws q, the selected k and their products as bars,
-    /// in line with the table's dimensions, which start at column `x`.
-    fn draw_pair(&self, canvas: &mut Canvas, x: usize) {
-        let (theme, arithmetic) = (canvas.theme, self.arithmetic);
+    /// Where there is room beneath the table, draws the selected key's vectors as bars, from
+    /// column `x`.
+    fn draw_close_up(&self, canvas: &mut Canvas, x: usize) {
+        let (theme, arithmetic, key) = (canvas.theme, self.arithmetic, self.key);
         let height = (canvas.height() / 3).saturating_sub(1).min(6) / 2 * 2;
-        if height == 0 {
-            return;
-        }
-        let products = arithmetic.products(self.key);
-        let vectors = [
-            (format!("q of {}", arithmetic.query().text), arithmetic.q()),
-            (format!("k of {}", arithmetic.keys()[self.key].text), arithmetic.k(self.key)),
-            ("q × k".to_owned(), &products),
-        ];
-        let columns = fitted(products.len(), canvas.width().saturating_sub(x));
+        let (query, text) = (&arithmetic.query().text, &arithmetic.keys()[key].text);
+        let vectors = match self.step {
+            _ if height == 0 => return,
+            Step::Dot => [
+                (format!("q of {query}"), arithmetic.q().to_vec()),
+                (format!("k of {text}"), arithmetic.k(key).to_vec()),
+                ("q × k".to_owned(), arithmetic.products(key)),
+            ],
+            Step::Sum => [
+                (format!("v of {text}"), arithmetic.v(key).to_vec()),
+                (format!("× {}", figure(arithmetic.shown.weights[key])), arithmetic.weighted(key)),
+                ("all keys".to_owned(), arithmetic.shown.output.clone()),
+            ],
+            _ => return,
+        };
+        let shared = vectors.iter().map(|(_, values)| peak(values)).fold(0.0, f32::max);
         for (index, (name, values)) in vectors.iter().enumerate() {
             let y = 1 + index * (height + 1);
+            let columns = fitted(values.len(), canvas.width().saturating_sub(x));
+            let most = if self.step == Step::Sum { shared } else { peak(values) };
             canvas.text(0, y + height / 2 - 1, &clip(name, x - 1), theme.muted());
-            Vector { values, most: peak(values) }.draw(&mut canvas.part(x, y, columns, height));
+            Vector { values, most }.draw(&mut canvas.part(x, y, columns, height));
         }
     }
 
@@ -281,15 +287,17 @@ impl Table<'_> {
         }
     }
 
-    /// The values, the values times their weights, and beneath those their sum, on one scale.
+    /// The values, the values times their weights, and beneath those their sum. The legend is for
+    /// the last two: on the values' own scale, a head that spreads its weight would be all dark.
     fn draw_values(&self, canvas: &mut Canvas, keys: Range<usize>) {
         let (theme, arithmetic) = (canvas.theme, self.arithmetic);
-        let (most, output) = (self.largest_value(keys.clone()), &arithmetic.shown.output);
+        let (most, output) = (self.largest_part(keys.clone()), &arithmetic.shown.output);
         let half = canvas.width().saturating_sub(1) / 2;
         let mut x = 0;
         if output.len() <= 2 * half {
             let mut left = canvas.part(0, 0, half, usize::MAX);
-            left.line(0, 0, Span::styled("value v", theme.muted()));
+            let most = keys.clone().map(|key| peak(arithmetic.v(key))).fold(0.0, f32::max);
+            left.line(0, 0, Span::styled(format!("v, within ±{}", number(most)), theme.muted()));
             for (y, key) in (1..).zip(keys.clone()) {
                 cells(&mut left, y, Vector { values: arithmetic.v(key), most });
             }
