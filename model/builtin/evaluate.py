@@ -21,11 +21,7 @@ SAMPLES = 200
 
 def puzzles(writer: Writer) -> list[Puzzle]:
     """The referent is the nearer noun in exactly half of each kind."""
-    return [
-        writer.puzzle(kind, referent_first=row % 2 == 0)
-        for kind in KINDS
-        for row in range(ROWS_A_KIND)
-    ]
+    return [writer.puzzle(kind, referent_first=row % 2 == 0) for kind in KINDS for row in range(ROWS_A_KIND)]
 
 
 class Examinee:
