@@ -26,7 +26,7 @@ pub fn checkpoint() -> crate::Checkpoint {
 /// Its vocabulary.
 #[cfg(feature = "std")]
 pub fn vocabulary() -> crate::Vocabulary {
-    crate::Vocabulary::from_tokenizer_json(TOKENIZER)
+    crate::Vocabulary::from_tokenizer_json(TOKENIZER, Some(TOKENIZER_CONFIG))
         .expect("the built-in tokenizer is tested to load")
 }
 

@@ -21,7 +21,7 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// Reads a folder's `tokenizer.json`, or else its `vocab.txt` and `tokenizer_config.json`.
+    /// Reads a folder's `tokenizer.json` or else its `vocab.txt`, and its `tokenizer_config.json`.
     ///
     /// # Errors
     ///
@@ -31,12 +31,19 @@ impl Vocabulary {
             let path = folder.as_ref().join(name);
             path.exists().then(|| super::read(&path)).transpose()
         };
+        let settings = read("tokenizer_config.json")?;
         if let Some(json) = read("tokenizer.json")? {
-            return Self::from_tokenizer_json(&json);
+            return Self::from_tokenizer_json(&json, settings.as_deref());
         }
         let lines =
             read("vocab.txt")?.ok_or_else(|| refuse("there is no tokenizer.json or vocab.txt"))?;
-        Self::from_vocab_txt(&lines, read("tokenizer_config.json")?.as_deref())
+        let vocabulary = Self::from_vocab_txt(&lines, settings.as_deref())?;
+        let added = object("added_tokens.json", read("added_tokens.json")?.as_deref())?;
+        let mut added = added.as_object().into_iter().flat_map(Map::keys);
+        match added.find(|token| !vocabulary.pieces.contains(token)) {
+            Some(token) => Err(refuse(&format!("added_tokens.json adds {token:?} to vocab.txt"))),
+            None => Ok(vocabulary),
+        }
     }
 
     /// Reads the bytes of a `vocab.txt`, and of the `tokenizer_config.json` beside it if any.
@@ -48,9 +55,7 @@ impl Vocabulary {
         let lines = str::from_utf8(super::without_bom(lines))
             .map_err(|error| refuse(&format!("vocab.txt is not UTF-8: {error}")))?;
         let pieces: Vec<String> = lines.lines().map(|line| line.trim_end().to_owned()).collect();
-        let settings =
-            settings.map(|json| super::json("tokenizer_config.json", json)).transpose()?;
-        let settings = Value::Object(settings.unwrap_or_default());
+        let settings = object("tokenizer_config.json", settings)?;
         if settings["do_basic_tokenize"] == false || !is_empty(&settings["never_split"]) {
             return Err(refuse("do_basic_tokenize or never_split changes how it splits words"));
         }
@@ -72,13 +77,14 @@ impl Vocabulary {
         Ok(Self { pieces, specials, rules })
     }
 
-    /// Reads the bytes of a `tokenizer.json`.
+    /// Reads the bytes of a `tokenizer.json`, and of the `tokenizer_config.json` beside it if any.
     ///
     /// # Errors
     ///
     /// As [`open`](Self::open).
-    pub fn from_tokenizer_json(json: &[u8]) -> Result<Self, E> {
-        let file = Value::Object(super::json("tokenizer.json", json)?);
+    pub fn from_tokenizer_json(json: &[u8], settings: Option<&[u8]>) -> Result<Self, E> {
+        let file = object("tokenizer.json", Some(json))?;
+        let settings = object("tokenizer_config.json", settings)?;
         let (model, normalizer) = (&file["model"], &file["normalizer"]);
         // Files from before the `type` key are known by their prefix alone.
         let typed = model["type"].is_null() || model["type"] == "WordPiece";
@@ -102,7 +108,10 @@ impl Vocabulary {
         let [opening, closing] = template(&file["post_processor"])?
             .map(|token| token.map(|token| id_of(&pieces, token)).transpose());
         let rules = Rules {
-            lowercase: normalizer["lowercase"] != false,
+            // Where the two files disagree, `transformers` follows the settings.
+            lowercase: settings["do_lower_case"]
+                .as_bool()
+                .unwrap_or(normalizer["lowercase"] != false),
             longest_word: longest_word as usize,
             unknown: id_of(&pieces, model["unk_token"].as_str().unwrap_or("[UNK]"))?,
             opening: opening?,
@@ -164,6 +173,11 @@ fn template(processor: &Value) -> Result<[Option<&str>; 2], E> {
         (_, Some([before, text, after])) if is_text(text) => Ok([token(before), token(after)]),
         _ => Err(refuse("its post_processor does more than put one token on each side of a text")),
     }
+}
+
+/// A JSON file as a value that can be indexed freely. A missing file is null.
+fn object(file: &'static str, bytes: Option<&[u8]>) -> Result<Value, E> {
+    bytes.map_or(Ok(Value::Null), |bytes| super::json(file, bytes).map(Value::Object))
 }
 
 fn is_empty(list: &Value) -> bool {

@@ -116,7 +116,7 @@ proptest! {
     ) {
         let mut file = serde_json::from_slice(builtin::TOKENIZER).unwrap();
         replace(&mut file, &path, value);
-        if let Ok(vocabulary) = Vocabulary::from_tokenizer_json(file.to_string().as_bytes())
+        if let Ok(vocabulary) = Vocabulary::from_tokenizer_json(file.to_string().as_bytes(), None)
             && let Ok(bytes) = pack(&builtin::checkpoint(), &vocabulary, &PackOptions::new(""))
         {
             prop_assert!(Image::parse(&bytes).is_ok());

@@ -128,7 +128,8 @@ fn what_cannot_be_packed_is_refused() {
     let message = pack(&checkpoint, &vocabulary(), &options).unwrap_err().to_string();
     assert!(message.starts_with("wte holds 70000, which does not fit f16"), "{message}");
 
-    let byte_pairs = Vocabulary::from_tokenizer_json(br#"{"model": {"type": "BPE", "vocab": {}}}"#);
+    let byte_pairs =
+        Vocabulary::from_tokenizer_json(br#"{"model": {"type": "BPE", "vocab": {}}}"#, None);
     assert!(byte_pairs.unwrap_err().to_string().contains("not WordPiece"));
 }
 

@@ -48,6 +48,21 @@ fn a_vocab_txt_may_be_cased_and_saved_on_windows() {
 }
 
 #[test]
+fn a_folders_other_tokenizer_files_are_heeded() {
+    let folder = tempfile::tempdir().unwrap();
+    let add = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+    add("vocab.txt", vocabulary().pieces().join("\n").as_bytes());
+    add("added_tokens.json", br#"{"[CLS]": 2, "covid": 41}"#);
+    assert!(Vocabulary::open(&folder).unwrap_err().to_string().contains("adds \"covid\""));
+
+    add("tokenizer.json", builtin::TOKENIZER);
+    add("tokenizer_config.json", br#"{"do_lower_case": false}"#);
+    let cased = Vocabulary::open(&folder).unwrap();
+    let image = pack(&builtin::checkpoint(), &cased, &PackOptions::new("")).unwrap();
+    assert_eq!(pieces(&image, "dog Dog"), "[BOS] dog [UNK]");
+}
+
+#[test]
 fn text_that_is_too_long_or_not_ascii_is_refused_whole() {
     let tokenizer = Image::parse(VERSION_1).unwrap().tokenizer();
     let mut ids = heapless::Vec::<u32, 4>::new();
