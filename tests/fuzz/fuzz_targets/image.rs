@@ -1,0 +1,18 @@
+//! Flash images, as they are and with their length and checksum put right.
+
+#![no_main]
+
+use attnscope_fuzz::{CRC, run, tokenize};
+use attnscope_model::Image;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = Image::parse(bytes);
+    let Some(body) = bytes.get(20..) else { return };
+    let (len, checksum) = (bytes.len() as u32, CRC.checksum(body));
+    let repaired = [&bytes[..12], &len.to_le_bytes(), &checksum.to_le_bytes(), body].concat();
+    if let Ok(image) = Image::parse(&repaired) {
+        let _ = image.plan().map(|plan| plan.board_words());
+        assert!(tokenize(&image.tokenizer(), b"The unaffable [MASK] sat.").is_some());
+        run(&image.model());
+    }
+});
