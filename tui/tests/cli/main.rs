@@ -5,4 +5,5 @@ mod bad_input;
 mod engine;
 mod exports;
 mod models;
+mod pack;
 mod support;

@@ -1,0 +1,112 @@
+//! `attnscope pack`, and the board's tokenizer against the one that `transformers` uses.
+
+use std::fs;
+use std::process::Command;
+
+use attnscope_model::{Image, builtin};
+use tokenizers::Tokenizer;
+
+use crate::support::{Scratch, finish, run};
+
+/// Seeded ASCII text: words of the vocabulary, run together with special tokens and any byte.
+fn assert_tokenizes_like(image: &Image<'_>, reference: &Tokenizer) {
+    let (tokenizer, mut random) = (image.tokenizer(), fastrand::Rng::with_seed(3));
+    let vocab = image.config().vocab as u32;
+    let specials: Vec<u32> = (0..vocab).filter(|&id| tokenizer.is_special(id)).collect();
+    for _ in 0..400 {
+        let mut text = String::new();
+        for _ in 0..random.usize(..12) {
+            let word = tokenizer.piece(random.u32(..vocab)).unwrap();
+            match random.u8(..16) {
+                0 => text += tokenizer.piece(*random.choice(&specials).unwrap()).unwrap(),
+                1 => text += &"z".repeat(random.usize(98..103)),
+                2 => text += &word.to_uppercase(),
+                3..6 => text.push(char::from(random.u8(..128))),
+                6..10 => text.push(' '),
+                _ => text += word,
+            }
+        }
+        text.retain(|c| c.is_ascii());
+        let mut ids = heapless::Vec::<u32, 2048>::new();
+        tokenizer.encode(text.as_bytes(), &mut ids).unwrap();
+        assert_eq!(ids[..], *reference.encode(&*text, true).unwrap().get_ids(), "{text:?}");
+    }
+}
+
+#[test]
+fn the_built_in_model_packs_to_the_boards_default_image_and_fits_them_all() {
+    let scratch = Scratch::new();
+    let report = run(&["pack", "--model", "builtin", "-o", &scratch.path("a.img")]).ok();
+    assert!(fs::read(scratch.path("a.img")).unwrap() == builtin::image());
+    for board in attnscope_wire::board::BOARDS {
+        let line = report.lines().find(|line| line.starts_with(board.name)).unwrap();
+        assert!(
+            line.contains(&format!(" of {} ", board.flash / 1024)) && line.ends_with("fits"),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn the_boards_tokenizer_agrees_with_the_reference() {
+    let reference = Tokenizer::from_bytes(builtin::TOKENIZER).unwrap();
+    assert_tokenizes_like(&Image::parse(&builtin::image()).unwrap(), &reference);
+}
+
+#[test]
+fn a_folder_is_trimmed_as_asked_and_its_path_stays_private() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("bert")).unwrap();
+    scratch.write("bert/config.json", builtin::CONFIG);
+    scratch.write("bert/model.safetensors", builtin::WEIGHTS);
+    scratch.write("bert/tokenizer.json", builtin::TOKENIZER);
+    let (folder, output) = (scratch.path("bert"), scratch.path("a.img"));
+    run(&["pack", "--model", &folder, "--vocab", "300", "--tokens", "16", "-o", &output]).ok();
+    let bytes = fs::read(output).unwrap();
+    let image = Image::parse(&bytes).unwrap();
+    assert_eq!((image.name(), image.config().vocab, image.config().positions), ("bert/", 300, 16));
+}
+
+#[test]
+fn a_refusal_keeps_the_old_image() {
+    let scratch = Scratch::new();
+    let output = scratch.write("a.img", "old");
+    let pack = |flag, value| run(&["pack", "--model", "builtin", flag, value, "-o", &output]);
+    pack("--vocab", "10").fails(1, &["vocabulary of 10", "single-character"]);
+    pack("--tokens", "65").fails(1, &["65 tokens", "1 to 64"]);
+    assert_eq!(fs::read(output).unwrap(), b"old");
+}
+
+#[test]
+#[ignore = "needs bert-tiny from the hub; tests/run runs it"]
+fn bert_tiny_tokenizes_like_bert_and_fits_a_pico_2_when_trimmed_as_advised() {
+    let scratch = Scratch::new();
+    let pack = |flags: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_attnscope"));
+        command.args(["pack", "--model", "bert-tiny", "-o", &scratch.path("a.img")]).args(flags);
+        let report = finish(&mut command, b"").ok();
+        report.lines().find(|line| line.starts_with("Pico 2")).unwrap().to_owned()
+    };
+    let advice = pack(&[]);
+    let bytes = fs::read(scratch.path("a.img")).unwrap();
+    let image = Image::parse(&bytes).unwrap();
+    assert_eq!((image.config().vocab, image.config().positions), (30522, 32));
+    assert_tokenizes_like(&image, &bert_tokenizer(&image));
+    assert!(pack(&["--vocab", advice.split_once("try --vocab ").unwrap().1]).ends_with("fits"));
+}
+
+/// The `tokenizers` pipeline that `transformers` builds for an uncased `vocab.txt`.
+fn bert_tokenizer(image: &Image<'_>) -> Tokenizer {
+    let mut file: serde_json::Value = serde_json::from_slice(builtin::TOKENIZER).unwrap();
+    let pieces = (0..).map_while(|id| Some((image.tokenizer().piece(id)?, id)));
+    file["model"]["vocab"] = pieces.collect();
+    file["added_tokens"] = serde_json::json!([]);
+    file["post_processor"] =
+        serde_json::json!({"type": "BertProcessing", "cls": ["[CLS]", 101], "sep": ["[SEP]", 102]});
+    let mut tokenizer = Tokenizer::from_bytes(file.to_string()).unwrap();
+    let specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"];
+    tokenizer
+        .add_special_tokens(specials.map(|token| tokenizers::AddedToken::from(token, true)))
+        .unwrap();
+    tokenizer
+}
