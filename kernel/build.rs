@@ -11,6 +11,13 @@ fn main() {
 
     declare("portable", little_endian && (has("sse2") || has("neon") || has("simd128")));
     declare("avx2", arch == "x86_64" && has("sse2"));
+
+    // Stable Rust does not report Arm's target features, but a hard-float M-profile name implies them.
+    let target = env::var("TARGET").unwrap_or_default();
+    let has_fpu = |core| little_endian && target.starts_with(core) && target.ends_with("eabihf");
+    declare("cortex_m", has_fpu("thumbv7em") || has_fpu("thumbv8m.main"));
+    declare("helium", has_fpu("thumbv8m.main") && env::var_os("CARGO_FEATURE_HELIUM").is_some());
+    declare("optimize_size", env::var("OPT_LEVEL").is_ok_and(|level| level == "s" || level == "z"));
     println!("cargo::rerun-if-changed=build.rs");
 }
 

@@ -2,9 +2,9 @@
 
 use core::ops::Range;
 
-use crate::matrix::ALL;
 use crate::options::Window;
 use crate::scratch::Workspace;
+use crate::tensor::Run;
 use crate::{Error, Mask, Matrix, Options, Shape, Storage, Tensor, TensorMut};
 
 /// Queries, keys and values whose shapes agree, ready to [`run`](Self::run) or
@@ -80,7 +80,7 @@ impl<'a, T: Storage> Attention<'a, T> {
 
     /// The keys that the options' window lets a query see. A [`Mask`] may hide more.
     pub fn allowed_keys(&self, query: usize) -> Range<usize> {
-        self.window().allowed(query)
+        self.window().allowed(query.min(Window::LIMIT))
     }
 
     /// Computes the output tile by tile, never holding a whole row of weights.
@@ -109,15 +109,15 @@ impl<'a, T: Storage> Attention<'a, T> {
     }
 
     /// The keys and values of as many of `wanted` as lie in one piece: all, up to a ring's seam.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contiguous(
         &self,
         kv_head: usize,
         wanted: Range<usize>,
-    ) -> (Matrix<'a, T>, Matrix<'a, T>) {
+    ) -> Option<(Matrix<'a, T>, Matrix<'a, T>)> {
         let before_seam = self.keys.shape().rows - self.oldest;
         let start = wanted.start.checked_sub(before_seam).unwrap_or(wanted.start + self.oldest);
-        let rows = start..start + wanted.len();
-        (self.keys.head(kv_head).part(rows.clone(), ALL), self.values.head(kv_head).part(rows, ALL))
+        let run = Run::down(kv_head, start..self.keys.shape().rows.min(start + wanted.len()));
+        Some((self.keys.matrix(run)?, self.values.matrix(run)?))
     }
 }

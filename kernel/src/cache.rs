@@ -200,8 +200,9 @@ impl<'a, T: Storage> KvCache<'a, T> {
             let row = self.cursor.advance(self.capacity());
             for (from, to) in [(keys, &mut self.keys), (values, &mut self.values)] {
                 for head in 0..from.shape().heads {
-                    let mut slot = to.matrix(Run::down(head, row..row + 1));
-                    T::store(backend, from.head(head).row(token), slot.row(0));
+                    if let Some(mut slot) = to.matrix(Run::down(head, row..row + 1)) {
+                        T::store(backend, from.head(head).row(token), slot.row(0));
+                    }
                 }
             }
         }

@@ -55,8 +55,9 @@ impl<T: Storage> Attention<'_, T> {
         let vector = Matrix::from_row(self.queries.head(head).row(query));
         let kv_head = head.checked_div(self.group).unwrap_or_default();
         let mut done = 0;
-        while let Some(rest @ [_, ..]) = row.get_mut(done..) {
-            let (keys, _) = self.contiguous(kv_head, done..shape.cols);
+        while let Some(rest @ [_, ..]) = row.get_mut(done..)
+            && let Some((keys, _)) = self.contiguous(kv_head, done..shape.cols)
+        {
             T::dots(backend, vector, keys, MatrixMut::from_row(rest));
             done += keys.rows().max(1);
         }

@@ -138,11 +138,6 @@ pub struct MatrixMut<'a, T = f32> {
 }
 
 impl<'a, T> MatrixMut<'a, T> {
-    #[inline]
-    pub(crate) const fn empty() -> Self {
-        Self { data: &mut [], extent: Extent::EMPTY }
-    }
-
     /// Views exactly `rows * cols` elements, row after row.
     #[inline]
     pub fn new(data: &'a mut [T], rows: usize, cols: usize) -> Result<Self, Error> {

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use crate::Backend;
+use crate::backend::sqrt;
 
 /// Which keys a query may see, and how its scores are scaled.
 ///
@@ -87,18 +88,23 @@ impl Options {
         Self { offset: None, ..self.causal() }
     }
 
+    #[inline]
     pub(crate) fn window(&self, queries: usize, keys: usize) -> Window {
-        let aligned = || 0_isize.saturating_add_unsigned(keys).saturating_sub_unsigned(queries);
-        let offset = self.offset.unwrap_or_else(aligned);
-        Window {
-            start: offset.saturating_sub_unsigned(self.look_back),
-            end: offset.saturating_add_unsigned(self.look_ahead).saturating_add(1),
-            keys,
-        }
+        let [queries, keys] = [queries, keys].map(|len| len.min(Window::LIMIT).cast_signed());
+        let offset = self.offset.unwrap_or(keys - queries);
+        let start = match self.look_back {
+            usize::MAX => isize::MIN,
+            limit => offset.saturating_sub_unsigned(limit).min(keys),
+        };
+        let end = match self.look_ahead {
+            usize::MAX => keys,
+            limit => offset.saturating_add_unsigned(limit).min(keys) + 1,
+        };
+        Window { start, end, keys }
     }
 
     pub(crate) fn scaling(&self, key_dim: usize) -> Scaling {
-        let scale = self.scale.unwrap_or_else(|| 1.0 / libm::sqrtf(key_dim.max(1) as f32));
+        let scale = self.scale.unwrap_or_else(|| 1.0 / sqrt(key_dim.max(1) as f32));
         Scaling { scale, softcap: self.softcap }
     }
 }
@@ -114,15 +120,32 @@ impl Default for Options {
 pub(crate) struct Window {
     start: isize,
     end: isize,
-    keys: usize,
+    keys: isize,
 }
 
 impl Window {
-    #[inline]
+    /// More rows than memory can hold, and few enough that a position plus an edge cannot overflow.
+    pub const LIMIT: usize = usize::MAX / 4;
+
+    /// The keys that a query, up to `LIMIT`, may see.
+    #[inline(always)]
     pub fn allowed(self, query: usize) -> Range<usize> {
-        let clip =
-            |edge: isize| edge.saturating_add_unsigned(query).max(0).cast_unsigned().min(self.keys);
-        clip(self.start)..clip(self.end)
+        let clip = |edge: isize| edge.wrapping_add_unsigned(query).min(self.keys).max(0);
+        clip(self.start).cast_unsigned()..clip(self.end).cast_unsigned()
+    }
+
+    /// Whether every query from `first` to `last` may see all of `keys`, which must exist.
+    #[inline(always)]
+    pub fn allows_all(self, first: usize, last: usize, keys: &Range<usize>) -> bool {
+        self.start.wrapping_add_unsigned(last) <= keys.start.cast_signed()
+            && keys.end.cast_signed() <= self.end.wrapping_add_unsigned(first)
+    }
+
+    /// The same window over only these keys, counted from the first of them.
+    #[inline(always)]
+    pub fn over(self, keys: &Range<usize>) -> Self {
+        let shift = |edge: isize| edge.saturating_sub(keys.start.cast_signed());
+        Self { start: shift(self.start), end: shift(self.end), keys: keys.len().cast_signed() }
     }
 }
 

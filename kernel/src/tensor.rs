@@ -103,6 +103,12 @@ impl Run {
         }
     }
 
+    /// The row of the run's last member. There must be one.
+    #[inline]
+    pub const fn last_row(self) -> usize {
+        self.at(self.len.wrapping_sub(1)).1
+    }
+
     #[inline]
     pub const fn part(self, members: Range<usize>) -> Self {
         let (head, row) = self.at(members.start);
@@ -158,7 +164,7 @@ impl<'a, T> Tensor<'a, T> {
     #[inline]
     pub fn head(&self, head: usize) -> Matrix<'a, T> {
         if head < self.shape.heads {
-            self.matrix(Run::down(head, 0..self.shape.rows))
+            self.matrix(Run::down(head, 0..self.shape.rows)).unwrap_or(Matrix::EMPTY)
         } else {
             Matrix::EMPTY
         }
@@ -172,11 +178,12 @@ impl<'a, T> Tensor<'a, T> {
         Self { data, shape: Shape { rows: run.len, ..self.shape }, strides: self.strides }
     }
 
-    #[inline]
-    pub(crate) fn matrix(&self, run: Run) -> Matrix<'a, T> {
+    /// A run of rows, unless it reaches past the data.
+    #[inline(always)]
+    pub(crate) fn matrix(&self, run: Run) -> Option<Matrix<'a, T>> {
         let (start, stride) = self.strides.locate(run);
         let data = self.data.get(start..).unwrap_or_default();
-        Matrix::strided(data, run.len, self.shape.cols, stride).unwrap_or(Matrix::EMPTY)
+        Matrix::strided(data, run.len, self.shape.cols, stride).ok()
     }
 }
 
@@ -248,10 +255,11 @@ impl<'a, T> TensorMut<'a, T> {
         TensorMut { data: self.data.get_mut(start..).unwrap_or_default(), shape, strides }
     }
 
-    #[inline]
-    pub(crate) fn matrix(&mut self, run: Run) -> MatrixMut<'_, T> {
+    /// A run of rows, unless it reaches past the data.
+    #[inline(always)]
+    pub(crate) fn matrix(&mut self, run: Run) -> Option<MatrixMut<'_, T>> {
         let (start, stride) = self.strides.locate(run);
         let data = self.data.get_mut(start..).unwrap_or_default();
-        MatrixMut::strided(data, run.len, self.shape.cols, stride).unwrap_or(MatrixMut::empty())
+        MatrixMut::strided(data, run.len, self.shape.cols, stride).ok()
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(avx2)]
 mod avx2;
+#[cfg(cortex_m)]
+mod cortex_m;
 #[cfg(portable)]
 mod portable;
 mod scalar;
@@ -12,6 +14,11 @@ pub(crate) mod tile;
 use core::fmt;
 
 use half::f16;
+
+#[cfg(cortex_m)]
+pub(crate) use self::cortex_m::sqrt;
+#[cfg(not(cortex_m))]
+pub(crate) use libm::sqrtf as sqrt;
 
 use crate::element::Element;
 use crate::{Matrix, MatrixMut};
@@ -65,6 +72,8 @@ trait Kernels: Copy {
 /// | `scalar` | everywhere: plain loops, and `libm` |
 /// | `portable` | SSE2, NEON and WebAssembly SIMD, through `wide` |
 /// | `avx2` | x86-64 with AVX2, FMA and F16C, detected at run time |
+/// | `cortex-m` | the FPU of a Cortex-M4F, M7 or M33, on the hard-float targets |
+/// | `helium` | a Cortex-M55 or M85, in place of `cortex-m`, with the cargo feature `helium` |
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Backend(Kind);
 
@@ -75,17 +84,25 @@ enum Kind {
     Portable(portable::Portable),
     #[cfg(avx2)]
     Avx2(avx2::Avx2),
+    #[cfg(cortex_m)]
+    CortexM(cortex_m::CortexM),
 }
 
 /// Evaluates `$body` with `$kernels` bound to the back end's micro-kernels.
 macro_rules! dispatch {
     ($backend:expr, |$kernels:ident| $body:expr) => {
         match $backend.0 {
-            Kind::Scalar($kernels) => $body,
+            Kind::Scalar($kernels) => {
+                #[cfg(cortex_m)]
+                core::hint::cold_path();
+                $body
+            }
             #[cfg(portable)]
             Kind::Portable($kernels) => $body,
             #[cfg(avx2)]
             Kind::Avx2($kernels) => $body,
+            #[cfg(cortex_m)]
+            Kind::CortexM($kernels) => $body,
         }
     };
 }
@@ -94,7 +111,8 @@ macro_rules! dispatch {
 /// costs next to nothing, and leaves one copy of each algorithm in flash.
 macro_rules! forward {
     ($(fn $name:ident $(<$type:ident>)? ($($argument:ident: $kind:ty),*);)*) => {$(
-        #[inline]
+        #[cfg_attr(optimize_size, inline)]
+        #[cfg_attr(not(optimize_size), inline(always))]
         pub(crate) fn $name $(<$type: Element>)? (self, $($argument: $kind),*) {
             dispatch!(self, |kernels| kernels.$name($($argument),*))
         }
@@ -113,6 +131,8 @@ impl Backend {
             avx2::Avx2::detect().map(Kind::Avx2),
             #[cfg(portable)]
             Some(Kind::Portable(portable::Portable)),
+            #[cfg(cortex_m)]
+            Some(Kind::CortexM(cortex_m::CortexM)),
             Some(Self::SCALAR.0),
         ];
         candidates.into_iter().flatten().map(Self)

@@ -10,3 +10,8 @@ pub mod small;
 pub use large::*;
 #[cfg(not(portable))]
 pub use small::*;
+
+/// Whether a tile's keys are transposed into the scratch, which pays only with vector registers.
+pub const PACKS_KEYS: bool = cfg!(any(portable, helium));
+/// Whether its values are copied there too, which pays only with caches.
+pub const PACKS_VALUES: bool = cfg!(portable);

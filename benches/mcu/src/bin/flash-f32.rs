@@ -1,0 +1,6 @@
+//! Fused attention over `f32` keys and values, and nothing else.
+
+#![no_std]
+#![no_main]
+
+mcu_bench::flash_image!(f32);

@@ -1,0 +1,69 @@
+//! The routines for a scalar FPU. Its 32 registers hold a tile of sums and the operands of both
+//! products, so keys and values are read where they lie, and never packed.
+
+use super::job::{Job, Tiling, single};
+use super::{Pass, Widen};
+use crate::backend::Kernels;
+use crate::backend::scalar::Scalar;
+use crate::element::{Element, Format};
+use crate::{Matrix, MatrixMut};
+
+pub const NAME: &str = "cortex-m";
+pub const PACK_FROM: usize = usize::MAX;
+/// `vldm` loads whole words.
+pub const ALIGN: usize = 4;
+
+/// The pairs of terms in one turn of a loop. A build for size saves flash for a few percent.
+const UNROLL: usize = if cfg!(optimize_size) { 1 } else { 2 };
+
+#[inline(always)]
+pub const fn dots<T: Element>() -> &'static Tiling {
+    &Tiling {
+        tall: Some((dot_tiles::<T, 4, 4>, 4)),
+        flat: &[(dot_tiles::<T, 1, 8>, 8), (dot_tiles::<T, 1, 1>, 1)],
+    }
+}
+
+#[inline(always)]
+pub const fn product<T: Element>(_: Matrix<'_, T>) -> &'static Tiling {
+    &Tiling {
+        tall: Some((product_tiles::<T, 4, 4>, 4)),
+        flat: &[(product_tiles::<T, 1, 16>, 16), (product_tiles::<T, 1, 4>, 4), (single::<T>, 1)],
+    }
+}
+
+#[inline(always)]
+pub fn widen_for<T: Element>(_: Matrix<'_, T>) -> Widen<T> {
+    super::widen
+}
+
+pub fn transpose<T: Element>(from: Matrix<'_, T>, to: MatrixMut<'_>) {
+    Scalar.transpose(from, to);
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn dot_tiles<T: Element, const ROWS: usize, const COLS: usize>(job: &mut Job) {
+    assemble_tiles!(T, ROWS, COLS, ["fpu/tile.s", "fpu/dots.s"], unroll = UNROLL)
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn product_tiles<T: Element, const ROWS: usize, const COLS: usize>(
+    job: &mut Job,
+) {
+    assemble_tiles!(T, ROWS, COLS, ["fpu/tile.s", "fpu/product.s"], unroll = UNROLL)
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn max(pass: &Pass) {
+    assemble!(f32, ["fpu/rows.s", "fpu/max.s"])
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn exp(pass: &Pass, constants: &[f32; 8], scale: f32) {
+    assemble!(f32, ["fpu/rows.s", "fpu/exp.s"])
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn scale(pass: &Pass) {
+    assemble!(f32, ["fpu/rows.s", "fpu/scale.s"])
+}

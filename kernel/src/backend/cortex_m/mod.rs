@@ -1,0 +1,202 @@
+//! The Cortex-M back ends: the FPU of the M4F, M7 and M33, or Helium on the M55 and M85.
+//!
+//! Stable Rust has neither Helium nor `f16` instructions, and schedules these loops poorly, so each
+//! micro-kernel is a routine in assembly. This module clips the operands and calls the routines
+//! that `isa` names. They expect the FPU's reset modes: round to nearest, and IEEE half precision.
+
+/// The body of a routine for elements `$type`: `prelude.s`, then the files, with these constants.
+macro_rules! assemble {
+    ($type:ty, [$($file:literal),+] $(, $name:ident = $value:expr)* $(,)?) => {
+        core::arch::naked_asm!(
+            include_str!("prelude.s"),
+            $(include_str!($file),)+
+            "forget_macros fetch, fetch_vector, enter, leave, forget_registers",
+            ".purgem forget_macros",
+            // A routine need not use every constant.
+            $(concat!("@ {", stringify!($name), "}"),)*
+            helium = const cfg!(helium) as u8,
+            size = const size_of::<$type>(),
+            f16 = const matches!(<$type as Element>::FORMAT, Format::F16) as u8,
+            $($name = const $value,)*
+        )
+    };
+}
+
+/// Like `assemble!`, for a routine that does a [`Job`] in tiles of `$rows` × `$cols`.
+macro_rules! assemble_tiles {
+    ($type:ty, $rows:expr, $cols:expr, $($rest:tt)+) => {
+        assemble!(
+            $type,
+            $($rest)+,
+            tile_rows = $rows,
+            tile_cols = $cols,
+            last_col = $cols - 1,
+            log_cols = usize::ilog2($cols),
+            a = core::mem::offset_of!(Job, a),
+            b = core::mem::offset_of!(Job, b),
+            b_next = core::mem::offset_of!(Job, b_next),
+            b_step = core::mem::offset_of!(Job, b_step),
+            c = core::mem::offset_of!(Job, c),
+            c_stride = core::mem::offset_of!(Job, c_stride),
+            cols = core::mem::offset_of!(Job, cols),
+            depth = core::mem::offset_of!(Job, depth),
+            add = core::mem::offset_of!(Job, add),
+        )
+    };
+}
+
+#[cfg_attr(helium, path = "helium.rs")]
+#[cfg_attr(not(helium), path = "fpu.rs")]
+mod isa;
+mod job;
+
+use core::f32::consts::{LN_2, LOG2_E};
+
+use half::f16;
+
+use self::job::Tiling;
+use super::{Kernels, Write};
+use crate::element::{Element, Format};
+use crate::{Matrix, MatrixMut};
+
+/// The constants of `eˣ = 2⁻ᵐ · eʳ`, for `x ≤ 0`: `m = round(−x · log₂e)`, and `r = x + m · ln 2`
+/// in one fused step. A minimax polynomial gives `eʳ` within 9.2e-8, and exactly 1 at 0.
+///
+/// Dividing by `2ᵐ` is a subtraction from the exponent's bits. It saturates, which turns −∞ and
+/// all that underflows into 0 with no test. NaN converts to `m = 0`, and so stays NaN.
+static EXP: [f32; 8] =
+    [-LOG2_E, LN_2, 0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct CortexM;
+
+impl Kernels for CortexM {
+    const NAME: &str = isa::NAME;
+    const PACK_FROM: usize = isa::PACK_FROM;
+
+    #[inline(always)]
+    fn dots<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
+        let tiling = if loads_in_blocks(b) { isa::dots::<T>() } else { Tiling::single::<T>() };
+        job::dots(tiling, a, b, c, write);
+    }
+
+    #[inline(always)]
+    fn product<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
+        let tiling = if loads_in_blocks(b) { isa::product(b) } else { Tiling::single::<T>() };
+        job::product(tiling, a, b, c, write);
+    }
+
+    #[inline]
+    fn transpose<T: Element>(self, from: Matrix<'_, T>, to: MatrixMut<'_>) {
+        isa::transpose(from, to);
+    }
+
+    fn copy<T: Element>(self, from: Matrix<'_, T>, mut to: MatrixMut<'_>) {
+        let widen = isa::widen_for(from);
+        for row in 0..from.rows() {
+            let (from, to) = (from.row(row), to.row(row));
+            if let len @ 1.. = from.len().min(to.len()) {
+                // SAFETY: both rows have `len` elements, aligned as the routine was chosen for.
+                unsafe { widen(from.as_ptr(), to.as_mut_ptr(), len) };
+            }
+        }
+    }
+
+    fn copy_to_f16(self, from: &[f32], to: &mut [f16]) {
+        if let len @ 1.. = from.len().min(to.len()) {
+            // SAFETY: both slices have `len` elements.
+            unsafe { narrow(from.as_ptr(), to.as_mut_ptr(), len) };
+        }
+    }
+
+    #[inline]
+    fn max_rows(self, rows: Matrix<'_>, maxes: &mut [f32]) {
+        if let Some(pass) = Pass::new(rows.as_ptr(), rows, maxes.len()) {
+            // SAFETY: the routine reads the rows, and writes one max for each.
+            unsafe { isa::max(&Pass { numbers: maxes.as_mut_ptr(), ..pass }) };
+        }
+    }
+
+    #[inline]
+    fn exp_rows(self, mut rows: MatrixMut<'_>, maxes: &[f32], scale: f32, sums: &mut [f32]) {
+        if let Some(pass) = Pass::new(rows.as_mut_ptr(), rows.view(), maxes.len().min(sums.len())) {
+            let pass = Pass { numbers: maxes.as_ptr(), sums: sums.as_mut_ptr(), ..pass };
+            // SAFETY: the routine writes the rows, and reads one max and writes one sum for each.
+            unsafe { isa::exp(&pass, &EXP, scale) };
+        }
+    }
+
+    #[inline]
+    fn scale_rows(self, mut rows: MatrixMut<'_>, factors: &[f32]) {
+        if let Some(pass) = Pass::new(rows.as_mut_ptr(), rows.view(), factors.len()) {
+            // SAFETY: the routine writes the rows, and reads one factor for each.
+            unsafe { isa::scale(&Pass { numbers: factors.as_ptr(), ..pass }) };
+        }
+    }
+}
+
+/// Whether the instruction set can load several of a row's elements at once.
+#[inline(always)]
+fn loads_in_blocks<T: Element>(matrix: Matrix<'_, T>) -> bool {
+    // The other elements are bf16, and those that were found to be misaligned.
+    let native = align_of::<T>() == size_of::<T>();
+    let offsets = matrix.as_ptr().addr() | bytes::<T>(matrix.stride());
+    native && (align_of::<T>() >= isa::ALIGN || offsets.is_multiple_of(isa::ALIGN))
+}
+
+/// A stride in bytes. That of a single row may be anything, and is never followed.
+#[inline(always)]
+const fn bytes<T>(stride: usize) -> usize {
+    stride.wrapping_mul(size_of::<T>())
+}
+
+/// A pass over at least one row of at least one element. Routines load the fields in this order.
+#[repr(C)]
+struct Pass<T = f32> {
+    first: *const T,
+    /// In bytes.
+    stride: usize,
+    rows: usize,
+    cols: usize,
+    /// One for each row: its max, or its factor.
+    numbers: *const f32,
+    sums: *mut f32,
+}
+
+impl<T> Pass<T> {
+    /// A pass over at most `limit` rows of `matrix`, which starts at `first`.
+    #[inline(always)]
+    fn new(first: *const T, matrix: Matrix<'_, T>, limit: usize) -> Option<Self> {
+        let (rows, cols) = (matrix.rows().min(limit), matrix.cols());
+        let (stride, none) = (bytes::<T>(matrix.stride()), core::ptr::null_mut());
+        (rows > 0 && cols > 0).then_some(Self {
+            first,
+            stride,
+            rows,
+            cols,
+            numbers: none,
+            sums: none,
+        })
+    }
+}
+
+/// Widens `len` elements, at least one.
+type Widen<T> = unsafe extern "C" fn(from: *const T, to: *mut f32, len: usize);
+
+#[unsafe(naked)]
+unsafe extern "C" fn widen<T: Element>(from: *const T, to: *mut f32, len: usize) {
+    assemble!(T, ["widen.s"])
+}
+
+/// Narrows `len` elements, at least one.
+#[unsafe(naked)]
+unsafe extern "C" fn narrow(from: *const f32, to: *mut f16, len: usize) {
+    assemble!(f32, ["narrow.s"])
+}
+
+/// The FPU's square root. `libm` computes it in software here.
+// SAFETY: the argument and the result are both in `s0`, and no other register changes.
+#[unsafe(naked)]
+pub extern "C" fn sqrt(value: f32) -> f32 {
+    core::arch::naked_asm!(".fpu fpv4-sp-d16", "vsqrt.f32 s0, s0", "bx lr")
+}

@@ -1,0 +1,59 @@
+@ Assembled before every routine. The files in this folder are `naked_asm!` templates: single
+@ braces are filled in from Rust, and double braces are the assembler's own.
+
+.if {helium}
+  .arch armv8.1-m.main
+  .arch_extension mve.fp
+.else
+  .fpu fpv4-sp-d16
+.endif
+
+@ Loads the element at `address`, of any format and alignment, into the FPU register `to`.
+.macro fetch to, via, address:vararg
+  .if {size} == 4
+    ldr     \via, \address
+  .else
+    ldrh    \via, \address
+  .endif
+  .if {size} == 2 && !{f16}
+    lsls    \via, \via, #16             @ A bf16 is the upper half of an f32.
+  .endif
+    vmov    \to, \via
+  .if {f16}
+    vcvtb.f32.f16 \to, \to
+  .endif
+.endm
+
+@ With Helium, loads four elements of f32 or f16 as a vector of f32.
+.macro fetch_vector to, address:vararg
+  .if {f16}
+    vldrh.u32 \to, \address
+    vcvtb.f32.f16 \to, \to
+  .else
+    vldrw.u32 \to, \address
+  .endif
+.endm
+
+@ Saves, and later restores, all that the procedure call standard makes a routine preserve.
+.macro enter
+    push    {{r4-r11, lr}}
+    vpush   {{s16-s31}}
+.endm
+
+.macro leave
+    vpop    {{s16-s31}}
+    pop     {{r4-r11, pc}}
+.endm
+
+@ All routines may share one run of the assembler, so each takes back the names that it gave.
+.macro forget_registers names:vararg
+  .irp name, \names
+    .unreq \name
+  .endr
+.endm
+
+.macro forget_macros names:vararg
+  .irp name, \names
+    .purgem \name
+  .endr
+.endm

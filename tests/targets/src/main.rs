@@ -1,0 +1,66 @@
+//! Holds every back end of this target to the kernel's own oracle tests. `run` starts it in QEMU.
+
+#![cfg_attr(target_os = "none", no_std, no_main)]
+
+extern crate alloc;
+
+#[cfg(mpu)]
+mod fences;
+#[path = "../../../kernel/tests/kernel/oracle/mod.rs"]
+mod oracle;
+
+use attnscope_kernel::{Backend, f16};
+#[cfg(target_os = "none")]
+use emulated_runtime::println;
+use oracle::Effort;
+
+/// Many small, ragged cases, then a few that span several tiles and blocks.
+const EFFORTS: [Effort; 3] = [
+    Effort { cases: 150, rows: 13, width: 20 },
+    Effort { cases: 20, rows: 40, width: 52 },
+    Effort { cases: 6, rows: 300, width: 5 },
+];
+
+fn check(backend: Backend) {
+    for effort in EFFORTS {
+        // The PC tests the scalar loops at length, and emulated `f64` is slow.
+        let share = if backend == Backend::SCALAR { 4 } else { 1 };
+        let effort = Effort { cases: effort.cases.div_ceil(share), ..effort };
+        oracle::attention::<f32>(backend, effort);
+        oracle::attention::<f16>(backend, effort);
+        oracle::ring::<f32>(backend, effort);
+        oracle::ring::<f16>(backend, effort);
+        oracle::linear(backend, effort);
+        oracle::primitives(backend, effort);
+    }
+    oracle::special_numbers::<f32>(backend);
+    oracle::special_numbers::<f16>(backend);
+    oracle::conversions(backend, 1);
+    oracle::exp(backend, if backend == Backend::SCALAR { 49_999 } else { 1_999 });
+}
+
+fn main() {
+    println!("best back end: {}", Backend::best());
+    for backend in Backend::available() {
+        check(backend);
+        println!("{backend} matches the oracle");
+    }
+    #[cfg(mpu)]
+    fences::check(Backend::best());
+}
+
+#[cfg(target_os = "none")]
+mod bare_metal {
+    #[global_allocator]
+    static HEAP: embedded_alloc::LlffHeap = embedded_alloc::LlffHeap::empty();
+
+    fn start() {
+        // SAFETY: this runs once, before anything is allocated.
+        unsafe {
+            embedded_alloc::init!(HEAP, 400 * 1024);
+        }
+        super::main();
+    }
+
+    emulated_runtime::entry!(start);
+}
