@@ -4,7 +4,6 @@
 //! Its attention is `attnscope-kernel`'s, and it needs neither `std` nor an allocator.
 //!
 //! ```
-//! # #[cfg(feature = "std")] {
 //! use attnscope_model::{Image, Prediction, Session, builtin};
 //!
 //! let flash = builtin::image();
@@ -19,7 +18,6 @@
 //! let mut next = [Prediction::default(); 5];
 //! session.predict(&image.model(), ids.len() - 1, &mut next)?;
 //! assert!(next[0].p >= next[1].p);
-//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -54,7 +54,9 @@ impl Vocabulary {
     pub fn from_vocab_txt(lines: &[u8], settings: Option<&[u8]>) -> Result<Self, E> {
         let lines = str::from_utf8(super::without_bom(lines))
             .map_err(|error| refuse(&format!("vocab.txt is not UTF-8: {error}")))?;
-        let pieces: Vec<String> = lines.lines().map(|line| line.trim_end().to_owned()).collect();
+        // A line's number is its id, so only blank lines at the end can be dropped.
+        let pieces: Vec<String> =
+            lines.trim_end().lines().map(|line| line.trim_end().to_owned()).collect();
         let settings = object("tokenizer_config.json", settings)?;
         if settings["do_basic_tokenize"] == false || !is_empty(&settings["never_split"]) {
             return Err(refuse("do_basic_tokenize or never_split changes how it splits words"));

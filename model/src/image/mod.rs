@@ -97,7 +97,7 @@ impl<'a> Image<'a> {
     /// Checks the image at the start of `bytes`. What follows it, such as erased flash, is ignored.
     ///
     /// This reads every byte once, for the checksum. A `build.rs` can call it to size a board's
-    /// static memory with a [`Plan`](crate::Plan).
+    /// static memory with a [`Plan`].
     ///
     /// # Errors
     ///

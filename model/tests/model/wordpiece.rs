@@ -39,7 +39,7 @@ fn a_word_of_over_a_hundred_letters_is_unknown() {
 
 #[test]
 fn a_vocab_txt_may_be_cased_and_saved_on_windows() {
-    let lines = format!("\u{feff}{}\r\n", vocabulary().pieces().join("\r\n"));
+    let lines = format!("\u{feff}{}\r\n\r\n", vocabulary().pieces().join("\r\n"));
     let cased =
         Vocabulary::from_vocab_txt(lines.as_bytes(), Some(br#"{"do_lower_case": false}"#)).unwrap();
     assert_eq!(cased.pieces(), vocabulary().pieces());
