@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::processors::bert::BertProcessing;
 use tokenizers::{AddedToken, NormalizerWrapper, decoders};
 
@@ -72,6 +73,12 @@ impl Tokenizer {
         if let Some(NormalizerWrapper::BertNormalizer(normalizer)) = inner.get_normalizer() {
             let normalizer = configured(*normalizer, settings);
             inner.with_normalizer(Some(normalizer)).map_err(|e| anyhow!(e))?;
+        }
+        // These classes rebuild their pre-tokenizer, whatever the file says. SmolLM2's says more.
+        let class = settings["tokenizer_class"].as_str().unwrap_or_default();
+        if matches!(class.trim_end_matches("Fast"), "GPT2Tokenizer" | "RobertaTokenizer") {
+            let prefix_space = settings["add_prefix_space"] == true;
+            inner.with_pre_tokenizer(Some(ByteLevel::default().add_prefix_space(prefix_space)));
         }
         Ok(Self::new(inner, settings))
     }

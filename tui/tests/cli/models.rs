@@ -99,6 +99,12 @@ fn tokenizer_settings_are_obeyed() {
     scratch.write("cased/tokenizer_config.json", r#"{"do_lower_case": false}"#);
     let ids = |model| run(&["export", "The the", "-m", model, "-o", "-"]).json()["ids"].take();
     assert_eq!((ids("./bert"), ids(&cased)), (json!([2, 5, 5, 3]), json!([2, 1, 5, 3])));
+
+    let spaced = scratch.model("gpt2", "spaced");
+    let settings = r#"{"tokenizer_class": "GPT2Tokenizer", "add_prefix_space": true}"#;
+    scratch.write("spaced/tokenizer_config.json", settings);
+    assert_eq!(tokens("./gpt2", "cat", &[]), json!(["c", "at"]));
+    assert_eq!(tokens(&spaced, "cat", &[]), json!(["cat"]));
 }
 
 #[test]
