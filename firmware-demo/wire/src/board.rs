@@ -13,6 +13,9 @@ pub const FIRMWARE_FLASH: usize = 128 * KIB;
 /// The RAM that is set aside for the firmware's stack and buffers, besides the model's arena.
 pub const FIRMWARE_RAM: usize = 16 * KIB;
 
+/// The USB vendor and product of the Pico 2's firmware: the pair that pid.codes keeps for testing.
+pub const USB_PRODUCT: (u16, u16) = (0x1209, 0x0001);
+
 /// A demo board.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,0 +1,283 @@
+//! The loop: listen, then compute or rest.
+
+use attnscope_wire::{DecodeError, Decoder, Description, Message};
+
+use crate::Board;
+use crate::input::{LineBuffer, Typed};
+use crate::problem::Problem;
+use crate::report::{Audience, Reporter};
+use crate::runner::{Origin, Runner};
+
+const SECOND: u64 = 1_000_000;
+/// Generated tokens come slowly enough to watch.
+const TOKEN_PAUSE: u64 = SECOND / 5;
+const EXAMPLE_PAUSE: u64 = 3 * SECOND;
+/// What a person asked for stays on the screen for longer.
+const PROMPT_PAUSE: u64 = 20 * SECOND;
+/// After this, a half-typed line is taken for noise.
+const TYPING_PAUSE: u64 = 60 * SECOND;
+/// An explorer that has not been heard for this long is gone.
+const EXPLORER_PATIENCE: u64 = 10 * SECOND;
+
+/// The demo on one board.
+pub struct Demo<'a, B> {
+    decoder: Decoder,
+    state: State<'a, B>,
+}
+
+/// All but the decoder, which a frame borrows from while it is handled.
+struct State<'a, B> {
+    reporter: Reporter<B>,
+    runner: Result<Runner<'a>, Problem>,
+    line: LineBuffer,
+    /// Whether the cursor of a monitor stands after a `> `.
+    typing: bool,
+    /// When to compute again.
+    due: u64,
+    /// When the explorer was last heard.
+    greeted: u64,
+}
+
+impl<'a, B: Board> Demo<'a, B> {
+    /// Checks the flash `image` and prints the banner. The model computes in `arena`.
+    ///
+    /// If the image is corrupt the demo still runs, and says so to whoever listens.
+    pub fn new(board: B, image: &'a [u8], arena: &'a mut [f32]) -> Self {
+        let (reporter, runner) = (Reporter::new(board), Runner::new(image, arena));
+        let line = LineBuffer::default();
+        let mut state = State { reporter, runner, line, typing: false, due: 0, greeted: 0 };
+        state.reporter.shown = state.runner.as_ref().map_or((0, 0), Runner::first_head);
+        state.banner();
+        state.rest(SECOND);
+        Self { decoder: Decoder::new(), state }
+    }
+
+    /// The board that it runs on.
+    pub fn board(&mut self) -> &mut B {
+        self.state.reporter.board()
+    }
+
+    /// Handles what has been received, then computes one step or waits a moment.
+    pub fn step(&mut self) {
+        while self.state.is_listening() && self.board().read_ready().unwrap_or(false) {
+            let mut byte = [0];
+            match self.board().read(&mut byte) {
+                Ok(0) => break,
+                Ok(_) => self.receive(byte[0]),
+                Err(_) => self.state.overrun(),
+            }
+        }
+        self.state.work();
+    }
+
+    /// A byte may be typed or part of a frame, and which it is shows only when a frame ends.
+    fn receive(&mut self, byte: u8) {
+        let state = &mut self.state;
+        match (self.decoder.push(byte), state.reporter.audience) {
+            (Some(Ok(frame)), _) => state.obey(&frame.message),
+            (Some(Err(DecodeError::Version(theirs))), _) => {
+                state.reporter.fault(Problem::Version(theirs), 0);
+            }
+            (Some(Err(_)), Audience::Explorer) => state.reporter.problem(Problem::Garbled, 0),
+            (None, Audience::Explorer) => {}
+            (_, Audience::Monitor) => state.type_byte(byte),
+        }
+    }
+}
+
+impl<B: Board> State<'_, B> {
+    fn now(&mut self) -> u64 {
+        self.reporter.board().micros()
+    }
+
+    fn rest(&mut self, micros: u64) {
+        self.due = self.now() + micros;
+    }
+
+    /// Input waits in its queue until a prompt is answered, so that pasted lines run one by one.
+    fn is_listening(&self) -> bool {
+        let Ok(runner) = &self.runner else { return true };
+        let prompted = matches!(runner.origin(), Some(Origin::Prompt(_)));
+        !prompted || (self.reporter.audience == Audience::Explorer && !runner.is_reading())
+    }
+
+    fn work(&mut self) {
+        let now = self.now();
+        // A heartbeat: two short flashes each second.
+        self.reporter.board().set_led(matches!(now as u32 % SECOND as u32 / 100_000, 0 | 2));
+        let is_free = self.is_listening();
+        if self.reporter.audience == Audience::Explorer
+            && is_free
+            && now > self.greeted + EXPLORER_PATIENCE
+        {
+            self.turn_to(Audience::Monitor);
+        }
+        if now < self.due {
+            return self.reporter.board().idle();
+        }
+        if core::mem::take(&mut self.typing) {
+            self.line.clear();
+            self.reporter.print(format_args!("\n"));
+        }
+        let pause = match &mut self.runner {
+            Ok(runner) => compute(runner, &mut self.reporter),
+            Err(problem) => {
+                self.reporter.problem(*problem, 0);
+                EXAMPLE_PAUSE
+            }
+        };
+        self.rest(pause);
+    }
+
+    fn stop(&mut self) {
+        if let Ok(runner) = &mut self.runner {
+            runner.stop(&mut self.reporter);
+        }
+    }
+
+    fn turn_to(&mut self, audience: Audience) {
+        self.stop();
+        self.line.clear();
+        (self.reporter.audience, self.typing) = (audience, false);
+        self.banner();
+        self.rest(TOKEN_PAUSE);
+    }
+
+    /// The board and its model, or why there is none.
+    fn description(&mut self) -> Result<Description<'_>, Problem> {
+        let name = self.reporter.board().name();
+        self.runner.as_ref().map(|runner| runner.description(name)).map_err(|problem| *problem)
+    }
+
+    fn banner(&mut self) {
+        let (board, version) = (self.reporter.board().name(), env!("CARGO_PKG_VERSION"));
+        self.reporter.print(format_args!("\nattnscope {version} on {board}\n"));
+        let Ok(runner) = &self.runner else { return };
+        let Description { model, layers, heads, positions, .. } = runner.description(board);
+        let backend = runner.backend();
+        self.reporter.print(format_args!(
+            "{model}: {layers} layers of {heads} heads, {positions} positions, f16, {backend}\n\
+             Type a sentence and press Enter. /head L.H shows another head, /stack the stack used.\n\
+             `attnscope live` shows every head.\n"
+        ));
+    }
+
+    fn overrun(&mut self) {
+        match self.reporter.audience {
+            Audience::Monitor => self.line.note_loss(),
+            Audience::Explorer => self.reporter.problem(Problem::Overrun, 0),
+        }
+    }
+
+    fn obey(&mut self, message: &Message<'_>) {
+        match message {
+            Message::Leave => return self.turn_to(Audience::Monitor),
+            Message::Greet | Message::Prompt(_) => self.greeted = self.now(),
+            _ => return,
+        }
+        if self.reporter.audience == Audience::Monitor {
+            self.turn_to(Audience::Explorer);
+        }
+        match (message, &self.runner) {
+            (_, Err(problem)) => self.reporter.problem(*problem, 0),
+            (Message::Prompt(piece), _) => match self.line.gather(piece) {
+                Ok(false) => {}
+                Ok(true) => self.run_line(piece.request),
+                Err(problem) => self.reporter.problem(problem, piece.request),
+            },
+            (_, Ok(runner)) => {
+                let description = runner.description(self.reporter.board().name());
+                self.reporter.describe(&description);
+            }
+        }
+    }
+
+    fn type_byte(&mut self, byte: u8) {
+        let typed = self.line.type_byte(byte);
+        if matches!(typed, Typed::Nothing) {
+            return;
+        }
+        if !core::mem::replace(&mut self.typing, true) {
+            self.stop();
+            self.reporter.print(format_args!("\n> "));
+        }
+        self.rest(TYPING_PAUSE);
+        match typed {
+            Typed::Added(echo) => self.reporter.print(format_args!("{echo}")),
+            Typed::Erased => self.reporter.print(format_args!("\x08 \x08")),
+            _ => self.enter(),
+        }
+    }
+
+    fn enter(&mut self) {
+        self.typing = false;
+        self.reporter.print(format_args!("\n"));
+        self.rest(EXAMPLE_PAUSE);
+        match self.line.text() {
+            Ok(b"" | b"/help") => self.banner(),
+            Ok(b"/stack") => match self.reporter.board().stack_high_water() {
+                Some(bytes) => self.reporter.print(format_args!("stack: at most {bytes} bytes\n")),
+                None => self.reporter.print(format_args!("stack: not measured here\n")),
+            },
+            Ok([b'/', command @ ..]) => {
+                let head = command.strip_prefix(b"head").map(parse_head);
+                match self.check_head(head) {
+                    Ok(head) => (self.reporter.shown, self.due) = (head, 0),
+                    Err(problem) => self.reporter.problem(problem, 0),
+                }
+            }
+            _ => self.run_line(0),
+        }
+        self.line.clear();
+    }
+
+    /// `head` is `None` for another command, and `Some(None)` for a head that is misspelled.
+    fn check_head(
+        &mut self,
+        head: Option<Option<(usize, usize)>>,
+    ) -> Result<(usize, usize), Problem> {
+        let Description { layers, heads, .. } = self.description()?;
+        let (layers, heads) = (usize::from(layers), usize::from(heads));
+        let head = head.ok_or(Problem::NoSuchCommand)?;
+        head.filter(|&(layer, head)| layer < layers && head < heads)
+            .ok_or(Problem::NoSuchHead { layers, heads })
+    }
+
+    fn run_line(&mut self, request: u16) {
+        let started = match (&mut self.runner, self.line.text()) {
+            (Ok(runner), Ok(text)) => {
+                runner.start(text, Origin::Prompt(request), &mut self.reporter)
+            }
+            (&mut Err(problem), _) | (_, Err(problem)) => Err(problem),
+        };
+        match started {
+            Ok(()) => self.due = 0,
+            Err(problem) => {
+                self.reporter.problem(problem, request);
+                self.rest(EXAMPLE_PAUSE);
+            }
+        }
+    }
+}
+
+/// Takes the run one step on, or starts one. Gives how long to rest afterwards.
+fn compute(runner: &mut Runner<'_>, reporter: &mut Reporter<impl Board>) -> u64 {
+    if runner.origin().is_none() {
+        runner.start_example(reporter);
+    }
+    let origin = runner.origin();
+    if let Err(problem) = runner.advance(reporter) {
+        reporter.problem(problem, 0);
+    }
+    match (runner.origin(), origin) {
+        (Some(_), _) if runner.is_reading() => 0,
+        (Some(_), _) => TOKEN_PAUSE,
+        (None, Some(Origin::Prompt(_))) => PROMPT_PAUSE,
+        (None, _) => EXAMPLE_PAUSE,
+    }
+}
+
+fn parse_head(text: &[u8]) -> Option<(usize, usize)> {
+    let (layer, head) = str::from_utf8(text.trim_ascii()).ok()?.split_once('.')?;
+    Some((layer.parse().ok()?, head.parse().ok()?))
+}

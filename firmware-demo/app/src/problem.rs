@@ -1,0 +1,62 @@
+//! What can go wrong, in words that serve a serial monitor and the explorer alike.
+
+use core::fmt;
+
+use attnscope_model::{Error, ImageError, TokenizeError};
+use attnscope_wire::{FaultCode, VERSION};
+
+use crate::MAX_PROMPT;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Problem {
+    Image(ImageError),
+    Model(Error),
+    EncoderDecoder,
+    Tokenize(TokenizeError),
+    TooManyBytes(usize),
+    ControlByte(u8),
+    NoWords,
+    NoSuchHead { layers: usize, heads: usize },
+    NoSuchCommand,
+    Garbled,
+    Overrun,
+    Version(u8),
+}
+
+impl Problem {
+    pub fn code(&self) -> FaultCode {
+        match self {
+            Self::Image(_) | Self::Model(_) | Self::EncoderDecoder => FaultCode::MODEL,
+            Self::Garbled | Self::Overrun => FaultCode::GARBLED,
+            Self::Version(_) => FaultCode::VERSION,
+            _ => FaultCode::PROMPT,
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Image(error) => error.fmt(f),
+            Self::Model(error) => error.fmt(f),
+            Self::EncoderDecoder => f.write_str("the demo runs an encoder or a decoder, not both"),
+            Self::Tokenize(error) => error.fmt(f),
+            Self::TooManyBytes(bytes) => {
+                write!(f, "the text has {bytes} bytes and the limit is {MAX_PROMPT}; shorten it")
+            }
+            Self::ControlByte(byte) => {
+                write!(f, "the text holds the control byte {byte:#04x}; type plain words")
+            }
+            Self::NoWords => f.write_str("the text has no words; type some"),
+            Self::NoSuchHead { layers, heads } => {
+                write!(f, "the heads run from /head 0.0 to /head {}.{}", layers - 1, heads - 1)
+            }
+            Self::NoSuchCommand => f.write_str("the commands are /head L.H, /stack and /help"),
+            Self::Garbled => f.write_str("the board received bytes that were not a frame"),
+            Self::Overrun => f.write_str("bytes were lost on their way in; send them again"),
+            Self::Version(theirs) => {
+                write!(f, "this board speaks protocol version {VERSION}, not {theirs}")
+            }
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Takes one sequence at a time through the model.
+
+use attnscope_model::{Image, Prediction, Session, TokenizeError, WordPiece, builtin};
+use attnscope_wire::{Begin, Description};
+use fastrand::Rng;
+use heapless::Vec;
+
+use crate::problem::Problem;
+use crate::report::Reporter;
+use crate::{Board, MAX_TOKENS};
+
+/// A decoder draws its own sentences from this many likeliest tokens.
+const CHOICES: usize = 24;
+
+/// The built-in model's head that looks from a pronoun to its referent.
+const REFERENT_HEAD: (usize, usize) = (1, 1);
+
+/// An encoder cannot write, so it reads these in turn.
+const EXAMPLES: [&str; 4] = [
+    "the dog chased the cat because it was angry",
+    "the boss told the worker that he must stay late",
+    "the robot could not lift the box because it was too heavy",
+    "the guide waited beside the river bank",
+];
+
+/// The tokens of a run, and their spellings.
+pub struct Sequence<'a> {
+    ids: Vec<u32, MAX_TOKENS>,
+    tokenizer: WordPiece<'a>,
+}
+
+impl<'a> Sequence<'a> {
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub fn piece(&self, id: u32) -> &'a str {
+        self.tokenizer.piece(id).unwrap_or_default()
+    }
+
+    /// The id that the PC knows a token by, whether or not the vocabulary was trimmed.
+    pub fn source_id(&self, id: u32) -> u32 {
+        self.tokenizer.source_id(id).unwrap_or(id)
+    }
+
+    pub fn piece_at(&self, position: usize) -> &'a str {
+        self.ids.get(position).map_or("", |&id| self.piece(id))
+    }
+
+    pub fn source_id_at(&self, position: usize) -> u32 {
+        self.ids.get(position).map_or(0, |&id| self.source_id(id))
+    }
+
+    /// The pieces, without the markers around them.
+    pub fn words(&self) -> impl Iterator<Item = &'a str> {
+        let is_text = |&id: &u32| !self.tokenizer.is_special(id) || id == self.tokenizer.unknown();
+        self.ids.iter().copied().filter(is_text).map(|id| self.piece(id))
+    }
+}
+
+/// Who chose a run's input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The board. A decoder samples what follows, so that no two runs are alike.
+    Board,
+    /// A person, in the explorer's request or at a monitor (0). The likeliest token follows.
+    Prompt(u16),
+}
+
+/// A run under way.
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    origin: Origin,
+    given: usize,
+    /// The tokens that have been through the model.
+    done: usize,
+    micros: u32,
+}
+
+pub struct Runner<'a> {
+    image: Image<'a>,
+    session: Session<&'a mut [f32]>,
+    sequence: Sequence<'a>,
+    run: Option<Run>,
+    examples: usize,
+    rng: Rng,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(image: &'a [u8], arena: &'a mut [f32]) -> Result<Self, Problem> {
+        let image = Image::parse(image).map_err(Problem::Image)?;
+        if image.config().encoder_layers > 0 && image.config().decoder_layers > 0 {
+            return Err(Problem::EncoderDecoder);
+        }
+        let session =
+            image.plan().and_then(|plan| Session::new(plan, arena)).map_err(Problem::Model)?;
+        let sequence = Sequence { ids: Vec::new(), tokenizer: image.tokenizer() };
+        Ok(Self { image, session, sequence, run: None, examples: 0, rng: Rng::with_seed(0) })
+    }
+
+    fn is_decoder(&self) -> bool {
+        self.image.config().decoder_layers > 0
+    }
+
+    fn positions(&self) -> usize {
+        self.image.config().positions.min(MAX_TOKENS)
+    }
+
+    pub fn description(&self, board: &'static str) -> Description<'a> {
+        let config = self.image.config();
+        let layers = config.encoder_layers + config.decoder_layers;
+        let [layers, heads, positions] = [layers, config.heads, self.positions()].map(|n| n as u16);
+        Description::new(board, self.image.name(), layers, heads, positions)
+            .with_causal(self.is_decoder())
+            .with_prompts()
+            .with_checksum(self.image.checksum())
+    }
+
+    /// The name of the kernel's back end.
+    pub fn backend(&self) -> &'static str {
+        self.image.model().backend().name()
+    }
+
+    /// The layer and head that a monitor shows until it is told otherwise.
+    pub fn first_head(&self) -> (usize, usize) {
+        let Description { model, layers, heads, .. } = self.description("");
+        let exists = REFERENT_HEAD.0 < layers.into() && REFERENT_HEAD.1 < heads.into();
+        if model == builtin::NAME && exists { REFERENT_HEAD } else { (usize::from(layers) - 1, 0) }
+    }
+
+    /// Who chose the input of the run under way, if there is one.
+    pub fn origin(&self) -> Option<Origin> {
+        self.run.map(|run| run.origin)
+    }
+
+    /// Whether tokens of the input are still to be computed.
+    pub fn is_reading(&self) -> bool {
+        self.run.is_some_and(|run| run.done < run.given)
+    }
+
+    /// Starts a run over `text`, in place of any other.
+    pub fn start(
+        &mut self,
+        text: &[u8],
+        origin: Origin,
+        reporter: &mut Reporter<impl Board>,
+    ) -> Result<(), Problem> {
+        self.stop(reporter);
+        let (limit, Sequence { ids, tokenizer }) = (self.positions(), &mut self.sequence);
+        let given = match tokenizer.encode(text, ids) {
+            Ok(()) => ids.len(),
+            Err(TokenizeError::TooLong { tokens, .. }) => tokens,
+            Err(other) => return Err(Problem::Tokenize(other)),
+        };
+        if given > limit {
+            return Err(Problem::Tokenize(TokenizeError::TooLong { tokens: given, limit }));
+        }
+        if given == 0 || (text.is_empty() && origin != Origin::Board) {
+            return Err(Problem::NoWords);
+        }
+        self.session.reset();
+        self.run = Some(Run { origin, given, done: 0, micros: 0 });
+        let request = if let Origin::Prompt(request) = origin { request } else { 0 };
+        let description = self.description(reporter.board().name());
+        reporter.describe(&description);
+        reporter.begin(Begin::new(given as u16).answering(request));
+        Ok(())
+    }
+
+    /// Starts a run of the board's own.
+    pub fn start_example(&mut self, reporter: &mut Reporter<impl Board>) {
+        let text = if self.is_decoder() { "" } else { EXAMPLES[self.examples % EXAMPLES.len()] };
+        self.examples = self.examples.wrapping_add(1);
+        self.rng.seed(self.rng.get_seed() ^ reporter.board().micros());
+        // A model may have no start token, or too few positions for the example.
+        let _ = [text, "the"]
+            .iter()
+            .any(|text| self.start(text.as_bytes(), Origin::Board, reporter).is_ok());
+    }
+
+    /// Ends the run under way, if there is one.
+    pub fn stop(&mut self, reporter: &mut Reporter<impl Board>) {
+        if let Some(run) = self.run.take() {
+            reporter.end(run.done);
+        }
+    }
+
+    /// Computes a decoder's next token, or all of an encoder's.
+    pub fn advance(&mut self, reporter: &mut Reporter<impl Board>) -> Result<(), Problem> {
+        let Some(mut run) = self.run else { return Ok(()) };
+        let before = run.done;
+        let stepped =
+            if self.is_decoder() { self.decode(run, reporter) } else { self.encode(reporter) };
+        let (done, micros) =
+            stepped.inspect_err(|_| self.stop(reporter)).map_err(Problem::Model)?;
+        (run.done, run.micros) = (done, run.micros.saturating_add(micros));
+        self.run = Some(run);
+        reporter.timing(done - before, micros);
+        if done == self.sequence.len() {
+            reporter.summary(&self.sequence, run.micros);
+            self.stop(reporter);
+        }
+        Ok(())
+    }
+
+    fn encode(&mut self, reporter: &mut Reporter<impl Board>) -> Stepped {
+        let Self { image, session, sequence, .. } = self;
+        (0..sequence.len()).for_each(|position| reporter.token(sequence, position));
+        let (encoded, micros) = reporter.watch(sequence, |observer| {
+            session.encode(&image.model(), &sequence.ids, &[], observer)
+        });
+        encoded.map(|()| (sequence.len(), micros))
+    }
+
+    /// Runs one token and, past the input, appends the one that follows it.
+    fn decode(&mut self, run: Run, reporter: &mut Reporter<impl Board>) -> Stepped {
+        let (limit, position) = (self.positions(), run.done);
+        let Self { image, session, sequence, rng, .. } = self;
+        let (model, id, done) = (image.model(), sequence.ids[position], position + 1);
+        let mut likeliest = [Prediction::default(); CHOICES];
+        reporter.token(sequence, position);
+        let (predicted, micros) = reporter.watch(sequence, |observer| {
+            session.decode(&model, &[id], observer)?;
+            session.predict(&model, position, &mut likeliest)
+        });
+        let likeliest = predicted?;
+        reporter.next(
+            sequence,
+            position,
+            likeliest,
+            done == run.given && run.origin != Origin::Board,
+        );
+
+        // One token may both open and end a text.
+        let has_ended = position > 0 && image.config().is_end(id);
+        let next =
+            if run.origin == Origin::Board { sample(likeliest, rng) } else { likeliest.first() };
+        if let Some(next) = next.filter(|_| done >= run.given && done < limit && !has_ended) {
+            // `limit` is within the list's capacity.
+            let _ = sequence.ids.push(next.id);
+        }
+        Ok((done, micros))
+    }
+}
+
+/// The tokens that are done after a step, and the microseconds that it took.
+type Stepped = Result<(usize, u32), attnscope_model::Error>;
+
+/// Draws in proportion to probability, from those that are not far below the likeliest.
+fn sample<'p>(likeliest: &'p [Prediction], rng: &mut Rng) -> Option<&'p Prediction> {
+    let least = likeliest.first()?.p / 20.0;
+    let mut plausible = likeliest.iter().take_while(|choice| choice.p >= least);
+    let mut left = rng.f32() * plausible.clone().map(|choice| choice.p).sum::<f32>();
+    let drawn = plausible.find(|choice| {
+        left -= choice.p;
+        left <= 0.0
+    });
+    drawn.or(likeliest.first())
+}

@@ -1,0 +1,3 @@
+fn main() {
+    board_build::configure(&board_build::NUCLEO_F4, include_str!("memory.ld"));
+}

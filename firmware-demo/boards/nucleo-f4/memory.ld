@@ -1,0 +1,8 @@
+MEMORY {
+  FLASH : ORIGIN = 0x08000000, LENGTH = FLASH_BYTES
+  RAM   : ORIGIN = 0x20000000, LENGTH = RAM_BYTES
+}
+
+SECTIONS {
+  .model : { KEEP(*(.model)) } > FLASH
+} INSERT AFTER .rodata;
