@@ -4,6 +4,7 @@ mod attend;
 mod bad_input;
 mod engine;
 mod exports;
+mod live;
 mod models;
 mod pack;
 mod support;

@@ -1,0 +1,167 @@
+//! The real firmware, in QEMU.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{fs, thread};
+
+use attnscope::live::firmware;
+use attnscope_model::{Image, builtin};
+use attnscope_wire::board::{AN547, Board, NUCLEO_F4, Needs, PICO_2};
+use serde_json::{Value, json};
+
+use crate::support::{Run, Scratch, assert_close, command, finish, run};
+
+const PROMPT: &str = "The dog scared the giraffe, because it";
+const NETDUINO: &[&str] = &["-M", "netduinoplus2", "-serial", "null"];
+const MPS3: &[&str] = &["-M", "mps3-an547"];
+
+/// A board's builds all write one ELF, whatever their model.
+fn building() -> MutexGuard<'static, ()> {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    BUILDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn built(board: &Board, image: Option<&str>, scratch: &Scratch) -> PathBuf {
+    let (_turn, copy) = (building(), scratch.path("firmware.elf"));
+    fs::copy(firmware::build(board, image.map(Path::new)).unwrap(), &copy).unwrap();
+    copy.into()
+}
+
+struct Killed(Child);
+
+impl Drop for Killed {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// QEMU with its serial port on a pseudo-terminal, as a board's is on a device.
+struct Plugged {
+    _qemu: Killed,
+    port: String,
+}
+
+impl Plugged {
+    fn boot(machine: &[&str], elf: &Path) -> Self {
+        let mut qemu = Command::new("qemu-system-arm");
+        qemu.args(machine)
+            .args(["-serial", "pty", "-display", "none", "-monitor", "none", "-nic", "none"]);
+        let qemu = qemu.arg("-kernel").arg(elf).stdin(Stdio::null()).stdout(Stdio::piped());
+        let mut qemu = Killed(qemu.spawn().unwrap());
+        let said = BufReader::new(qemu.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let port = said.split(' ').find(|word| word.starts_with("/dev/")).unwrap().to_owned();
+        Plugged { _qemu: qemu, port }
+    }
+
+    fn ask(&self, prompt: &str) -> Run {
+        run(&["live", "--port", &self.port, "--prompt", prompt, "--json", "--timeout", "60"])
+    }
+}
+
+fn exported(model: &str, text: &str, scratch: &Scratch) -> Value {
+    let path = scratch.path("pc.json");
+    online(&["export", text, "--model", model, "-o", &path], scratch).ok();
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+fn online(args: &[&str], scratch: &Scratch) -> Run {
+    finish(command(args).env("HF_HUB_CACHE", scratch.path("hub")).env_remove("HF_HUB_OFFLINE"), b"")
+}
+
+#[track_caller]
+fn assert_agrees(board: &Value, pc: &Value, tolerance: f64) {
+    let expected = json!({"version": 1, "ids": pc["ids"], "pieces": pc["pieces"], "attention": pc["attention"]});
+    assert_close(board, &expected, tolerance, "the board's");
+}
+
+fn check_built_in_model(board: &Board, machine: &[&str]) {
+    let scratch = Scratch::new();
+    let plugged = Plugged::boot(machine, &built(board, None, &scratch));
+    plugged.ask("café").fails(1, &["not ASCII"]);
+    plugged.ask(&"the ".repeat(64)).fails(1, &["65 tokens", "64"]);
+    plugged.ask(&"x".repeat(3000)).fails(1, &["3000 bytes", "512"]);
+    for prompt in [PROMPT, &"the cat saw the old dog . ".repeat(9)] {
+        let (found, pc) = (plugged.ask(prompt).json(), exported("builtin", prompt, &scratch));
+        assert_agrees(&found, &pc, 2e-3);
+        assert_close(&found["next"][0], &pc["next"][0], 2e-3, "next");
+        assert_eq!(found["board"]["name"], board.name);
+        let difference = found["board"]["largest_difference"].as_f64().unwrap();
+        assert!(0.0 < difference && difference < 2e-3, "{difference}");
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU and thumbv7em-none-eabihf; tests/run runs it"]
+fn the_nucleo_agrees_with_the_pc() {
+    check_built_in_model(&NUCLEO_F4, NETDUINO);
+}
+
+#[test]
+#[ignore = "needs QEMU and thumbv8m.main-none-eabihf; tests/run runs it"]
+fn the_an547_agrees_with_the_pc() {
+    check_built_in_model(&AN547, MPS3);
+}
+
+#[test]
+#[ignore = "needs QEMU, both Cortex-M targets and the Hugging Face hub; tests/run runs it"]
+fn bert_tiny_fits_a_pico_2_and_agrees_with_the_pc() {
+    const TEXT: &str = "The animal didn't cross the street because it was too tired";
+    let scratch = Scratch::new();
+    let path = scratch.path("bert-tiny.img");
+    online(&["pack", "--model", "bert-tiny", "--vocab", "11600", "-o", &path], &scratch).ok();
+    let bytes = fs::read(&path).unwrap();
+    let image = Image::parse(&bytes).unwrap();
+    assert_eq!(image.config().positions, 32);
+    PICO_2.fits(Needs::new(bytes.len(), 4 * image.plan().unwrap().board_words())).unwrap();
+
+    let pc = exported("bert-tiny", TEXT, &scratch);
+    let plugged = Plugged::boot(MPS3, &built(&AN547, Some(&path), &scratch));
+    assert_agrees(&plugged.ask(TEXT).json(), &pc, 5e-3);
+
+    let _turn = building();
+    let found = run(&["live", "--emulate", "--image", &path, "--prompt", TEXT, "--json"]).json();
+    assert_agrees(&found, &pc, 5e-3);
+    assert_eq!(found["board"]["name"], AN547.name);
+    assert!(found["board"]["largest_difference"].as_f64().unwrap() < 5e-3);
+
+    let mut too_small = Command::new("cargo");
+    too_small.args(["build", "--release"]).env("ATTNSCOPE_IMAGE", &path);
+    let refusal = finish(too_small.current_dir("../firmware-demo/boards/nucleo-f4"), b"").stderr;
+    let sizes = format!("needs {} bytes of flash and the firmware leaves 393216", bytes.len());
+    assert!(refusal.contains(&sizes), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs QEMU and thumbv7em-none-eabihf; tests/run runs it"]
+fn an_image_that_is_corrupt_in_flash_is_reported() {
+    let scratch = Scratch::new();
+    let mut elf = fs::read(built(&NUCLEO_F4, None, &scratch)).unwrap();
+    let image = builtin::image();
+    let start = elf.windows(20).position(|window| window == &image[..20]).unwrap();
+    elf[start + 100_000] ^= 1;
+    let elf = scratch.write("corrupt.elf", elf);
+    run(&["live", "--emulate", &elf, "--json", "--timeout", "60"]).fails(1, &["image is corrupt"]);
+}
+
+#[test]
+#[ignore = "needs QEMU and thumbv7em-none-eabihf; tests/run runs it"]
+fn qemu_does_not_outlive_a_killed_explorer() {
+    let scratch = Scratch::new();
+    let elf = built(&NUCLEO_F4, None, &scratch).display().to_string();
+    let is_running = || {
+        let listed = Command::new("ps").args(["-A", "-ww", "-o", "args"]).output().unwrap().stdout;
+        String::from_utf8_lossy(&listed).contains(&format!("-kernel {elf}"))
+    };
+    let mut live = command(["live", "--emulate", &elf, "--timeout", "60"]);
+    let mut explorer = Killed(live.stdout(Stdio::piped()).spawn().unwrap());
+    let line = BufReader::new(explorer.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    assert!(line.starts_with("Nucleo-F4: ") && line.ends_with("of the PC"), "{line}");
+    assert!(is_running());
+    drop(explorer);
+    let mut looks = (0..600).inspect(|_| thread::sleep(Duration::from_millis(100)));
+    assert!(looks.any(|_| !is_running()));
+}

@@ -1,0 +1,73 @@
+//! The committed recording is of the Nucleo image in QEMU, in version 1 of the protocol and the
+//! file format. It is never made again: it proves that old recordings still replay.
+//!
+//! `attnscope live --emulate --prompt "the dog scared the cat because it" --json --record FILE`
+
+use attnscope_wire::recording::{HEADER, Record};
+use attnscope_wire::{Begin, Description, RowId, Sender};
+use serde_json::{Value, json};
+
+use crate::support::{Run, Scratch, assert_close, fixtures, run};
+
+const RECORDING: &str = "version-1.rec";
+
+fn replay(path: &str) -> Run {
+    run(&["live", "--replay", path, "--json"])
+}
+
+#[test]
+fn a_version_1_recording_replays() {
+    let found = replay(RECORDING).json();
+    let tokens = ["[BOS]", "the", "dog", "scared", "the", "cat", "because", "it"];
+    assert_eq!((&found["tokens"], &found["next"][0]["token"]), (&json!(tokens), &json!("barked")));
+    assert_close(&found["attention"][1][1][7][2], &json!(0.916), 2e-3, "it → dog");
+    assert_eq!(
+        (&found["board"]["name"], &found["board"]["lost"]),
+        (&json!("Nucleo-F4"), &json!(0))
+    );
+}
+
+#[test]
+fn a_cut_recording_replays_up_to_the_cut() {
+    let (scratch, bytes) = (Scratch::new(), std::fs::read(fixtures().join(RECORDING)).unwrap());
+    let whole = replay(RECORDING).json();
+    let mut lengths = Vec::new();
+    for cut in (0..bytes.len()).step_by(bytes.len() / 24) {
+        let replayed = replay(&scratch.write("cut.rec", &bytes[..cut]));
+        if lengths.is_empty() && replayed.status == Some(1) {
+            replayed.fails(1, &["before its first token"]);
+            continue;
+        }
+        let found = replayed.json();
+        let len = found["tokens"].as_array().unwrap().len();
+        let last_row =
+            |json: &Value| json["attention"][2][3][len - 1].as_array().unwrap()[..len].to_vec();
+        assert_eq!(last_row(&found), last_row(&whole));
+        lengths.push(len);
+    }
+    assert!(lengths.is_sorted() && lengths.contains(&2) && lengths.contains(&7), "{lengths:?}");
+}
+
+/// Replays runs of one token each, given as its label, its request, and whether it ends.
+fn chosen(runs: &[(&str, u16, bool)]) -> Value {
+    let mut sender = Sender::new(Vec::new());
+    sender.describe(&Description::new("board", "model", 1, 1, 4)).unwrap();
+    for &(label, request, ends) in runs {
+        sender.begin(Begin::new(1).answering(request)).unwrap();
+        sender.token(0, 0, label).unwrap();
+        sender.row(RowId { layer: 0, head: 0, query: 0 }, &[1.0]).unwrap();
+        if ends {
+            sender.end(1).unwrap();
+        }
+    }
+    let (scratch, bytes) = (Scratch::new(), sender.into_inner());
+    let prefix = Record { millis: 0, bytes: &bytes }.prefix().unwrap();
+    replay(&scratch.write("runs.rec", [&HEADER[..], &prefix, &bytes].concat())).json()["tokens"][0]
+        .take()
+}
+
+#[test]
+fn the_last_prompt_is_printed_or_else_the_last_whole_run() {
+    assert_eq!(chosen(&[("a", 1, true), ("b", 2, true), ("c", 0, true)]), "b");
+    assert_eq!(chosen(&[("a", 0, true), ("b", 0, true), ("c", 0, false)]), "b");
+}
