@@ -68,7 +68,9 @@ impl Explorer {
             self.hits.add(canvas.rect(x, 0, end - x, 1), Target::Key(KeyCode::Char(tab.key())));
             x = end;
         }
-        if let Some(index) = self.example_caption().and_then(|caption| caption.example) {
+        if self.waited() > NOTICEABLE {
+            canvas.right(0, Span::styled(format!(" {} ", self.spinner()), theme.warning()));
+        } else if let Some(index) = self.example_caption().and_then(|caption| caption.example) {
             let place = format!(" {} of {} ", index + 1, super::tour::examples().len());
             let line =
                 vec![Span::styled(place, theme.muted()), Span::styled("t ▸ ", theme.accent())];
@@ -87,7 +89,7 @@ impl Explorer {
     fn draw_body(&mut self, canvas: &mut Canvas, gap: usize) {
         let Some(scope) = &self.scope else {
             let (what, progress) = self.loader.activity().unwrap_or_default();
-            return waiting(canvas, &what, progress);
+            return waiting(canvas, &format!("{} {what}", self.spinner()), progress);
         };
         let view = &self.views[self.tab as usize];
         let columns = canvas.width().saturating_sub(2);
@@ -155,14 +157,21 @@ impl Explorer {
         }
     }
 
+    fn waited(&self) -> Duration {
+        self.busy_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    fn spinner(&self) -> &'static str {
+        ["◐", "◓", "◑", "◒"][self.waited().as_millis() as usize / 150 % 4]
+    }
+
     fn draw_footer(&mut self, canvas: &mut Canvas) {
         let theme = canvas.theme;
-        let waited =
-            self.busy_since.map(|since| since.elapsed()).filter(|waited| *waited > NOTICEABLE);
+        let is_slow = self.waited() > NOTICEABLE;
         let is_typing = matches!(&self.overlay, Some(Overlay::Field(field)) if !field.is_submitted);
         let activity = self.loader.activity().filter(|_| self.scope.is_some() && !is_typing);
-        if let Some(((what, (done, total)), waited)) = activity.zip(waited) {
-            let spinner = ["◐", "◓", "◑", "◒"][waited.as_millis() as usize / 150 % 4];
+        if let Some((what, (done, total))) = activity.filter(|_| is_slow) {
+            let spinner = self.spinner();
             let x = canvas.text(0, 0, &format!("{spinner} {what}  "), theme.warning());
             canvas.text(x, 0, &bar(done as f32 / total.max(1) as f32, 20), theme.accent());
             canvas.right(

@@ -7,7 +7,7 @@ use super::command::{Command, Rank};
 use super::predictions;
 use super::scope::Scope;
 use super::theme::Theme;
-use super::widgets::{Canvas, Hits, Scale, Sentence, Value, Word, clip, width};
+use super::widgets::{Canvas, Hits, Scale, Sentence, Value, Word, clip, figure, width};
 use crate::trace::{Kind, Lens, Map, Measure, Token};
 
 /// The name, facts about the source for as long as they fit, and the selected head.
@@ -150,6 +150,11 @@ pub(super) fn caption(scope: &Scope, notice: &str) -> String {
 
 /// What the user should know about this model and this text.
 pub(super) fn notice(scope: &Scope) -> String {
+    if let Some(map) = scope.map().filter(|_| scope.lens.hide) {
+        let hidden = map.query_axis().index_of(scope.query).map_or(0.0, |row| map.hidden(row));
+        let (word, hidden) = (clip(scope.query_text(), 16), figure(hidden));
+        return format!("Hidden tokens get {hidden} from “{word}”. The rest is not scaled up.");
+    }
     if !scope.engine.as_ref().is_some_and(|engine| engine.is_builtin()) {
         return scope.trace.notes.join(" ");
     }

@@ -89,3 +89,34 @@ fn restore() {
         let _ = terminal::disable_raw_mode();
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    const CHILD: &str = "ATTNSCOPE_TEST_PANICS";
+
+    /// The test runs itself again in a pseudo-terminal, and there it panics.
+    #[test]
+    fn a_panic_gives_the_terminal_back_before_it_reports() {
+        if std::env::var_os(CHILD).is_some() {
+            let _screen = Screen::take().unwrap();
+            panic!("on purpose");
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
+        command.env(CHILD, "1");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = String::new();
+        io::Read::read_to_string(&mut pty.master.try_clone_reader().unwrap(), &mut output).unwrap();
+        assert!(!child.wait().unwrap().success());
+
+        let order = ["\x1b[?1049h", "\x1b[?1049l", "on purpose"].map(|text| output.find(text));
+        assert!(order[0].is_some() && order.is_sorted(), "{output:?}");
+        assert!(format!("{:?}", pty.master.get_termios().unwrap().local_flags).contains("ICANON"));
+    }
+}

@@ -256,9 +256,10 @@ fn mix(from: u32, to: u32, share: f32) -> u32 {
     }))
 }
 
-/// Relative luminance, with sRGB's curve taken as a power of 2.2.
+/// Relative luminance. A cubic stands in for sRGB's curve, since this runs for every pixel.
 fn luminance(rgb: u32) -> f32 {
-    let [_, r, g, b] = rgb.to_be_bytes().map(|channel| (f32::from(channel) / 255.0).powf(2.2));
+    let linear = |x: f32| x * x * (0.75 + 0.25 * x);
+    let [_, r, g, b] = rgb.to_be_bytes().map(|channel| linear(f32::from(channel) / 255.0));
     0.2126 * r + 0.7152 * g + 0.0722 * b
 }
 

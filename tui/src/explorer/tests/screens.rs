@@ -46,6 +46,7 @@ fn long_text_opens_whole_and_zooms_in_on_the_selection() {
     let mut rig = on(Token::numbered(300));
     rig.shows("tokens a pixel").keys("+ + + + + +").shows("299▸").shows("more ↑←");
     rig.keys("Home").shows("0▐1.0▌").shows("more ↓→");
+    assert_snapshot!(rig.keys("- - - - - - . . PageDown").snapshot());
 }
 
 #[test]

@@ -159,18 +159,23 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
                 let x = left + column * cell_width;
                 self.cell(&mut canvas.part(x, y, cell_width, cell_height), query, key);
             }
-            // Brackets mark the cursor, and leave it its colour.
-            if let Some(key) =
-                self.key.filter(|key| self.query == Some(query) && viewport.keys.contains(key))
-            {
-                let inside = cell_width.min(NUMBER);
-                let x = left + (key - viewport.keys.start) * cell_width + (cell_width - inside) / 2;
-                let y = y + (cell_height - 1) / 2;
-                let [open, close] =
-                    if canvas.theme.is_plain() { ["[", "]"] } else { ["▐", "▌"] };
-                canvas.text(x.saturating_sub(1), y, open, canvas.theme.accent());
-                canvas.text(x + inside, y, close, canvas.theme.accent());
-            }
+        }
+        self.cursor(canvas, viewport, (left, top));
+    }
+
+    /// Brackets beside the cursor mark it, and leave it its colour.
+    fn cursor(&self, canvas: &mut Canvas, viewport: &Viewport, (left, top): (usize, usize)) {
+        let Some((query, key)) = self.query.zip(self.key) else { return };
+        if !viewport.queries.contains(&query) || !viewport.keys.contains(&key) {
+            return;
+        }
+        let (width, height) = viewport.cell;
+        let x = left + (key - viewport.keys.start) * width;
+        let y = top + (query - viewport.queries.start) * height;
+        let [open, close] = if canvas.theme.is_plain() { ["[", "]"] } else { ["▐", "▌"] };
+        for y in y..y + height {
+            canvas.text(x.saturating_sub(1), y, open, canvas.theme.accent());
+            canvas.text(x + width, y, close, canvas.theme.accent());
         }
     }
 
@@ -237,7 +242,7 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
     /// the cursor's brackets or hide the shade that stands in for a colour.
     fn is_numbered(&self, cell: &Canvas, query: usize, key: usize, number: f32) -> bool {
         let distance = self.key.map_or(usize::MAX, |cursor| cursor.abs_diff(key));
-        let has_room = !cell.theme.is_plain() && (distance > 1 || cell.width() > NUMBER);
+        let has_room = !cell.theme.is_plain() && (distance > 1 || cell.width() >= NUMBER + 2);
         self.query == Some(query) && (distance == 0 || has_room && number.abs() >= 0.095)
     }
 
