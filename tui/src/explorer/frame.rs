@@ -155,9 +155,16 @@ pub(super) fn notice(scope: &Scope) -> String {
         let (word, hidden) = (clip(scope.query_text(), 16), figure(hidden));
         return format!("Hidden tokens get {hidden} from “{word}”. The rest is not scaled up.");
     }
-    if !scope.engine.as_ref().is_some_and(|engine| engine.is_builtin()) {
-        return scope.trace.notes.join(" ");
+    match &scope.engine {
+        Some(engine) if engine.is_builtin() => teaching_notice(scope),
+        Some(_) if scope.trace.notes.is_empty() => {
+            "v changes the measure, s hides special tokens, x switches this head off.".to_owned()
+        }
+        _ => scope.trace.notes.join(" "),
     }
+}
+
+fn teaching_notice(scope: &Scope) -> String {
     let words = scope.trace.primary().key_axis(Lens { words: true, ..Lens::default() });
     let unseen: Vec<_> =
         words.labels().iter().filter(|word| word.unseen).map(|word| &*word.text).collect();

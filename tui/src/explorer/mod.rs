@@ -93,7 +93,10 @@ fn interact(mut explorer: Explorer) -> Result<()> {
         is_stale = explorer.is_changing();
         // All waiting events go before the next frame, so that a held key never lags behind.
         let mut patience = if is_stale { FRAME } else { IDLE };
+        // A view lays itself out when it is first drawn, so keys typed ahead of it wait for that.
+        let tab = explorer.tab;
         while !explorer.has_quit
+            && explorer.tab == tab
             && let Some(event) = screen.event(patience)?
         {
             is_stale |= explorer.handle(&event);

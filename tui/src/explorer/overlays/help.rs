@@ -1,6 +1,7 @@
 //! The help, written from the same commands that answer the keys.
 
 use ratatui::layout::Constraint::Length;
+use ratatui::layout::Margin;
 use ratatui::text::{Line, Span};
 
 use crate::explorer::command::Command;
@@ -37,7 +38,7 @@ pub(in crate::explorer) fn draw(
     let hidden = lines.len().saturating_sub(height.saturating_sub(2));
     *top = hidden.min(*top);
     let foot = Span::styled(if *top < hidden { "↓ more" } else { "" }, theme.muted());
-    canvas.within(area).clear();
+    canvas.within(area.outer(Margin::new(2, 0))).clear();
     let mut canvas = canvas.panel(area, Span::styled("help", theme.accent()), foot);
     for (y, line) in lines.into_iter().skip(*top).enumerate() {
         canvas.line(0, y, line);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ratatui::layout::Constraint::Length;
+use ratatui::layout::Margin;
 use ratatui::text::Span;
 
 use crate::engine::catalog::{self, ALIASES};
@@ -124,7 +125,7 @@ impl Menu {
         let about = if about > 0 { about + 1 } else { 0 };
         let lines = (text + self.items.len() + about + 2).min(canvas.height());
         let area = canvas.area().centered(Length(columns as u16), Length(lines as u16));
-        canvas.within(area).clear();
+        canvas.within(area.outer(Margin::new(2, 0))).clear();
 
         let visible = lines.saturating_sub(text + about + 2);
         self.top = scrolled(self.top, self.selected, visible, self.items.len());

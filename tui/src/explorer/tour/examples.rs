@@ -136,7 +136,7 @@ const PRETRAINED: [Example; 12] = [
             ),
             "The meeting is on Monday. See you on [MASK].",
         ),
-        "This head finds the correction: the blank gives “Friday” 0.68.\n\
+        "This head finds the correction: the blank gives “Friday” 0.675.\n\
          BERT still guesses “monday” first. The look is right, the answer wrong.",
     ),
     example(

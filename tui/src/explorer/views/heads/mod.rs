@@ -86,8 +86,8 @@ impl View for HeadsView {
 
     fn act(&mut self, action: Action, scope: &mut Scope) {
         match action {
-            Action::Across(step) => self.step(step, scope),
-            Action::Down(step) => self.step(step * self.across.max(1) as isize, scope),
+            Action::Across(step) => self.step(0, step, scope),
+            Action::Down(step) => self.step(step, 0, scope),
             Action::Open => scope.show(Tab::Map),
             Action::Sort => {
                 self.order = self.order.next(scope);
@@ -215,16 +215,12 @@ impl HeadsView {
         part + "each to its own scale"
     }
 
-    fn step(&self, step: isize, scope: &mut Scope) {
+    fn step(&self, rows: isize, columns: isize, scope: &mut Scope) {
         let Some(Ok(tiles)) = &self.tiles else { return };
         let index = position(tiles, &scope.focus());
-        let next = stepped(index, step, tiles.len());
-        // A step up or down that leaves the sheet stays in its column.
-        let stays = step.abs() > 1
-            && self.order == Order::Place
-            && next % self.across != index % self.across;
-        let next =
-            if stays { next / self.across * self.across + index % self.across } else { next };
+        let across = self.across.max(1);
+        let row = stepped(index / across, rows, tiles.len().div_ceil(across));
+        let next = stepped(row * across + index % across, columns, tiles.len());
         if let Some(&(layer, head, _)) = tiles.get(next) {
             scope.layer = layer;
             scope.head = if scope.lens.measure == Measure::Rollout { scope.head } else { head };
