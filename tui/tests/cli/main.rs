@@ -8,3 +8,5 @@ mod live;
 mod models;
 mod pack;
 mod support;
+#[cfg(unix)]
+mod terminal;
