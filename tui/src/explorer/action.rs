@@ -4,11 +4,11 @@ use crossterm::event::KeyCode;
 
 use super::command::{Command, Rank, stepped};
 use super::destination::{Destination, first_look};
-use super::overlays::{Menu, Overlay};
+use super::overlays::{Menu, Overlay, Purpose};
 use super::scope::Scope;
 use super::state::Explorer;
-use super::tour;
 use super::view::Tab;
+use super::{live, tour};
 use crate::trace::{Kind, Measure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub(super) enum Action {
     Models,
     Examples,
     NextExample(isize),
+    Live(live::Action),
+    Prompt,
     Save,
     Cancel,
     Help,
@@ -117,12 +119,17 @@ impl Explorer {
     /// The shell's keys as things stand.
     pub(super) fn commands(&self) -> Vec<Command<Action>> {
         let mut commands = Vec::new();
+        if let Some(live) = &self.live {
+            commands.extend(live.commands().into_iter().map(|command| command.map(Action::Live)));
+            let prompt = Command::letter("i", "prompt", "Send the board a prompt", Action::Prompt);
+            commands.extend(live.status.accepts_prompts.then_some(prompt));
+        }
         if let Some(scope) = &self.scope {
             // Heads has the arrows for layers and heads, and Probe speaks of all heads at once.
             let has_own = matches!(self.tab, Tab::Heads | Tab::Probe);
             commands
                 .extend(selection_commands(scope, if has_own { Rank::Help } else { Rank::Footer }));
-            commands.extend(source_commands(scope));
+            commands.extend(source_commands(scope).into_iter().filter(|_| self.live.is_none()));
             commands.extend(lens_commands());
             let tabs = Command::new("1-6 tab", "view", "Switch view")
                 .key(KeyCode::Tab, Action::NextTab(1))
@@ -144,6 +151,14 @@ impl Explorer {
         match (action, &mut self.scope) {
             (Action::Quit, _) => self.has_quit = true,
             (Action::Help, _) => self.overlay = Some(Overlay::Help { top: 0 }),
+            (Action::Prompt, _) => {
+                self.ask(Purpose::Prompt, "a prompt for the board".into(), String::new())
+            }
+            (Action::Live(action), scope) => {
+                if let Some(Err(error)) = self.live.as_mut().map(|live| live.act(action, scope)) {
+                    self.fail(&format!("{error:#}"));
+                }
+            }
             (_, None) => {}
             (Action::Show(tab), _) => self.switch_to(tab),
             (Action::NextTab(step), Some(scope)) => {

@@ -72,10 +72,16 @@ impl<A> Command<A> {
         self.keys.iter().map(|(key, _)| *key)
     }
 
+    /// The same command with each action wrapped.
+    pub(super) fn map<B>(self, wrap: impl Fn(A) -> B) -> Command<B> {
+        let Self { label, name, help, rank, keys } = self;
+        let keys = keys.into_iter().map(|(key, action)| (key, wrap(action))).collect();
+        Command { label, name, help, rank, keys }
+    }
+
     /// The description without the actions, which is all that the footer and the help need.
     pub(super) fn described(self) -> Command<()> {
-        let Self { label, name, help, rank, keys } = self;
-        Command { label, name, help, rank, keys: keys.iter().map(|(key, _)| (*key, ())).collect() }
+        self.map(drop)
     }
 }
 

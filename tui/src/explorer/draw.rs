@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
+use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::command::Command;
 use super::frame::{self, Sentences};
+use super::live::Live;
 use super::overlays::{Overlay, help};
 use super::state::{Caption, Explorer};
+use super::theme::Theme;
 use super::view::Tab;
 use super::widgets::{Canvas, Hits, bar, waiting, width, wrap};
 
@@ -41,12 +44,18 @@ impl Explorer {
         let theme = self.theme;
         let canvas = &mut Canvas::new(&theme, buffer);
         self.hits = Hits::default();
-        frame::header(&mut inset(canvas, 0, 1), self.scope.as_ref());
+        let board = self.live.as_ref().map(Live::board);
+        frame::header(&mut inset(canvas, 0, 1), self.scope.as_ref(), board);
         self.draw_tabs(&mut canvas.part(0, 1, usize::MAX, 1));
         let last = canvas.height().saturating_sub(1);
         let gap = usize::from(canvas.height() >= ROOMY);
+        let mut bottom = last.saturating_sub(gap);
+        if let Some(live) = &self.live {
+            bottom = bottom.saturating_sub(1);
+            live.draw_status(&mut inset(canvas, bottom, 1));
+        }
         self.draw_body(
-            &mut canvas.part(0, 2 + gap, usize::MAX, last.saturating_sub(2 + 2 * gap)),
+            &mut canvas.part(0, 2 + gap, usize::MAX, bottom.saturating_sub(2 + gap)),
             gap,
         );
         self.draw_overlay(&mut canvas.part(0, 2, usize::MAX, last.saturating_sub(2)));
@@ -87,48 +96,73 @@ impl Explorer {
     }
 
     fn draw_body(&mut self, canvas: &mut Canvas, gap: usize) {
-        let Some(scope) = &self.scope else {
-            let (what, progress) = self.loader.activity().unwrap_or_default();
-            return waiting(canvas, &format!("{} {what}", self.spinner()), progress);
-        };
-        let view = &self.views[self.tab as usize];
-        let columns = canvas.width().saturating_sub(2);
-        let mut top = 0;
-        if let Some(Overlay::Field(field)) = &self.overlay {
-            top = field.height(canvas.width());
-            field.draw(&mut canvas.part(0, 0, usize::MAX, top));
-        } else if view.is_framed() {
-            let sentences = Sentences::new(scope, canvas.theme);
-            let heights = sentences.heights(columns, (canvas.height() / 7).max(1));
-            let [queries, keys] = sentences.draw(&mut inset(canvas, 0, usize::MAX), heights);
-            self.hits.merge(queries, Target::Query);
-            self.hits.merge(keys, Target::LookedAt);
-            top = heights.0 + heights.1 + gap;
+        let top = self.draw_text(canvas, gap);
+        if self.scope.is_none() {
+            return self.draw_wait(&mut canvas.below(top));
         }
-
-        let caption = self
-            .example_caption()
-            .map(|caption| caption.text.to_string())
-            .or_else(|| view.own_caption(scope));
-        let caption = caption
-            .or_else(|| view.is_framed().then(|| frame::caption(scope, &frame::notice(scope))));
-        let mut bottom = canvas.height();
-        if let Some(caption) = caption.filter(|_| canvas.height() >= CRAMPED) {
-            let style = if self.example_caption().is_some() {
-                canvas.theme.text()
-            } else {
-                canvas.theme.muted()
-            };
-            // Lines that were broken for a wider screen flow together.
-            let is_wide = caption.lines().any(|line| width(line) > columns);
-            let caption = if is_wide { caption.replace('\n', " ") } else { caption };
-            bottom -= wrap(&caption, columns).len().clamp(2, 4);
-            inset(canvas, bottom, usize::MAX).paragraph(0, &caption, style);
-        }
-
+        let bottom = canvas.height() - self.draw_caption(canvas);
         let mut canvas = canvas.part(0, top, usize::MAX, bottom.saturating_sub(top));
         self.hits.add(canvas.area(), Target::View);
-        self.views[self.tab as usize].on_draw(scope, &mut canvas);
+        if let Some(scope) = &self.scope {
+            self.views[self.tab as usize].on_draw(scope, &mut canvas);
+        }
+    }
+
+    /// Draws the field being typed in, or else the sentence, and returns the lines that it took.
+    fn draw_text(&mut self, canvas: &mut Canvas, gap: usize) -> usize {
+        if let Some(Overlay::Field(field)) = &self.overlay {
+            let height = field.height(canvas.width());
+            field.draw(&mut canvas.part(0, 0, usize::MAX, height));
+            return height;
+        }
+        let is_framed = self.views[self.tab as usize].is_framed();
+        let Some(scope) = self.scope.as_ref().filter(|_| is_framed) else { return 0 };
+        let sentences = Sentences::new(scope, canvas.theme);
+        let heights =
+            sentences.heights(canvas.width().saturating_sub(2), (canvas.height() / 7).max(1));
+        let [queries, keys] = sentences.draw(&mut inset(canvas, 0, usize::MAX), heights);
+        self.hits.merge(queries, Target::Query);
+        self.hits.merge(keys, Target::LookedAt);
+        heights.0 + heights.1 + gap
+    }
+
+    /// What stands in for a view until the first trace is there.
+    fn draw_wait(&self, canvas: &mut Canvas) {
+        match (&self.live, self.loader.activity()) {
+            (Some(live), _) => {
+                let report = live.report(canvas.theme).map(|(text, _)| text);
+                canvas.notice(report.as_deref().unwrap_or("Waiting for the first token."));
+            }
+            (None, Some((what, progress))) => {
+                waiting(canvas, &format!("{} {what}", self.spinner()), progress)
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// The most pressing thing to say beneath the view.
+    fn caption(&self, theme: &Theme) -> Option<(String, Style)> {
+        let (scope, view) = (self.scope.as_ref()?, &self.views[self.tab as usize]);
+        let report = self.live.as_ref().and_then(|live| live.report(theme));
+        let example = || Some((self.example_caption()?.text.to_string(), theme.text()));
+        let usual = || view.is_framed().then(|| frame::caption(scope, &frame::notice(scope)));
+        report
+            .or_else(example)
+            .or_else(|| Some((view.own_caption(scope).or_else(usual)?, theme.muted())))
+    }
+
+    /// Draws the caption at the bottom, and returns the lines that it took.
+    fn draw_caption(&self, canvas: &mut Canvas) -> usize {
+        let caption = self.caption(canvas.theme).filter(|_| canvas.height() >= CRAMPED);
+        let Some((text, style)) = caption else { return 0 };
+        // Lines that were broken for a wider screen flow together.
+        let columns = canvas.width().saturating_sub(2);
+        let is_wide = text.lines().any(|line| width(line) > columns);
+        let text = if is_wide { text.replace('\n', " ") } else { text };
+        // Two lines are kept even for one, so that the view does not jump. A board's status is one.
+        let lines = wrap(&text, columns).len().clamp(2 - usize::from(self.live.is_some()), 4);
+        inset(canvas, canvas.height() - lines, lines).paragraph(0, &text, style);
+        lines
     }
 
     /// The view's commands, and the shell's that it leaves a key to.

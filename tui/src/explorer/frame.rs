@@ -11,10 +11,11 @@ use super::widgets::{Canvas, Hits, Scale, Sentence, Value, Word, clip, figure, w
 use crate::trace::{Kind, Lens, Map, Measure, Token};
 
 /// The name, facts about the source for as long as they fit, and the selected head.
-pub(super) fn header(canvas: &mut Canvas, scope: Option<&Scope>) {
+pub(super) fn header(canvas: &mut Canvas, scope: Option<&Scope>, board: Option<String>) {
     let theme = canvas.theme;
     let Some(scope) = scope else {
-        canvas.text(0, 0, "attnscope", theme.strong());
+        let x = canvas.text(0, 0, "attnscope  ", theme.strong());
+        canvas.line(x, 0, board.unwrap_or_default());
         return;
     };
     let mut place = vec![
@@ -32,7 +33,9 @@ pub(super) fn header(canvas: &mut Canvas, scope: Option<&Scope>) {
     let end = canvas.right(0, place).saturating_sub(2);
     let mut canvas = canvas.part(0, 0, end, 1);
     let x = canvas.text(0, 0, "attnscope  ", theme.strong());
-    let mut x = canvas.line(x, 0, source_name(scope));
+    let name = source_name(scope);
+    let mut x =
+        canvas.line(x, 0, board.map_or(name.to_owned(), |board| format!("{board} · {name}")));
     if scope.request().is_some_and(|request| request.no_positions) {
         x = canvas.text(x, 0, " · no positions", theme.warning());
     }

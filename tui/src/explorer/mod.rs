@@ -11,6 +11,7 @@ mod draw;
 mod event;
 mod frame;
 pub mod jobs;
+mod live;
 mod loader;
 mod overlays;
 mod predictions;
@@ -38,6 +39,7 @@ pub use state::Explorer;
 use terminal::Screen;
 pub use theme::{Depth, Theme};
 
+use crate::live::Feed;
 use crate::trace::{Kind, Lens, Trace};
 
 /// A job that ends within this is waited for, so that its result and the key that asked for it
@@ -77,6 +79,11 @@ pub fn opening_head(trace: &Trace, kind: Kind) -> (usize, usize) {
     } else {
         (0, 0)
     }
+}
+
+/// Shows a board's stream until the user quits.
+pub fn live(feed: Feed) -> Result<()> {
+    interact(Explorer::watching(Box::new(feed), Theme::detect()))
 }
 
 fn interact(mut explorer: Explorer) -> Result<()> {

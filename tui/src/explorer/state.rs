@@ -9,6 +9,7 @@ use super::Start;
 use super::destination::{Destination, Pick, Source, first_look};
 use super::draw::Target;
 use super::jobs::{Derived, Job, Jobs};
+use super::live::{Live, Stream};
 use super::loader::{Loaded, Loader};
 use super::overlays::{Menu, Overlay};
 use super::scope::{Focus, Scope, Shown, Wish};
@@ -33,6 +34,8 @@ pub struct Explorer {
     pub(super) theme: Theme,
     pub(super) jobs: Jobs,
     pub(super) loader: Loader,
+    /// The board, when the traces come from one.
+    pub(super) live: Option<Live>,
     /// `None` until the first trace arrives.
     pub(super) scope: Option<Scope>,
     pub(super) tab: Tab,
@@ -64,11 +67,17 @@ impl Explorer {
         explorer
     }
 
-    pub(super) fn empty(theme: Theme) -> Self {
+    /// An explorer that waits for a board's first sequence.
+    pub(super) fn watching(stream: Box<dyn Stream>, theme: Theme) -> Self {
+        Self { live: Some(Live::new(stream)), ..Self::empty(theme) }
+    }
+
+    fn empty(theme: Theme) -> Self {
         Self {
             theme,
             jobs: Jobs::default(),
             loader: Loader::default(),
+            live: None,
             scope: None,
             tab: Tab::Map,
             views: Tab::ALL.map(Tab::create),
@@ -100,6 +109,10 @@ impl Explorer {
                 Ok(message) => (self.message, self.overlay) = (Some(message), None),
                 Err(error) => self.fail(&format!("{error:#}")),
             }
+        }
+        // A stream that outran its own maps would never be drawn, so it waits for them.
+        if let Some(live) = self.live.as_mut().filter(|_| self.busy_since.is_none()) {
+            live.sync(&mut self.scope);
         }
         self.sync_map();
         if let Some(scope) = &mut self.scope {
@@ -141,7 +154,7 @@ impl Explorer {
 
     /// Whether the screen will change without any event.
     pub(super) fn is_changing(&self) -> bool {
-        self.has_work()
+        self.has_work() || self.live.is_some()
     }
 
     /// Goes to `destination`, after asking if that needs a download.

@@ -26,6 +26,7 @@ pub(in crate::explorer) enum Purpose {
     Target,
     Model,
     Export(Arc<Figure>),
+    Prompt,
     /// The view's own question.
     Answer,
 }
@@ -134,6 +135,10 @@ impl Explorer {
                     Some(Overlay::Menu(Menu::replace(figure.clone(), text.trim().into())));
             }
             Purpose::Export(figure) => self.export(figure.clone(), text.trim().into()),
+            Purpose::Prompt => match self.live.as_mut().map(|live| live.prompt(&text)) {
+                Some(Err(error)) => self.fail(&format!("{error:#}")),
+                _ => self.overlay = None,
+            },
             Purpose::Answer => {
                 self.overlay = None;
                 if let Some(scope) = &mut self.scope {

@@ -1,0 +1,104 @@
+use std::sync::{Arc, mpsc};
+
+use anyhow::{Result, ensure};
+use insta::assert_snapshot;
+
+use super::*;
+use crate::explorer::live::Stream;
+use crate::explorer::{Depth, Explorer, Theme};
+use crate::live::{Link, Snapshot, Status};
+
+/// The explorer's end of a board that the test plays.
+struct Played(mpsc::Receiver<Snapshot>, mpsc::Sender<String>);
+
+impl Stream for Played {
+    fn poll(&mut self) -> Option<Snapshot> {
+        self.0.try_iter().last()
+    }
+
+    fn send_prompt(&self, text: &str) -> Result<()> {
+        ensure!(text.is_ascii(), "the board reads only ASCII");
+        Ok(self.1.send(text.to_owned())?)
+    }
+}
+
+struct Bench {
+    rig: Rig,
+    status: Status,
+    snapshots: mpsc::Sender<Snapshot>,
+    prompts: mpsc::Receiver<String>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let ((snapshots, incoming), (outgoing, prompts)) = (mpsc::channel(), mpsc::channel());
+        let explorer =
+            Explorer::watching(Box::new(Played(incoming, outgoing)), Theme::dark(Depth::Indexed));
+        let status = Status {
+            board: "Nucleo".into(),
+            link: Link::Streaming,
+            tokens_per_second: Some(12.5),
+            lost: 2,
+            largest_difference: Some(4.9e-4),
+            accepts_prompts: true,
+            ..Status::default()
+        };
+        Self { rig: Rig::around(explorer), status, snapshots, prompts }
+    }
+
+    /// Sends the first `tokens` tokens of a sequence whose third row is lost.
+    fn send(&mut self, sequence: u64, tokens: usize) -> &mut Rig {
+        let trace = (tokens > 0).then(|| Arc::new(invented(giraffe()[..tokens].to_vec(), Some(2))));
+        let status = self.status.clone();
+        self.snapshots.send(Snapshot { trace, sequence, status, ..Snapshot::default() }).unwrap();
+        self.rig.resize(80, 24)
+    }
+}
+
+fn length(rig: &Rig) -> usize {
+    rig.scope().trace.tokens().len()
+}
+
+#[test]
+fn the_map_grows_beside_the_boards_figures() {
+    let mut bench = Bench::new();
+    bench.rig.shows("connecting").survives_any_size();
+    bench.send(1, 2).shows("the looks at");
+    assert_snapshot!(bench.send(1, 7).survives_any_size().snapshot());
+}
+
+#[test]
+fn the_selection_follows_the_newest_token_until_it_is_moved() {
+    let mut bench = Bench::new();
+    bench.send(1, 6).shows("because looks at").keys("Up");
+    bench.send(1, 8).shows("ran looks at");
+    bench.send(2, 2).shows("the looks at");
+}
+
+#[test]
+fn a_frozen_picture_steps_through_tokens_and_sequences_and_then_catches_up() {
+    let mut bench = Bench::new();
+    bench.send(1, 9);
+    bench.send(2, 4).keys("Space").shows("frozen");
+    assert_eq!(length(bench.send(2, 7)), 4);
+    assert_eq!(length(bench.rig.keys("b").shows("this row never arrived")), 3);
+    assert_eq!(length(bench.rig.keys("b b b")), 9);
+    assert_eq!(length(bench.rig.keys("f f f f f f")), 4);
+    assert_eq!(length(bench.rig.keys("Space").shows("● live")), 7);
+}
+
+#[test]
+fn a_prompt_is_sent_or_stays_with_the_reason() {
+    let mut bench = Bench::new();
+    bench.send(1, 0).keys("i").enter("café").shows("only ASCII").enter("the dog");
+    assert_eq!(bench.prompts.try_iter().collect::<Vec<_>>(), ["the dog"]);
+}
+
+#[test]
+fn trouble_is_spelled_out_with_or_without_a_picture() {
+    let mut bench = Bench::new();
+    bench.status.link = Link::Silent("press the reset button".into());
+    bench.send(0, 0).shows("press the reset button");
+    bench.status.link = Link::Unplugged("plug it in again".into());
+    bench.send(1, 3).shows("plug it in again").shows("unplugged");
+}
