@@ -65,8 +65,7 @@ pub fn run(mut args: Args) -> Result<()> {
         if let Some(text) = &args.prompt {
             session.prompt(text);
         }
-        let _feed = Feed::spawn(session);
-        bail!("this build has no live screen; use --json");
+        return crate::explorer::live(Feed::spawn(session));
     }
     let timeout = Duration::from_secs(args.timeout.into());
     let run = match (&args.replay, &args.prompt) {

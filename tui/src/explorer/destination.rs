@@ -79,12 +79,7 @@ pub struct Pick {
 }
 
 impl Pick {
-    /// The first token or word that reads `text`, in either case.
-    pub fn word(text: &str) -> Self {
-        Self::near(text, 0)
-    }
-
-    /// The token or word that reads `text` and is nearest to the token at `near`.
+    /// The token or word that reads `text`, in either case, and is nearest to the token at `near`.
     pub fn near(text: &str, near: usize) -> Self {
         Self { text: text.to_lowercase(), near }
     }
@@ -117,9 +112,9 @@ mod tests {
     fn a_pick_finds_words_in_pieces_and_prefers_the_nearest() {
         let pieces = ["[CLS]", "the", "gi", "##raffe", "saw", "the", "sea", ".", "[SEP]"];
         let tokens = Token::from_word_pieces((0..).zip(pieces));
-        assert_eq!(Pick::word("Giraffe").find(&tokens), Some(2));
+        assert_eq!(Pick::near("Giraffe", 0).find(&tokens), Some(2));
         assert_eq!(Pick::near("the", 4).find(&tokens), Some(5));
-        assert_eq!(Pick::word("zebra").find(&tokens), None);
+        assert_eq!(Pick::near("zebra", 0).find(&tokens), None);
         assert_eq!(first_look(&tokens), 6);
     }
 }

@@ -1,33 +1,33 @@
 //! The interactive explorer, and the picture that `show` prints.
 //!
-//! An event becomes an action through a list of [commands](command), the action changes the state,
-//! and the state is drawn. Anything slow runs as a [job](jobs). The shell holds what all views
-//! share (the [scope](scope::Scope)); each [view](view::View) holds the rest itself.
+//! An event becomes an action through a list of commands, the action changes the state,
+//! and the state is drawn. Anything slow runs as a job. The shell holds what all views
+//! share (the scope); each view holds the rest itself.
 
 mod action;
-pub mod command;
-pub mod destination;
+mod command;
+mod destination;
 mod draw;
 mod event;
 mod frame;
-pub mod jobs;
+mod jobs;
 mod live;
 mod loader;
 mod overlays;
 mod predictions;
 mod print;
-pub mod scope;
+mod scope;
 mod state;
 mod terminal;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
 mod tests;
-pub mod theme;
+mod theme;
 mod tour;
-pub mod view;
+mod view;
 mod views;
-pub mod widgets;
+mod widgets;
 
 use std::time::Duration;
 

@@ -121,7 +121,6 @@ pub(super) enum Wish {
     Show(Tab),
     Ask { title: String, line: String },
     Say(String),
-    Fail(String),
 }
 
 /// The trace, and what is selected in it.
@@ -244,11 +243,6 @@ impl Scope {
     /// Shows a short message in the footer, until the next key.
     pub fn say(&mut self, message: impl Into<String>) {
         self.wishes.push(Wish::Say(message.into()));
-    }
-
-    /// Shows an error in a box, until it is dismissed.
-    pub fn fail(&mut self, error: &anyhow::Error) {
-        self.wishes.push(Wish::Fail(format!("{error:#}")));
     }
 
     /// Brings the selection back within the trace, after either has changed.

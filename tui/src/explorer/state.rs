@@ -200,7 +200,6 @@ impl Explorer {
                 Wish::Show(tab) => self.switch_to(tab),
                 Wish::Ask { title, line } => self.ask(overlays::Purpose::Answer, title, line),
                 Wish::Say(message) => self.message = Some(message),
-                Wish::Fail(message) => self.fail(&message),
             }
         }
     }

@@ -65,16 +65,12 @@ impl Explorer {
     }
 
     pub(in crate::explorer) fn type_key(&mut self, key: KeyEvent) {
-        use crossterm::event::KeyCode::{Enter, Esc};
-        let Some(overlay) = &mut self.overlay else { return };
-        match (lookup(overlay.commands(), key.code), overlay) {
-            (Some(action), _) if matches!(key.code, Enter | Esc) => self.act_on_overlay(action),
-            (_, Overlay::Field(field)) => {
-                if field.key(key) {
-                    self.preview();
-                }
-            }
-            _ => {}
+        if let Some(action) = self.overlay.as_ref().and_then(|it| lookup(it.commands(), key.code)) {
+            self.act_on_overlay(action);
+        } else if let Some(Overlay::Field(field)) = &mut self.overlay
+            && field.key(key)
+        {
+            self.preview();
         }
     }
 

@@ -68,11 +68,10 @@ pub fn waiting(canvas: &mut Canvas, what: &str, (done, total): (u64, u64)) {
     let theme = canvas.theme;
     let y = canvas.height().saturating_sub(2) / 2;
     canvas.centre(y, Span::styled(what, theme.muted()));
-    if total > 0 {
-        let length = canvas.width().min(40);
+    let length = canvas.width().min(40);
+    if let Some(filled) = (length as u64 * done.min(total)).checked_div(total) {
         let x = (canvas.width() - length) / 2;
-        let filled = (length as u64 * done.min(total) / total) as usize;
         canvas.text(x, y + 1, &"─".repeat(length), theme.faint());
-        canvas.text(x, y + 1, &"━".repeat(filled), theme.accent());
+        canvas.text(x, y + 1, &"━".repeat(filled as usize), theme.accent());
     }
 }
