@@ -1,4 +1,4 @@
-//! The examples. A test runs each on its model and holds its caption to the numbers.
+//! The examples. A test runs each on its model and checks the weight that it quotes.
 
 use super::{Example, Run, Subject};
 use crate::explorer::views::steps::worked::SUMS;
@@ -83,7 +83,7 @@ const PRETRAINED: [Example; 12] = [
         "Tired against wide",
         against(look("bert", (6, 10), ["it", "animal"], TIRED), WIDE),
         "Both sentences, aligned by word. “it” gives “animal” 0.225 in the first,\n\
-         and 0.054 in the second. Most of BERT's 144 heads hardly notice.",
+         and 0.054 in the second. Of BERT's 144 heads, this one changes most.",
     ),
     example(
         "Who must work overtime?",
@@ -172,7 +172,7 @@ const PRETRAINED: [Example; 12] = [
             ["to", "John"],
             "<|endoftext|>After John and Mary went to the store, John gave a bottle of milk to",
         ),
-        "GPT-2 expects “Mary”, and this head watches the repeated “John” (0.84).\n\
+        "GPT-2 expects “Mary”, and this head watches the repeated “John” (0.93).\n\
          Does that matter? Switch it off with x, and then heads 8.10 and 7.9 too.",
     ),
     example(

@@ -66,6 +66,8 @@ impl<'a> Canvas<'a> {
     pub fn text(&mut self, x: usize, y: usize, text: &str, style: Style) -> usize {
         let room = self.rect(x, y, usize::MAX, 1);
         if !room.is_empty() {
+            // Without colour a rule is dim, and what is written over it must not be.
+            let style = Style::new().not_dim().patch(style);
             self.buffer.set_stringn(room.x, room.y, text, room.width.into(), style);
         }
         x + width(text)
