@@ -82,7 +82,8 @@ def trace(core: str, image: Path) -> dict[str, Piece]:
     """Run the image, and return its pieces under the names that it prints."""
     code = disassemble(image)
     log = image.with_suffix(".trace")
-    command = [QEMU, core, image, *single_step_option(), "-d", "exec,nochain", "-D", log]
+    command = [str(QEMU), core, str(image), *single_step_option()]
+    command += ["-d", "exec,nochain", "-D", str(log)]
     try:
         run = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if run.returncode != 0:

@@ -75,7 +75,7 @@ fn entries<'a, T>(
 ) -> &'a [T] {
     let shape = mask.shape();
     let index = |index, len| if len == 1 { 0 } else { index };
-    let row = mask.head(index(head, shape.heads)).row(index(query, shape.rows));
+    let row = mask.row(index(head, shape.heads), index(query, shape.rows));
     if shape.cols == 1 { row } else { row.get(keys).unwrap_or_default() }
 }
 

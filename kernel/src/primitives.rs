@@ -128,13 +128,13 @@ pub(crate) fn raise_maxes<const ROWS: usize>(
 ) {
     backend.max_rows(scores.view(), maxes);
     if maxes.iter().any(|max| max.to_bits() == f32::INFINITY.to_bits()) {
-        cap_infinities(scores.reborrow(), maxes);
+        cap_infinities(scores, maxes);
     }
 }
 
 #[cold]
 #[inline(never)]
-fn cap_infinities(mut scores: MatrixMut<'_>, maxes: &mut [f32]) {
+fn cap_infinities(scores: &mut MatrixMut<'_>, maxes: &mut [f32]) {
     for (row, max) in maxes.iter_mut().enumerate().filter(|(_, max)| **max == f32::INFINITY) {
         *max = f32::MAX;
         scores.row(row).iter_mut().filter(|s| **s == f32::INFINITY).for_each(|s| *s = f32::MAX);

@@ -178,6 +178,13 @@ impl<'a, T> Tensor<'a, T> {
         Self { data, shape: Shape { rows: run.len, ..self.shape }, strides: self.strides }
     }
 
+    /// One row, which must exist.
+    #[inline]
+    pub(crate) fn row(&self, head: usize, row: usize) -> &'a [T] {
+        let (start, _) = self.strides.locate(Run { head, row, len: 1, across_heads: false });
+        self.data.get(start..start.wrapping_add(self.shape.cols)).unwrap_or_default()
+    }
+
     /// A run of rows, unless it reaches past the data.
     #[inline(always)]
     pub(crate) fn matrix(&self, run: Run) -> Option<Matrix<'a, T>> {

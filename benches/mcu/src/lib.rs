@@ -16,26 +16,29 @@ pub struct Call<'a, T> {
     pub scratch: &'a mut [f32],
 }
 
-impl<T: Storage> Call<'_, T> {
-    /// Checks the shapes, and runs fused attention.
+impl<'a, T: Storage> Call<'a, T> {
+    /// Checks the shapes.
+    pub fn prepare(&self) -> Result<Attention<'a, T>, Error> {
+        let attention = Attention::new(self.queries, self.keys, self.values)?;
+        let attention = attention.with_options(self.options);
+        self.mask.map_or(Ok(attention), |mask| attention.with_mask(mask))
+    }
+
+    /// Runs fused attention.
     #[inline(never)]
-    pub fn attend(&mut self) -> Result<(), Error> {
-        let mut attention = Attention::new(self.queries, self.keys, self.values)?;
-        if let Some(mask) = self.mask {
-            attention = attention.with_mask(mask)?;
-        }
-        attention.with_options(self.options).run(self.output.reborrow(), self.scratch)
+    pub fn run(&mut self, attention: &Attention<'_, T>) -> Result<(), Error> {
+        attention.run(self.output.reborrow(), self.scratch)
     }
 }
 
-/// Defines an image that holds only [`Call::attend`] for one storage type. It cannot be run.
+/// Defines an image that holds only a [`Call`] for one storage type. It cannot be run.
 #[macro_export]
 macro_rules! flash_image {
     ($storage:ty) => {
         // SAFETY: this is the linker's default entry point, and nothing else has the name.
         #[unsafe(no_mangle)]
         extern "C" fn _start(call: &mut $crate::Call<'_, $storage>) {
-            core::hint::black_box(&call.attend());
+            core::hint::black_box(&call.prepare().and_then(|attention| call.run(&attention)));
         }
 
         #[panic_handler]

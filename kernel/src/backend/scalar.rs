@@ -11,6 +11,11 @@ use crate::{Matrix, MatrixMut};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Scalar;
 
+#[cfg_attr(cortex_m, inline(never))]
+fn exp(x: f32) -> f32 {
+    libm::expf(x)
+}
+
 impl Kernels for Scalar {
     const NAME: &str = "scalar";
     // Packing gains these loops nothing in `f32`, but converts each `f16` once for many queries.
@@ -81,7 +86,7 @@ impl Kernels for Scalar {
         for (row, (max, sum)) in maxes.iter().zip(sums).enumerate() {
             let mut total = 0.0;
             for x in rows.row(row) {
-                *x = libm::expf((*x - max) * scale);
+                *x = exp((*x - max) * scale);
                 total += *x;
             }
             *sum += total;

@@ -20,14 +20,14 @@ mod step;
 
 use core::ops::Range;
 
-use self::step::{Strip, Tile};
+use self::step::{Strip, Tile, padded};
 use crate::backend::tile::{BLOCK, KEYS, PACKS_KEYS, PACKS_VALUES, STRIP};
 use crate::matrix::ALL;
 use crate::options::{Scaling, Window};
 use crate::primitives::NO_SCORE_YET;
-use crate::scratch::Workspace;
+use crate::scratch::{Packed, Workspace};
 use crate::tensor::Run;
-use crate::{Attention, Backend, Mask, Shape, Storage, TensorMut};
+use crate::{Attention, Backend, Mask, Matrix, Shape, Storage, TensorMut};
 
 pub(crate) fn run<T: Storage>(
     attention: &Attention<'_, T>,
@@ -110,7 +110,7 @@ impl<'a, T: Storage> Plan<'a, T> {
         while let Some(tile) = self.next_tile(run, &mut keys, tile_len) {
             self.step(&mut strip, &tile, scores);
         }
-        self.normalise(strip.output, strip.sums);
+        self.normalise(&mut strip.output, strip.sums);
     }
 
     /// Several strips, which share the packing of each tile.
@@ -144,11 +144,33 @@ impl<'a, T: Storage> Plan<'a, T> {
                     let (queries, output) =
                         (queries.part(rows.clone(), ALL), output.part(rows, ALL));
                     let mut strip = Strip { run, queries, output, maxes, sums };
-                    self.step(&mut strip, &tile.packed_part(packed, seen), work.scores);
+                    self.packed_step(&mut strip, &tile, packed, seen, work.scores);
                 }
             }
         }
-        self.normalise(output, sums.as_flattened_mut());
+        self.normalise(&mut output, sums.as_flattened_mut());
+    }
+
+    /// A step over the keys `seen` of a packed tile, counted from its first.
+    #[inline(always)]
+    fn packed_step(
+        &self,
+        strip: &mut Strip<'_>,
+        tile: &Tile<'_, T>,
+        packed: &Packed<'_>,
+        seen: Range<usize>,
+        scores: &mut [f32],
+    ) {
+        let keys = packed.keys.view().part(ALL, seen.start..seen.start + padded(seen.len()));
+        let values =
+            if PACKS_VALUES { packed.values.view().part(seen.clone(), ALL) } else { Matrix::EMPTY };
+        let part = Tile {
+            span: tile.span.start + seen.start..tile.span.start + seen.end,
+            keys: Matrix::EMPTY,
+            values: tile.values.part(seen, ALL),
+            packed: Some(&[keys, values]),
+        };
+        self.step(strip, &part, scores);
     }
 
     /// The keys that any query of the run may see.

@@ -6,9 +6,7 @@ use super::Plan;
 use crate::backend::Write;
 use crate::backend::tile::{LANES, PACKS_KEYS, PACKS_VALUES, STRIP};
 use crate::mask::hide_outside;
-use crate::matrix::ALL;
 use crate::primitives::raise_maxes;
-use crate::scratch::Packed;
 use crate::tensor::Run;
 use crate::{Matrix, MatrixMut, Storage};
 
@@ -28,28 +26,12 @@ pub struct Tile<'a, T> {
     pub keys: Matrix<'a, T>,
     pub values: Matrix<'a, T>,
     /// The keys transposed, which then stand in for `keys`, and the values if they are packed too.
-    pub packed: Option<(Matrix<'a>, Matrix<'a>)>,
-}
-
-impl<'a, T> Tile<'a, T> {
-    /// Some of the keys of a tile that has been packed, counted from its first.
-    #[inline(always)]
-    pub fn packed_part(&self, packed: &'a Packed<'_>, keys: Range<usize>) -> Self {
-        let transposed = packed.keys.view().part(ALL, keys.start..keys.start + padded(keys.len()));
-        let values =
-            if PACKS_VALUES { packed.values.view().part(keys.clone(), ALL) } else { Matrix::EMPTY };
-        Self {
-            span: self.span.start + keys.start..self.span.start + keys.end,
-            keys: Matrix::EMPTY,
-            values: self.values.part(keys, ALL),
-            packed: Some((transposed, values)),
-        }
-    }
+    pub packed: Option<&'a [Matrix<'a>; 2]>,
 }
 
 /// Score rows are padded to whole vectors, and the padding is masked like any hidden key.
 #[inline(always)]
-const fn padded(keys: usize) -> usize {
+pub const fn padded(keys: usize) -> usize {
     keys.wrapping_add(LANES - 1) / LANES * LANES
 }
 
@@ -67,22 +49,22 @@ impl<T: Storage> Plan<'_, T> {
         let Ok(mut scores) = MatrixMut::strided(scores, run.len, width, width) else { return };
 
         match tile.packed {
-            Some((keys, _)) if PACKS_KEYS => {
+            Some(&[keys, _]) if PACKS_KEYS => {
                 self.backend.product(strip.queries, keys, scores.reborrow(), Write::Set);
             }
             _ => self.backend.dots(strip.queries, tile.keys, scores.reborrow(), Write::Set),
         }
         if masked || self.scaling.is_some() {
-            self.scale_and_mask(run, keys, scores.reborrow());
+            self.scale_and_mask(run, keys, &mut scores);
         }
         if len != width || !self.window.allows_all(run.row, run.last_row(), keys) {
-            self.hide_outside_window(run, keys, scores.reborrow());
+            self.hide_outside_window(run, keys, &mut scores);
         }
         let write = self.exponentiate(strip, &mut scores);
 
         let (weights, output) = (scores.view(), strip.output.reborrow());
         match tile.packed {
-            Some((_, values)) if PACKS_VALUES => {
+            Some(&[_, values]) if PACKS_VALUES => {
                 self.backend.product(weights, values, output, write)
             }
             _ => self.backend.product(weights, tile.values, output, write),
@@ -96,7 +78,7 @@ impl<T: Storage> Plan<'_, T> {
     }
 
     #[inline(never)]
-    fn scale_and_mask(&self, run: &Run, keys: &Range<usize>, mut scores: MatrixMut<'_>) {
+    fn scale_and_mask(&self, run: &Run, keys: &Range<usize>, scores: &mut MatrixMut<'_>) {
         let mask = self.attention.mask.as_ref();
         for row in 0..run.len {
             let scores = scores.row(row).get_mut(..keys.len()).unwrap_or_default();
@@ -106,7 +88,7 @@ impl<T: Storage> Plan<'_, T> {
     }
 
     #[inline(never)]
-    fn hide_outside_window(&self, run: &Run, keys: &Range<usize>, mut scores: MatrixMut<'_>) {
+    fn hide_outside_window(&self, run: &Run, keys: &Range<usize>, scores: &mut MatrixMut<'_>) {
         let window = self.window.over(keys);
         for row in 0..run.len {
             hide_outside(scores.row(row), window.allowed(run.at(row).1));
@@ -117,12 +99,12 @@ impl<T: Storage> Plan<'_, T> {
     /// strip has gathered so far to the same scale. Returns how the new share joins the output.
     #[inline(always)]
     fn exponentiate(&self, strip: &mut Strip<'_>, scores: &mut MatrixMut<'_>) -> Write {
-        let old_maxes = *strip.maxes;
+        let mut old_maxes = *strip.maxes;
         raise_maxes(self.backend, scores, strip.maxes);
         // The largest score adds 1 to a sum, so a sum of 0 means that no key was seen yet.
         let is_first = strip.sums.iter().fold(0, |bits, sum| bits | sum.to_bits()) == 0;
         if !is_first {
-            self.fade(strip, old_maxes);
+            self.fade(strip, &mut old_maxes);
         }
         self.backend.exp_rows(scores.reborrow(), strip.maxes, self.exp_scale, strip.sums);
         if is_first { Write::Set } else { Write::Add }
@@ -130,33 +112,29 @@ impl<T: Storage> Plan<'_, T> {
 
     /// Scales down what each row has gathered, by as much as its max has risen.
     #[inline(never)]
-    fn fade(&self, strip: &mut Strip<'_>, old_maxes: [f32; STRIP]) {
-        if old_maxes != *strip.maxes {
-            let mut fades = old_maxes;
+    fn fade(&self, strip: &mut Strip<'_>, old_maxes: &mut [f32; STRIP]) {
+        if old_maxes != strip.maxes {
+            let fades = old_maxes;
             fades.iter_mut().zip(&*strip.maxes).for_each(|(fade, &new)| *fade -= new);
-            let exponents = MatrixMut::from_row(&mut fades);
+            let exponents = MatrixMut::from_row(fades);
             self.backend.exp_rows(exponents, &[0.0], self.exp_scale, &mut [0.0]);
-            self.backend.scale_rows(strip.output.reborrow(), &fades);
-            strip.sums.iter_mut().zip(&fades).for_each(|(sum, fade)| *sum *= fade);
+            self.backend.scale_rows(strip.output.reborrow(), fades);
+            strip.sums.iter_mut().zip(fades).for_each(|(sum, fade)| *sum *= *fade);
         }
     }
 
     /// Divides each row by its sum. A row that saw no key becomes zeros.
-    #[inline(always)]
-    pub(super) fn normalise(&self, mut output: MatrixMut<'_>, sums: &mut [f32]) {
+    #[cfg_attr(helium, inline(always))]
+    #[cfg_attr(not(helium), inline(never))]
+    pub(super) fn normalise(&self, output: &mut MatrixMut<'_>, sums: &mut [f32]) {
         for (row, sum) in sums.iter_mut().take(output.rows()).enumerate() {
             if *sum == 0.0 {
-                clear(output.reborrow(), row);
+                core::hint::cold_path();
+                output.row(row).fill(0.0);
             } else {
                 *sum = sum.recip();
             }
         }
-        self.backend.scale_rows(output, sums);
+        self.backend.scale_rows(output.reborrow(), sums);
     }
-}
-
-#[cold]
-#[inline(never)]
-fn clear(mut output: MatrixMut<'_>, row: usize) {
-    output.row(row).fill(0.0);
 }

@@ -29,9 +29,10 @@ fn stack_pointer() -> *mut u32 {
     pointer
 }
 
-/// The bytes of stack that the call writes to.
+/// The bytes of stack that `Attention::run` writes to, and those of the `Attention` itself.
 #[inline(never)]
 fn depth<T: Storage>(call: &mut Call<'_, T>) -> usize {
+    let attention = call.prepare().unwrap();
     let top = stack_pointer();
     let mut words = PAINTED_WORDS;
     // SAFETY: the words below the stack pointer are free RAM, as no interrupt is enabled. These
@@ -41,13 +42,13 @@ fn depth<T: Storage>(call: &mut Call<'_, T>) -> usize {
             top.sub(words).write_volatile(PAINT);
             words -= 1;
         }
-        assert!(black_box(call).attend().is_ok());
+        assert!(black_box(call).run(black_box(&attention)).is_ok());
         words = PAINTED_WORDS;
         while top.sub(words).read_volatile() == PAINT {
             words -= 1;
         }
     }
-    words * size_of::<u32>()
+    words * size_of::<u32>() + size_of_val(&attention)
 }
 
 fn deepest<T: Storage, const DIM: usize>(from_f32: fn(f32) -> T) -> usize {

@@ -13,14 +13,17 @@ pub const PACK_FROM: usize = usize::MAX;
 /// `vldm` loads whole words.
 pub const ALIGN: usize = 4;
 
-/// The pairs of terms in one turn of a loop. A build for size saves flash for a few percent.
+// A build for size gives up some speed to halve these routines' flash.
+/// The pairs of terms in one turn of a loop.
 const UNROLL: usize = if cfg!(optimize_size) { 1 } else { 2 };
+/// The rows of `b` that share each load of a single row of `a`.
+const DOTS: usize = if cfg!(optimize_size) { 4 } else { 8 };
 
 #[inline(always)]
 pub const fn dots<T: Element>() -> &'static Tiling {
     &Tiling {
         tall: Some((dot_tiles::<T, 4, 4>, 4)),
-        flat: &[(dot_tiles::<T, 1, 8>, 8), (dot_tiles::<T, 1, 1>, 1)],
+        flat: &[(dot_tiles::<T, 1, DOTS>, DOTS), (dot_tiles::<T, 1, 1>, 1)],
     }
 }
 
@@ -55,15 +58,15 @@ unsafe extern "C" fn product_tiles<T: Element, const ROWS: usize, const COLS: us
 
 #[unsafe(naked)]
 pub unsafe extern "C" fn max(pass: &Pass) {
-    assemble!(f32, ["fpu/rows.s", "fpu/max.s"])
+    assemble!(f32, ["fpu/rows.s", "fpu/max.s"], unroll = UNROLL)
 }
 
 #[unsafe(naked)]
 pub unsafe extern "C" fn exp(pass: &Pass, constants: &[f32; 8], scale: f32) {
-    assemble!(f32, ["fpu/rows.s", "fpu/exp.s"])
+    assemble!(f32, ["fpu/rows.s", "fpu/exp.s"], unroll = UNROLL)
 }
 
 #[unsafe(naked)]
 pub unsafe extern "C" fn scale(pass: &Pass) {
-    assemble!(f32, ["fpu/rows.s", "fpu/scale.s"])
+    assemble!(f32, ["fpu/rows.s", "fpu/scale.s"], unroll = UNROLL)
 }

@@ -13,7 +13,6 @@ const TALL: usize = 4;
 /// A routine does as many whole tiles as fit in `cols`, which must be at least one, and leaves `b`,
 /// `c` and `cols` ready for a narrower routine. Distances are in bytes. Routines load neighbouring
 /// fields in pairs, so the order matters.
-#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Job {
     pub a: *const f32,
@@ -30,15 +29,6 @@ pub struct Job {
     /// From one term to the next.
     pub b_step: usize,
     pub c_stride: usize,
-}
-
-impl Job {
-    /// The same job, some rows further down.
-    #[inline(always)]
-    const fn down(&self, rows: usize) -> Self {
-        let a = self.a.wrapping_byte_add(self.a_stride.wrapping_mul(rows));
-        Self { a, c: self.c.wrapping_byte_add(self.c_stride.wrapping_mul(rows)), ..*self }
-    }
 }
 
 /// A routine, and the width of its tiles: a power of two.
@@ -153,25 +143,28 @@ unsafe fn row(tiling: &Tiling, job: &mut Job) {
 /// # Safety
 /// As for [`cover`].
 #[inline(never)]
-unsafe fn strips(tiling: &Tiling, job: &Job, rows: usize) {
-    let mut done = 0;
-    while done < rows {
-        let (mut strip, mut height) = (job.down(done), 1);
+unsafe fn strips(tiling: &Tiling, job: &mut Job, rows: usize) {
+    let whole = (job.b, job.c, job.cols);
+    // What is left of a row, and the row from which tall tiles have yet to take their share.
+    let (mut rest, mut untouched) = (whole, 0);
+    for index in 0..rows {
+        let offset = job.c_stride.wrapping_mul(index);
+        if index >= untouched {
+            rest = whole;
+        }
+        (job.b, job.c, job.cols) = (rest.0, rest.1.wrapping_byte_add(offset), rest.2);
         if let Some((routine, width)) = tiling.tall
-            && rows - done >= TALL
+            && index >= untouched
+            && rows - index >= TALL
             && job.cols >= width
         {
             // SAFETY: a whole tile fits.
-            unsafe { routine(&mut strip) };
-            height = TALL;
+            unsafe { routine(job) };
+            (rest, untouched) = ((job.b, job.c.wrapping_byte_sub(offset), job.cols), index + TALL);
         }
-        if strip.cols > 0 {
-            for below in 0..height {
-                // SAFETY: the row is one of the caller's.
-                unsafe { row(tiling, &mut strip.down(below)) };
-            }
-        }
-        done += height;
+        // SAFETY: the row is one of the caller's.
+        unsafe { row(tiling, job) };
+        job.a = job.a.wrapping_byte_add(job.a_stride);
     }
 }
 
@@ -185,7 +178,9 @@ unsafe fn clear(job: &Job, rows: usize) {
     if job.add == 0 {
         for row in 0..rows {
             // SAFETY: the row has `cols` elements.
-            unsafe { job.down(row).c.write_bytes(0, job.cols) };
+            unsafe {
+                job.c.wrapping_byte_add(job.c_stride.wrapping_mul(row)).write_bytes(0, job.cols)
+            };
         }
     }
 }

@@ -1,5 +1,5 @@
-@ c = a * transpose(b), in tiles of 4 x 4, 1 x 8 or 1 x 1. Each column of a tile has its own
-@ pointer, to a row of b.
+@ c = a * transpose(b), in tiles of 4 x 4, or of one row and 8, 4 or 1 columns. Each column of a
+@ tile has its own pointer, to a row of b.
 
 b_1     .req r5
 b_2     .req r6

@@ -1,4 +1,5 @@
-@ What the FPU's passes over rows share: the walk along each row, four elements at a time.
+@ What the FPU's passes over rows share: the walk along each row, four elements at a time
+@ unless the build is for size.
 @
 @   s0-s3    the elements
 @   s4       the row's own number: its max, or its factor
@@ -17,24 +18,28 @@ sums    .req r6
     ldm     r0, {{at, skip, rows, cols, numbers, sums}}
     sub     skip, skip, cols, lsl #2
 1:  begin_row
+  .if {unroll} == 1
+    mov     count, cols
+  .else
     subs    count, cols, #4
     blo     3f
 2:
-  .if \stores
-    vldmia  at, {{s0-s3}}
-  .else
-    vldmia  at!, {{s0-s3}}
-  .endif
-  .irp x, s0, s1, s2, s3
-    element \x
-  .endr
-  .if \stores
-    vstmia  at!, {{s0-s3}}
-  .endif
+    .if \stores
+      vldmia at, {{s0-s3}}
+    .else
+      vldmia at!, {{s0-s3}}
+    .endif
+    .irp x, s0, s1, s2, s3
+      element \x
+    .endr
+    .if \stores
+      vstmia at!, {{s0-s3}}
+    .endif
     subs    count, #4
     bhs     2b
 3:  adds    count, #4
     beq     5f
+  .endif
 4:  vldmia  at!, {{s0}}
     element s0
   .if \stores
