@@ -24,6 +24,10 @@
 //! # Ok::<(), attnscope_kernel::Error>(())
 //! ```
 
+mod stages;
+
+pub use stages::{Piece, Stages, Step};
+
 use crate::{
     Attention, Error, KvCache, Linear, MIN_SCRATCH_LEN, Mask, Matrix, MatrixMut, Options, Shape,
     Storage, Tensor, TensorMut,

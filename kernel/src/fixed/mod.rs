@@ -21,6 +21,7 @@ mod layer;
 
 pub use attention::Attention;
 pub use cache::KvCache;
+pub use layer::{Layer, Projection};
 
 /// Fails the build unless the query heads divide among the key-value heads.
 struct Groups<const HEADS: usize, const KV_HEADS: usize>;

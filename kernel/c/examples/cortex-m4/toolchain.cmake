@@ -1,0 +1,14 @@
+# A Cortex-M4F in QEMU's mps2-an386 machine, printing through semihosting.
+
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR arm)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+
+# These two must agree on the float ABI: both pass floats in FPU registers.
+set(CMAKE_C_FLAGS_INIT "-mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard")
+set(ATTNSCOPE_RUST_TARGET thumbv7em-none-eabihf CACHE STRING "")
+
+set(CMAKE_EXE_LINKER_FLAGS_INIT
+    "--specs=rdimon.specs -Wl,--section-start=.vectors=0,--undefined=vectors,-z,noexecstack")
+set(STARTUP "${CMAKE_CURRENT_LIST_DIR}/startup.c")

@@ -1,0 +1,766 @@
+/* attnscope: attention, softmax(Q K^T / sqrt(d)) V, for C99 and C++. MIT OR Apache-2.0.
+ *
+ * Link libattnscope_c.a, or the CMake target attnscope::attnscope. docs/linking.md is the guide.
+ *
+ *     static float q[2][8][16], k[2][8][16], v[2][8][16], out[2][8][16];
+ *     static float scratch[ATTNSCOPE_SCRATCH_LEN(16, 16)];
+ *     const attnscope_tensor queries = ATTNSCOPE_TENSOR(q, 2, 8, 16);
+ *     const attnscope_tensor keys = ATTNSCOPE_TENSOR(k, 2, 8, 16);
+ *     const attnscope_tensor values = ATTNSCOPE_TENSOR(v, 2, 8, 16);
+ *     const attnscope_output output = ATTNSCOPE_OUTPUT(out, 2, 8, 16);
+ *     attnscope_status status =
+ *         attnscope_attend_f32(&queries, &keys, &values, NULL, &output, scratch, sizeof scratch);
+ *
+ * - You own all memory. The library never allocates, aborts or blocks, and any thread or interrupt
+ *   may call it with buffers of its own.
+ * - A `size` counts bytes, as `sizeof` does. A `len` counts elements.
+ * - A null, misaligned, overlapping or too-small buffer, or a size that overflows, gives an error
+ *   code, and leaves outputs and caches as they were. A buffer of no elements may be null.
+ * - What the library cannot check is up to you: a pointer leads to as much live memory as its type
+ *   or its size says, a string ends in a zero, and nothing else writes either during the call.
+ * - Later versions only add: functions, flags, dtypes, error codes, and options at the end. */
+
+#ifndef ATTNSCOPE_H
+#define ATTNSCOPE_H
+
+/* Generated from kernel/c by `UPDATE=1 cargo test -p attnscope-c`. Do not edit. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/** The version of this interface. It goes up when something is added. */
+#define ATTNSCOPE_INTERFACE_VERSION 1
+
+/** Initializes an `attnscope_tensor` over a whole `float` array (not a pointer). */
+#define ATTNSCOPE_TENSOR(array, heads, rows, cols) \
+  ATTNSCOPE_TENSOR_OF(ATTNSCOPE_F32, array, heads, rows, cols)
+
+/** Initializes an `attnscope_tensor` over a whole array of any `attnscope_dtype`. */
+#define ATTNSCOPE_TENSOR_OF(dtype, array, heads, rows, cols) \
+  { (array), sizeof(array), (dtype), (heads), (rows), (cols), 0, 0 }
+
+/** Initializes an `attnscope_output` over a whole `float` array. */
+#define ATTNSCOPE_OUTPUT(array, heads, rows, cols) ATTNSCOPE_TENSOR(array, heads, rows, cols)
+
+/**
+ * The floats of scratch that run heads of these sizes at full speed, for any number of heads,
+ * queries and keys. Only processors with SIMD gain from more than the least.
+ */
+#if defined(__SSE2__) || defined(_M_X64) || defined(__aarch64__) || defined(_M_ARM64) || \
+    defined(__ARM_NEON) || defined(__wasm_simd128__)
+#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (2607 + 144 * (key_dim) + 128 * (value_dim))
+#elif defined(__ARM_FEATURE_MVE)
+#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (320 + 68 * (key_dim) + 0 * (value_dim))
+#else
+#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (320)
+#endif
+
+/** The least scratch that runs any shape. It is full speed for a few queries, as in decoding. */
+#define ATTNSCOPE_MIN_SCRATCH_LEN ATTNSCOPE_SCRATCH_LEN(0, 0)
+
+/** The elements, `float` or `attnscope_f16`, of a cache's memory. */
+#define ATTNSCOPE_CACHE_LEN(kv_heads, capacity, key_dim, value_dim) \
+  ((size_t)(kv_heads) * (capacity) * ((key_dim) + (value_dim)))
+
+/** The floats of work with which a layer lets `frames` frames attend to `memory_frames`. */
+#define ATTNSCOPE_LAYER_WORK_LEN(width, heads, frames, memory_frames) \
+  ((size_t)2 * (width) * ((frames) + (memory_frames)) + \
+   ATTNSCOPE_MAX_(memory_frames, ATTNSCOPE_SCRATCH_LEN((width) / (heads), (width) / (heads))))
+
+/** The floats of work with which a layer takes one frame through a cache of this capacity. */
+#define ATTNSCOPE_LAYER_STEP_LEN(width, capacity) \
+  ((size_t)4 * (width) + ATTNSCOPE_MAX_(capacity, ATTNSCOPE_MIN_SCRATCH_LEN))
+
+#define ATTNSCOPE_MAX_(a, b) ((size_t)(a) > (size_t)(b) ? (size_t)(a) : (size_t)(b))
+
+/**
+ * Allow only keys `j <= p`.
+ */
+#define ATTNSCOPE_CAUSAL 1
+
+/**
+ * Use the options' `look_back`.
+ */
+#define ATTNSCOPE_LOOK_BACK 2
+
+/**
+ * Use the options' `look_ahead`.
+ */
+#define ATTNSCOPE_LOOK_AHEAD 4
+
+/**
+ * Use the options' `offset`.
+ */
+#define ATTNSCOPE_OFFSET 8
+
+/**
+ * Use the options' `scale`.
+ */
+#define ATTNSCOPE_SCALE 16
+
+/**
+ * Use the options' `softcap`.
+ */
+#define ATTNSCOPE_SOFTCAP 32
+
+/**
+ * Use the options' `mask`.
+ */
+#define ATTNSCOPE_MASK 64
+
+/**
+ * `ATTNSCOPE_OK`, or one of the `ATTNSCOPE_ERROR_` codes. Later versions may add codes.
+ */
+typedef int32_t attnscope_status;
+
+/**
+ * The type of an array's elements: `ATTNSCOPE_F32`, `ATTNSCOPE_F16` or `ATTNSCOPE_BOOL`.
+ */
+typedef uint32_t attnscope_dtype;
+
+/**
+ * An array of `[heads][rows][cols]` that is read. `ATTNSCOPE_TENSOR` fills one in.
+ */
+typedef struct attnscope_tensor {
+  /**
+   * The first element.
+   */
+  const void *data;
+  /**
+   * The bytes at `data`. There may be more than the shape needs.
+   */
+  size_t size;
+  /**
+   * The type of the elements.
+   */
+  attnscope_dtype dtype;
+  /**
+   * The number of heads: 1 for a plain matrix.
+   */
+  size_t heads;
+  /**
+   * The number of rows in a head: tokens, or frames.
+   */
+  size_t rows;
+  /**
+   * The length of a row.
+   */
+  size_t cols;
+  /**
+   * The elements from one head to the next, or 0 for `rows` rows.
+   */
+  size_t head_stride;
+  /**
+   * The elements from one row to the next, or 0 for `cols`.
+   */
+  size_t row_stride;
+} attnscope_tensor;
+
+/**
+ * Which keys a query sees, and how its scores are scaled.
+ *
+ * Query `i` stands at position `p = i + offset` among the keys. The steps run in the order scale,
+ * softcap, mask, softmax. A null pointer, or all zeros, lets every query see every key.
+ *
+ * Each field has a flag, and must be 0 without it. Later versions add fields at the end, and read
+ * them only when their flags are set.
+ */
+typedef struct attnscope_options {
+  /**
+   * `ATTNSCOPE_CAUSAL` and the flags of the fields in use, joined with `|`.
+   */
+  uint32_t flags;
+  /**
+   * Allows only keys `j >= p - look_back`.
+   */
+  size_t look_back;
+  /**
+   * Allows only keys `j <= p + look_ahead`.
+   */
+  size_t look_ahead;
+  /**
+   * The first query's position, instead of `keys - queries`.
+   */
+  ptrdiff_t offset;
+  /**
+   * Multiplies the dot products, instead of `1 / sqrt(key_dim)`. It must be finite.
+   */
+  float scale;
+  /**
+   * Squashes each score `s` to `softcap * tanh(s / softcap)`. It must be finite and above 0.
+   */
+  float softcap;
+  /**
+   * A mask of `[heads][queries][keys]`, where a size of 1 applies to all.
+   *
+   * With `ATTNSCOPE_BOOL`, 1 means attend, which is the opposite of PyTorch's
+   * `nn.MultiheadAttention`. With `ATTNSCOPE_F32` it is added to the scores.
+   */
+  const struct attnscope_tensor *mask;
+} attnscope_options;
+
+/**
+ * An array of `[heads][rows][cols]` that is written. `ATTNSCOPE_OUTPUT` fills one in.
+ */
+typedef struct attnscope_output {
+  /**
+   * The first element.
+   */
+  void *data;
+  /**
+   * The bytes at `data`. There may be more than the shape needs.
+   */
+  size_t size;
+  /**
+   * `ATTNSCOPE_F32`.
+   */
+  attnscope_dtype dtype;
+  /**
+   * The number of heads: 1 for a plain matrix.
+   */
+  size_t heads;
+  /**
+   * The number of rows in a head: tokens, or frames.
+   */
+  size_t rows;
+  /**
+   * The length of a row.
+   */
+  size_t cols;
+  /**
+   * The elements from one head to the next, or 0 for `rows` rows.
+   */
+  size_t head_stride;
+  /**
+   * The elements from one row to the next, or 0 for `cols`.
+   */
+  size_t row_stride;
+} attnscope_output;
+
+/**
+ * The bits of an IEEE 754 half-precision number, as in `__fp16` and `_Float16`.
+ */
+typedef uint16_t attnscope_f16;
+
+/**
+ * The bookkeeping of a key-value cache, whose keys and values lie in memory that you give to
+ * `attnscope_cache_init`. It needs no clean-up.
+ */
+typedef struct attnscope_cache {
+  /**
+   * Not for reading or writing.
+   */
+  size_t opaque[16];
+} attnscope_cache;
+
+/**
+ * `y = W * x + b`, with `W` as `[outputs][inputs]`, the way PyTorch's `nn.Linear` stores it.
+ */
+typedef struct attnscope_linear {
+  /**
+   * `W`. On a Cortex-M, f16 weights are fastest at a multiple of 4 bytes.
+   */
+  const void *weights;
+  /**
+   * The bytes at `weights`.
+   */
+  size_t weights_size;
+  /**
+   * The weights' type: `ATTNSCOPE_F32` or `ATTNSCOPE_F16`.
+   */
+  attnscope_dtype dtype;
+  /**
+   * The length of `x`.
+   */
+  size_t inputs;
+  /**
+   * The length of `y`.
+   */
+  size_t outputs;
+  /**
+   * `b`, or null.
+   */
+  const float *bias;
+  /**
+   * The bytes at `bias`, or 0 without one.
+   */
+  size_t bias_size;
+} attnscope_linear;
+
+/**
+ * PyTorch's `nn.MultiheadAttention`, over weights that can stay in flash.
+ * `attnscope layer -o attention.h` writes one from a state dict.
+ */
+typedef struct attnscope_layer {
+  /**
+   * The number of query heads.
+   */
+  size_t heads;
+  /**
+   * From a frame to its queries, heads side by side.
+   */
+  struct attnscope_linear query;
+  /**
+   * From a frame of the memory to its keys. Fewer keys than queries make grouped heads.
+   */
+  struct attnscope_linear key;
+  /**
+   * From a frame of the memory to its values.
+   */
+  struct attnscope_linear value;
+  /**
+   * From the heads' outputs, side by side, to the layer's.
+   */
+  struct attnscope_linear output;
+  /**
+   * May be null.
+   */
+  const struct attnscope_options *options;
+} attnscope_layer;
+
+/**
+ * Frames weights and tensors for `attnscope live`, through 256 bytes of stack.
+ *
+ * A run is `attnscope_send_description`, `attnscope_send_begin`, any rows and tensors, then
+ * `attnscope_send_end`. Describing the board before every run lets the explorer join at any time.
+ */
+typedef struct attnscope_sender {
+  /**
+   * Not for reading or writing.
+   */
+  size_t opaque[12];
+} attnscope_sender;
+
+/**
+ * Sends all `size` bytes, at most 256, to a serial port, and returns whether it could.
+ * It must not call this library with the buffers of the call that it serves.
+ */
+typedef bool (*attnscope_write)(void *context, const uint8_t *bytes, size_t size);
+
+/**
+ * The call did its work.
+ */
+#define ATTNSCOPE_OK 0
+
+/**
+ * A pointer that is needed is null.
+ */
+#define ATTNSCOPE_ERROR_NULL 1
+
+/**
+ * A pointer is not aligned for its type.
+ */
+#define ATTNSCOPE_ERROR_MISALIGNED 2
+
+/**
+ * Memory that the call writes overlaps another of its buffers, or itself through its strides.
+ */
+#define ATTNSCOPE_ERROR_OVERLAP 3
+
+/**
+ * A buffer is too small for its shape.
+ */
+#define ATTNSCOPE_ERROR_TOO_SMALL 4
+
+/**
+ * A size does not fit the address space.
+ */
+#define ATTNSCOPE_ERROR_OVERFLOW 5
+
+/**
+ * The shapes disagree, or there are no heads or no columns.
+ */
+#define ATTNSCOPE_ERROR_SHAPE 6
+
+/**
+ * A head, a query or a position is past the end.
+ */
+#define ATTNSCOPE_ERROR_INDEX 7
+
+/**
+ * A `dtype` is unknown, or is not one that this argument takes.
+ */
+#define ATTNSCOPE_ERROR_DTYPE 8
+
+/**
+ * A flag is unknown, an option is set without its flag, or a value is not one that is allowed.
+ */
+#define ATTNSCOPE_ERROR_INVALID 9
+
+/**
+ * A cache or a sender has not been through its `_init`.
+ */
+#define ATTNSCOPE_ERROR_UNINITIALIZED 10
+
+/**
+ * The cache has no room for the new tokens.
+ */
+#define ATTNSCOPE_ERROR_FULL 11
+
+/**
+ * The sender's `write` function failed. Some frames may have gone out.
+ */
+#define ATTNSCOPE_ERROR_PORT 12
+
+/**
+ * `float`.
+ */
+#define ATTNSCOPE_F32 0
+
+/**
+ * `attnscope_f16`.
+ */
+#define ATTNSCOPE_F16 1
+
+/**
+ * One byte, 0 or 1. Only for masks.
+ */
+#define ATTNSCOPE_BOOL 2
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * A few words that explain a status, in static memory. Never null.
+ */
+const char *attnscope_status_text(attnscope_status status);
+
+/**
+ * Sets `*size` to the bytes of scratch that run heads of these sizes at full speed, for any
+ * number of heads, queries and keys. `ATTNSCOPE_SCRATCH_LEN` gives it at compile time.
+ */
+attnscope_status attnscope_scratch_size(size_t key_dim, size_t value_dim, size_t *size);
+
+/**
+ * Computes `softmax(queries * keys^T * scale) * values`, with `float` keys and values.
+ *
+ * - `queries`: `[heads][queries][key_dim]`, always `float`.
+ * - `keys`: `[kv_heads][keys][key_dim]`. Head `h` uses key head `h / (heads / kv_heads)`.
+ * - `values`: `[kv_heads][keys][value_dim]`.
+ * - `options`: may be null.
+ * - `output`: `[heads][queries][value_dim]`. A query with no allowed key gives zeros.
+ * - `scratch`: at least `ATTNSCOPE_MIN_SCRATCH_LEN` floats. Its contents do not matter.
+ */
+attnscope_status attnscope_attend_f32(const struct attnscope_tensor *queries,
+                                      const struct attnscope_tensor *keys,
+                                      const struct attnscope_tensor *values,
+                                      const struct attnscope_options *options,
+                                      const struct attnscope_output *output,
+                                      float *scratch,
+                                      size_t scratch_size);
+
+/**
+ * Like `attnscope_attend_f32`, with keys and values of `ATTNSCOPE_F16`. Every sum is `float`.
+ */
+attnscope_status attnscope_attend_f16(const struct attnscope_tensor *queries,
+                                      const struct attnscope_tensor *keys,
+                                      const struct attnscope_tensor *values,
+                                      const struct attnscope_options *options,
+                                      const struct attnscope_output *output,
+                                      float *scratch,
+                                      size_t scratch_size);
+
+/**
+ * Writes one query's attention weights to `row`, one for each of the `float` keys.
+ */
+attnscope_status attnscope_weights_f32(const struct attnscope_tensor *queries,
+                                       const struct attnscope_tensor *keys,
+                                       const struct attnscope_options *options,
+                                       size_t head,
+                                       size_t query,
+                                       float *row,
+                                       size_t row_size);
+
+/**
+ * Like `attnscope_weights_f32`, with keys of `ATTNSCOPE_F16`.
+ */
+attnscope_status attnscope_weights_f16(const struct attnscope_tensor *queries,
+                                       const struct attnscope_tensor *keys,
+                                       const struct attnscope_options *options,
+                                       size_t head,
+                                       size_t query,
+                                       float *row,
+                                       size_t row_size);
+
+/**
+ * Writes the name of the back end in use, such as "avx2" or "cortex-m", with its final zero.
+ * 16 bytes are enough.
+ */
+attnscope_status attnscope_backend_name(char *name, size_t name_size);
+
+/**
+ * Sets `*result` to the dot product of two vectors of `len` elements.
+ */
+attnscope_status attnscope_dot_f32(const float *a, const float *b, size_t len, float *result);
+
+/**
+ * Like `attnscope_dot_f32`, where `b` is f16. The sum is `float`.
+ */
+attnscope_status attnscope_dot_f16(const float *a,
+                                   const attnscope_f16 *b,
+                                   size_t len,
+                                   float *result);
+
+/**
+ * Turns `len` scores of any size into weights that sum to 1, in place.
+ * `-INFINITY` gives exactly 0, and a row of nothing else gives zeros.
+ */
+attnscope_status attnscope_softmax(float *scores, size_t len);
+
+/**
+ * Replaces each of `len` values `x <= 0` with `exp(x)`: the softmax's own `exp`.
+ * Its relative error is under 1e-6 down to -87. What it gives above 0 is unspecified.
+ */
+attnscope_status attnscope_exp(float *values, size_t len);
+
+/**
+ * Sets to `-INFINITY` the score of every key `j > i + offset` in each row `i` of one head.
+ */
+attnscope_status attnscope_causal_mask(const struct attnscope_output *scores, ptrdiff_t offset);
+
+/**
+ * Rounds `len` floats to the nearest f16. Those beyond 65504 in size saturate.
+ */
+attnscope_status attnscope_narrow(const float *from, attnscope_f16 *to, size_t len);
+
+/**
+ * Converts `len` f16 numbers to floats, exactly.
+ */
+attnscope_status attnscope_widen(const attnscope_f16 *from, float *to, size_t len);
+
+/**
+ * Sets `*size` to the bytes of memory that a cache of `ATTNSCOPE_F32` or `ATTNSCOPE_F16` needs
+ * for `capacity` tokens. `ATTNSCOPE_CACHE_LEN` gives it at compile time.
+ */
+attnscope_status attnscope_cache_size(attnscope_dtype dtype,
+                                      size_t kv_heads,
+                                      size_t capacity,
+                                      size_t key_dim,
+                                      size_t value_dim,
+                                      size_t *size);
+
+/**
+ * Makes an empty cache over `memory`, which must outlive it and be aligned for `dtype`.
+ */
+attnscope_status attnscope_cache_init(struct attnscope_cache *cache,
+                                      attnscope_dtype dtype,
+                                      size_t kv_heads,
+                                      size_t capacity,
+                                      size_t key_dim,
+                                      size_t value_dim,
+                                      void *memory,
+                                      size_t memory_size);
+
+/**
+ * Forgets every token.
+ */
+attnscope_status attnscope_cache_clear(struct attnscope_cache *cache);
+
+/**
+ * Sets `*tokens` to the number of tokens held.
+ */
+attnscope_status attnscope_cache_tokens(struct attnscope_cache *cache, size_t *tokens);
+
+/**
+ * Stores `float` keys and values of `[kv_heads][tokens][...]`. If they do not all fit, it stores
+ * none and gives `ATTNSCOPE_ERROR_FULL`.
+ */
+attnscope_status attnscope_cache_append(struct attnscope_cache *cache,
+                                        const struct attnscope_tensor *keys,
+                                        const struct attnscope_tensor *values);
+
+/**
+ * Like `attnscope_cache_append`, but a full cache is a ring, and forgets its oldest tokens.
+ */
+attnscope_status attnscope_cache_slide(struct attnscope_cache *cache,
+                                       const struct attnscope_tensor *keys,
+                                       const struct attnscope_tensor *values);
+
+/**
+ * Like `attnscope_attend_f32`, with the tokens held as the keys and values, oldest first.
+ */
+attnscope_status attnscope_cache_attend(struct attnscope_cache *cache,
+                                        const struct attnscope_tensor *queries,
+                                        const struct attnscope_options *options,
+                                        const struct attnscope_output *output,
+                                        float *scratch,
+                                        size_t scratch_size);
+
+/**
+ * Like `attnscope_weights_f32`, with the tokens held as the keys, oldest first.
+ */
+attnscope_status attnscope_cache_weights(struct attnscope_cache *cache,
+                                         const struct attnscope_tensor *queries,
+                                         const struct attnscope_options *options,
+                                         size_t head,
+                                         size_t query,
+                                         float *row,
+                                         size_t row_size);
+
+/**
+ * Slides in any number of new tokens, and lets each attend to itself and the `capacity - 1`
+ * before it. The attention is always causal, ignores `offset` and takes no mask.
+ * `ATTNSCOPE_MIN_SCRATCH_LEN` floats of scratch are full speed for one token at a time.
+ */
+attnscope_status attnscope_cache_stream(struct attnscope_cache *cache,
+                                        const struct attnscope_tensor *queries,
+                                        const struct attnscope_tensor *keys,
+                                        const struct attnscope_tensor *values,
+                                        const struct attnscope_options *options,
+                                        const struct attnscope_output *output,
+                                        float *scratch,
+                                        size_t scratch_size);
+
+/**
+ * Applies `linear` to each row of `input`, `[1][rows][inputs]`, giving `[1][rows][outputs]`.
+ */
+attnscope_status attnscope_linear_apply(const struct attnscope_linear *linear,
+                                        const struct attnscope_tensor *input,
+                                        const struct attnscope_output *output);
+
+/**
+ * Sets `*size` to the bytes of work that run `frames` frames against `memory_frames` at full
+ * speed. Except in cross-attention the two are the same. `ATTNSCOPE_LAYER_WORK_LEN` gives it at
+ * compile time.
+ */
+attnscope_status attnscope_layer_work_size(const struct attnscope_layer *layer,
+                                           size_t frames,
+                                           size_t memory_frames,
+                                           size_t *size);
+
+/**
+ * Runs a layer over a window of frames.
+ *
+ * - `input`: `[1][frames][query.inputs]`.
+ * - `memory`: `[1][memory_frames][key.inputs]` for cross-attention, or null for self-attention.
+ * - `output`: `[1][frames][output.outputs]`.
+ * - `work`: see `ATTNSCOPE_LAYER_WORK_LEN`. Its contents do not matter.
+ */
+attnscope_status attnscope_layer_run(const struct attnscope_layer *layer,
+                                     const struct attnscope_tensor *input,
+                                     const struct attnscope_tensor *memory,
+                                     const struct attnscope_output *output,
+                                     float *work,
+                                     size_t work_size);
+
+/**
+ * Runs a layer on one or more new frames through a ring cache, as `attnscope_cache_stream` does.
+ * For one frame at a time, `ATTNSCOPE_LAYER_STEP_LEN` sizes `work`.
+ */
+attnscope_status attnscope_layer_stream(const struct attnscope_layer *layer,
+                                        struct attnscope_cache *cache,
+                                        const struct attnscope_tensor *input,
+                                        const struct attnscope_output *output,
+                                        float *work,
+                                        size_t work_size);
+
+/**
+ * Does `attnscope_layer_run`, then sends the tensors `q`, `k`, `v`, `weights` and `output`.
+ */
+attnscope_status attnscope_send_layer_run(struct attnscope_sender *sender,
+                                          const struct attnscope_layer *layer,
+                                          const struct attnscope_tensor *input,
+                                          const struct attnscope_tensor *memory,
+                                          const struct attnscope_output *output,
+                                          float *work,
+                                          size_t work_size);
+
+/**
+ * Does `attnscope_layer_stream` for one frame, then sends its stages as row `position` of a run
+ * of `positions` frames. Clear the cache before position 0.
+ */
+attnscope_status attnscope_send_layer_step(struct attnscope_sender *sender,
+                                           uint16_t position,
+                                           uint16_t positions,
+                                           const struct attnscope_layer *layer,
+                                           struct attnscope_cache *cache,
+                                           const struct attnscope_tensor *input,
+                                           const struct attnscope_output *output,
+                                           float *work,
+                                           size_t work_size);
+
+/**
+ * Makes a sender that hands its frames to `write`, along with `context`, which may be null.
+ */
+attnscope_status attnscope_sender_init(struct attnscope_sender *sender,
+                                       attnscope_write write,
+                                       void *context);
+
+/**
+ * Says what the board and its model are. The names are UTF-8, and are cut to 64 bytes.
+ * `positions` is the most queries, and the most keys, in a run.
+ */
+attnscope_status attnscope_send_description(struct attnscope_sender *sender,
+                                            const char *board,
+                                            const char *model,
+                                            uint16_t layers,
+                                            uint16_t heads,
+                                            uint16_t positions,
+                                            bool causal);
+
+/**
+ * Starts a run: one window of time steps, or one sequence of tokens.
+ */
+attnscope_status attnscope_send_begin(struct attnscope_sender *sender, uint16_t positions);
+
+/**
+ * Labels a position, with up to 64 bytes of UTF-8. Without labels, the explorer numbers them.
+ */
+attnscope_status attnscope_send_token(struct attnscope_sender *sender,
+                                      uint16_t position,
+                                      uint32_t id,
+                                      const char *label);
+
+/**
+ * Sends one query's `len` weights, as f16, for the explorer to draw.
+ */
+attnscope_status attnscope_send_row(struct attnscope_sender *sender,
+                                    uint16_t layer,
+                                    uint16_t head,
+                                    uint16_t query,
+                                    const float *weights,
+                                    size_t len);
+
+/**
+ * Sends `len` values of a row-major tensor of up to 4 dimensions, from the index `offset` on.
+ *
+ * Parts may come in any order. `attnscope live --expect` compares the tensors by `name`.
+ */
+attnscope_status attnscope_send_tensor_f32(struct attnscope_sender *sender,
+                                           const char *name,
+                                           const uint16_t *shape,
+                                           size_t rank,
+                                           uint32_t offset,
+                                           const float *values,
+                                           size_t len);
+
+/**
+ * Like `attnscope_send_tensor_f32`, with f16 values.
+ */
+attnscope_status attnscope_send_tensor_f16(struct attnscope_sender *sender,
+                                           const char *name,
+                                           const uint16_t *shape,
+                                           size_t rank,
+                                           uint32_t offset,
+                                           const attnscope_f16 *values,
+                                           size_t len);
+
+/**
+ * Says that computing `positions` positions took `micros` microseconds.
+ */
+attnscope_status attnscope_send_timing(struct attnscope_sender *sender,
+                                       uint16_t positions,
+                                       uint32_t micros);
+
+/**
+ * Ends a run that had `positions` positions.
+ */
+attnscope_status attnscope_send_end(struct attnscope_sender *sender, uint16_t positions);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* ATTNSCOPE_H */

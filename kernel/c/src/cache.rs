@@ -1,0 +1,220 @@
+//! The key-value cache.
+
+use core::ffi::c_void;
+
+use attnscope_kernel::{Cursor, KvCache, Shape, Storage, TensorMut, f16};
+
+use crate::memory::{Call, State, bytes};
+use crate::options::attnscope_options;
+use crate::status::*;
+use crate::tensor::*;
+
+/// The bookkeeping of a key-value cache, whose keys and values lie in memory that you give to
+/// `attnscope_cache_init`. It needs no clean-up.
+#[repr(C)]
+pub struct attnscope_cache {
+    /// Not for reading or writing.
+    pub opaque: [usize; 16],
+}
+
+pub(crate) struct Cache {
+    pub dtype: attnscope_dtype,
+    memory: *mut c_void,
+    keys: Shape,
+    values: Shape,
+    cursor: Cursor,
+}
+
+impl State for Cache {
+    type Home = attnscope_cache;
+    const TAG: usize = 0xa775_cac1;
+}
+
+impl Cache {
+    fn new(dtype: attnscope_dtype, keys: Shape, value_dim: usize) -> Result<Self> {
+        let sizes = [keys.heads, keys.rows, keys.cols, value_dim];
+        require(sizes.iter().all(|&size| size > 0), ATTNSCOPE_ERROR_SHAPE)?;
+        let (memory, values) = (core::ptr::null_mut(), Shape { cols: value_dim, ..keys });
+        Ok(Self { dtype, memory, keys, values, cursor: Cursor::EMPTY })
+    }
+
+    fn elements(&self) -> Result<usize> {
+        let both = self.keys.elements()?.checked_add(self.values.elements()?);
+        both.ok_or(Failure(ATTNSCOPE_ERROR_OVERFLOW))
+    }
+
+    fn size(&self) -> Result<usize> {
+        match self.dtype {
+            ATTNSCOPE_F32 => bytes::<f32>(self.elements()?),
+            ATTNSCOPE_F16 => bytes::<f16>(self.elements()?),
+            _ => Err(Failure(ATTNSCOPE_ERROR_DTYPE)),
+        }
+    }
+
+    pub fn open<'a, T: Storage>(&'a mut self, call: &mut Call<'a>) -> Result<KvCache<'a, T>> {
+        let memory = call.write(self.memory.cast::<T>(), self.elements()?)?;
+        let (keys, values) = memory.split_at_mut_checked(self.keys.elements()?).unwrap_or_default();
+        let (keys, values) =
+            (TensorMut::new(keys, self.keys)?, TensorMut::new(values, self.values)?);
+        Ok(KvCache::new(keys, values, &mut self.cursor)?)
+    }
+}
+
+/// Evaluates `$body` with `$cache` rebound to the kernel's cache of the right storage type.
+macro_rules! with_cache {
+    ($call:ident, $cache:ident, $body:expr) => {{
+        let state = $call.state::<$crate::cache::Cache>($cache)?;
+        if state.dtype == $crate::tensor::ATTNSCOPE_F16 {
+            let $cache = &mut state.open::<attnscope_kernel::f16>($call)?;
+            $body
+        } else {
+            let $cache = &mut state.open::<f32>($call)?;
+            $body
+        }
+    }};
+}
+pub(crate) use with_cache;
+
+/// Sets `*size` to the bytes of memory that a cache of `ATTNSCOPE_F32` or `ATTNSCOPE_F16` needs
+/// for `capacity` tokens. `ATTNSCOPE_CACHE_LEN` gives it at compile time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_size(
+    dtype: attnscope_dtype,
+    kv_heads: usize,
+    capacity: usize,
+    key_dim: usize,
+    value_dim: usize,
+    size: *mut usize,
+) -> attnscope_status {
+    entry!(|call| {
+        let state = Cache::new(dtype, Shape::new(kv_heads, capacity, key_dim), value_dim)?;
+        call.answer(size, state.size()?)
+    })
+}
+
+/// Makes an empty cache over `memory`, which must outlive it and be aligned for `dtype`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_init(
+    cache: *mut attnscope_cache,
+    dtype: attnscope_dtype,
+    kv_heads: usize,
+    capacity: usize,
+    key_dim: usize,
+    value_dim: usize,
+    memory: *mut c_void,
+    memory_size: usize,
+) -> attnscope_status {
+    entry!(|call| {
+        let state = Cache::new(dtype, Shape::new(kv_heads, capacity, key_dim), value_dim)?;
+        require(state.size()? <= memory_size, ATTNSCOPE_ERROR_TOO_SMALL)?;
+        if dtype == ATTNSCOPE_F16 {
+            call.write(memory.cast::<f16>(), state.elements()?)?;
+        } else {
+            call.write(memory.cast::<f32>(), state.elements()?)?;
+        }
+        call.initialize(cache, Cache { memory, ..state })
+    })
+}
+
+/// Forgets every token.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_clear(cache: *mut attnscope_cache) -> attnscope_status {
+    entry!(|call| call.state::<Cache>(cache).map(|state| state.cursor = Cursor::EMPTY))
+}
+
+/// Sets `*tokens` to the number of tokens held.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_tokens(
+    cache: *mut attnscope_cache,
+    tokens: *mut usize,
+) -> attnscope_status {
+    entry!(|call| {
+        let held = call.state::<Cache>(cache)?.cursor.len();
+        call.answer(tokens, held)
+    })
+}
+
+/// Stores `float` keys and values of `[kv_heads][tokens][...]`. If they do not all fit, it stores
+/// none and gives `ATTNSCOPE_ERROR_FULL`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_append(
+    cache: *mut attnscope_cache,
+    keys: *const attnscope_tensor,
+    values: *const attnscope_tensor,
+) -> attnscope_status {
+    entry!(|call| {
+        let (keys, values) = (call.tensor(keys)?, call.tensor(values)?);
+        Ok(with_cache!(call, cache, cache.append(keys, values))?)
+    })
+}
+
+/// Like `attnscope_cache_append`, but a full cache is a ring, and forgets its oldest tokens.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_slide(
+    cache: *mut attnscope_cache,
+    keys: *const attnscope_tensor,
+    values: *const attnscope_tensor,
+) -> attnscope_status {
+    entry!(|call| {
+        let (keys, values) = (call.tensor(keys)?, call.tensor(values)?);
+        Ok(with_cache!(call, cache, cache.slide(keys, values))?)
+    })
+}
+
+/// Like `attnscope_attend_f32`, with the tokens held as the keys and values, oldest first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_attend(
+    cache: *mut attnscope_cache,
+    queries: *const attnscope_tensor,
+    options: *const attnscope_options,
+    output: *const attnscope_output,
+    scratch: *mut f32,
+    scratch_size: usize,
+) -> attnscope_status {
+    entry!(|call| {
+        let (queries, rules) = (call.tensor(queries)?, call.rules(options)?);
+        let (output, scratch) = (call.tensor_mut(output)?, call.scratch(scratch, scratch_size)?);
+        Ok(with_cache!(call, cache, rules.apply(cache.attention(queries)?)?.run(output, scratch))?)
+    })
+}
+
+/// Like `attnscope_weights_f32`, with the tokens held as the keys, oldest first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_weights(
+    cache: *mut attnscope_cache,
+    queries: *const attnscope_tensor,
+    options: *const attnscope_options,
+    head: usize,
+    query: usize,
+    row: *mut f32,
+    row_size: usize,
+) -> attnscope_status {
+    entry!(|call| {
+        let (queries, rules) = (call.tensor(queries)?, call.rules(options)?);
+        with_cache!(call, cache, {
+            call.weights(&rules.apply(cache.attention(queries)?)?, head, query, row, row_size)
+        })
+    })
+}
+
+/// Slides in any number of new tokens, and lets each attend to itself and the `capacity - 1`
+/// before it. The attention is always causal, ignores `offset` and takes no mask.
+/// `ATTNSCOPE_MIN_SCRATCH_LEN` floats of scratch are full speed for one token at a time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_cache_stream(
+    cache: *mut attnscope_cache,
+    queries: *const attnscope_tensor,
+    keys: *const attnscope_tensor,
+    values: *const attnscope_tensor,
+    options: *const attnscope_options,
+    output: *const attnscope_output,
+    scratch: *mut f32,
+    scratch_size: usize,
+) -> attnscope_status {
+    entry!(|call| {
+        let (q, k, v) = (call.tensor(queries)?, call.tensor(keys)?, call.tensor(values)?);
+        let options = call.rules(options)?.without_mask()?;
+        let (output, scratch) = (call.tensor_mut(output)?, call.scratch(scratch, scratch_size)?);
+        Ok(with_cache!(call, cache, cache.stream(q, k, v, output, options, scratch))?)
+    })
+}
