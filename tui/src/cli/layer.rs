@@ -1,10 +1,95 @@
 //! `attnscope layer`.
 
-use anyhow::{Result, bail};
+mod c;
+mod rust;
+mod source;
+mod stages;
+mod state_dict;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::flags::{KernelFlags, Store};
+use super::{note, usage};
+use crate::files::{extension, same_file, write_atomically};
+use crate::tensors::TensorFile;
+use source::Source;
+use stages::Input;
+use state_dict::StateDict;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "With --store f16, the weights are f16 too.")]
+pub struct Args {
+    /// A safetensors state dict that holds an nn.MultiheadAttention
+    weights: PathBuf,
+    /// The layer's num_heads, which a state dict does not record
+    #[arg(long, value_name = "N")]
+    heads: usize,
+    /// Which of several layers to read, such as layers.0.self_attn
+    #[arg(long, value_name = "P")]
+    prefix: Option<String>,
+    /// A safetensors file with `x` and, for cross-attention, `memory`. Source gets them as arrays
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// The window that source sizes its buffers for, without --input
+    #[arg(long, value_name = "N", default_value_t = 32, conflicts_with = "input")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    frames: u16,
+    #[command(flatten)]
+    kernel: KernelFlags,
+    /// .rs or .h for the weights as source, or .safetensors for every stage of a run on --input
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("this build has no `layer` command")
+enum Format {
+    Rust,
+    C,
+    Stages,
+}
+
+impl Args {
+    fn format(&self) -> Result<Format> {
+        match extension(&self.output).as_str() {
+            "rs" => Ok(Format::Rust),
+            "h" => Ok(Format::C),
+            "safetensors" if self.input.is_some() => Ok(Format::Stages),
+            "safetensors" => Err(usage("a .safetensors result needs --input FILE, which holds x")),
+            _ => {
+                Err(usage(format!("{} must end in .rs, .h or .safetensors", self.output.display())))
+            }
+        }
+    }
+
+    fn read_layer(&self) -> Result<StateDict> {
+        let file = TensorFile::open(&self.weights)?;
+        let layer = StateDict::read(&file, self.prefix.as_deref(), self.heads);
+        let layer = match self.kernel.compute.store {
+            Store::F32 => layer,
+            Store::F16 => layer.and_then(StateDict::rounded_to_f16),
+        };
+        layer.with_context(|| format!("cannot use {}", self.weights.display()))
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let format = args.format()?;
+    for source in args.input.iter().chain([&args.weights]) {
+        let name = source.display();
+        ensure!(!same_file(source, &args.output), "-o would replace {name}; give another name");
+    }
+    let layer = args.read_layer()?;
+    let input = args.input.as_deref().map(|path| Input::read(path, &layer)).transpose()?;
+
+    if let (Format::Stages, Some(input)) = (&format, &input) {
+        return stages::save(&layer, input, args.kernel, &args.output);
+    }
+    let source = Source::new(&layer, input.as_ref(), &args)?;
+    write_atomically(&args.output, |out| match format {
+        Format::C => c::write(out, &source, &args.output),
+        _ => rust::write(out, &source),
+    })?;
+    note(&source.costs().join("\n"));
+    Ok(())
 }

@@ -4,9 +4,11 @@ mod attend;
 mod bad_input;
 mod engine;
 mod exports;
+mod layer;
 mod live;
 mod models;
 mod pack;
+mod sensor;
 mod support;
 #[cfg(unix)]
 mod terminal;
