@@ -4,7 +4,7 @@ use core::fmt::{self, Write};
 
 use attnscope_model::Prediction;
 
-use crate::runner::Sequence;
+use crate::sequence::Sequence;
 
 const LABEL: usize = 11;
 const BAR: usize = 14;

@@ -157,8 +157,8 @@ impl<B: Board> State<'_, B> {
         let backend = runner.backend();
         self.reporter.print(format_args!(
             "{model}: {layers} layers of {heads} heads, {positions} positions, f16, {backend}\n\
-             Type a sentence and press Enter. /head L.H shows another head, /stack the stack used.\n\
-             `attnscope live` shows every head.\n"
+             Type a sentence and press Enter. /head L.H shows another head, and\n\
+             `attnscope live` shows them all.\n"
         ));
     }
 

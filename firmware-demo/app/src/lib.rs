@@ -12,6 +12,7 @@ mod input;
 mod problem;
 mod report;
 mod runner;
+mod sequence;
 
 pub use demo::Demo;
 use embedded_io::{Read, ReadReady, Write};

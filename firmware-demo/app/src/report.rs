@@ -11,7 +11,7 @@ use heapless::{String, Vec};
 use crate::Board;
 use crate::console::{Bars, Console, Guesses, Sentence};
 use crate::problem::Problem;
-use crate::runner::Sequence;
+use crate::sequence::Sequence;
 
 /// Who is listening.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,13 @@
 //! Takes one sequence at a time through the model.
 
-use attnscope_model::{Image, Prediction, Session, TokenizeError, WordPiece, builtin};
+use attnscope_model::{Image, Prediction, Session, TokenizeError, builtin};
 use attnscope_wire::{Begin, Description};
 use fastrand::Rng;
 use heapless::Vec;
 
 use crate::problem::Problem;
 use crate::report::Reporter;
+use crate::sequence::Sequence;
 use crate::{Board, MAX_TOKENS};
 
 /// A decoder draws its own sentences from this many likeliest tokens.
@@ -22,41 +23,6 @@ const EXAMPLES: [&str; 4] = [
     "the robot could not lift the box because it was too heavy",
     "the guide waited beside the river bank",
 ];
-
-/// The tokens of a run, and their spellings.
-pub struct Sequence<'a> {
-    ids: Vec<u32, MAX_TOKENS>,
-    tokenizer: WordPiece<'a>,
-}
-
-impl<'a> Sequence<'a> {
-    pub fn len(&self) -> usize {
-        self.ids.len()
-    }
-
-    pub fn piece(&self, id: u32) -> &'a str {
-        self.tokenizer.piece(id).unwrap_or_default()
-    }
-
-    /// The id that the PC knows a token by, whether or not the vocabulary was trimmed.
-    pub fn source_id(&self, id: u32) -> u32 {
-        self.tokenizer.source_id(id).unwrap_or(id)
-    }
-
-    pub fn piece_at(&self, position: usize) -> &'a str {
-        self.ids.get(position).map_or("", |&id| self.piece(id))
-    }
-
-    pub fn source_id_at(&self, position: usize) -> u32 {
-        self.ids.get(position).map_or(0, |&id| self.source_id(id))
-    }
-
-    /// The pieces, without the markers around them.
-    pub fn words(&self) -> impl Iterator<Item = &'a str> {
-        let is_text = |&id: &u32| !self.tokenizer.is_special(id) || id == self.tokenizer.unknown();
-        self.ids.iter().copied().filter(is_text).map(|id| self.piece(id))
-    }
-}
 
 /// Who chose a run's input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,127 @@
+#!/usr/bin/env python3
+"""Builds the three images, prints their flash, RAM and instructions a token, and checks the budgets.
+
+usage: firmware-demo/boards/measure.py      ATTNSCOPE_IMAGE names another model, by its full path
+
+It talks to QEMU in frames written from docs/protocol.md alone, so it is a second client too.
+"""
+
+import os
+import re
+import struct
+import subprocess
+import sys
+import threading
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+HERE = Path(__file__).resolve().parent
+KIB = 1024
+PROMPT = b"the dog scared the cat because it"
+BEGIN, TIMING, GREET, PROMPT_FRAME, LEAVE = 2, 6, 128, 129, 130
+
+# Folder, target, and the QEMU machine if there is one.
+BOARDS = [
+    ("nucleo-f4", "thumbv7em-none-eabihf", ["-M", "netduinoplus2", "-serial", "null"]),
+    ("pico2", "thumbv8m.main-none-eabihf", []),
+    ("an547", "thumbv8m.main-none-eabihf", ["-M", "mps3-an547"]),
+]
+
+
+def frame(kind: int, body: bytes = b"") -> bytes:
+    content = struct.pack("<BBIH", 1, kind, 0, 0) + body
+    blocks = (content + struct.pack("<I", zlib.crc32(content))).split(b"\0")
+    return b"\0" + b"".join(bytes([len(block) + 1]) + block for block in blocks) + b"\0"
+
+
+def read_through(port: IO[bytes], end: bytes) -> bytes:
+    heard = b""
+    while not heard.endswith(end):
+        byte = port.read(1)
+        if not byte:
+            sys.exit(f"the board stopped while {end!r} was awaited")
+        heard += byte
+    return heard
+
+
+def frames(port: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The kind and body of each frame that passes its CRC."""
+    while True:
+        stuffed, blocks = read_through(port, b"\0")[:-1], []
+        while stuffed:
+            blocks.append(stuffed[1 : stuffed[0]])
+            stuffed = stuffed[stuffed[0] :]
+        content = b"\0".join(blocks)
+        if len(content) >= 12 and struct.pack("<I", zlib.crc32(content[:-4])) == content[-4:]:
+            yield content[1], content[8:-4]
+
+
+def converse(keyboard: IO[bytes], port: IO[bytes]) -> tuple[int, int]:
+    """Runs the prompt in frames and in text. Gives instructions a token, and the stack's depth."""
+    read_through(port, b"press Enter")
+    keyboard.write(frame(GREET) + frame(PROMPT_FRAME, struct.pack("<HHH", 1, len(PROMPT), 0) + PROMPT))
+    heard = frames(port)
+    given = next(body[0] for kind, body in heard if kind == BEGIN and body[2:] == b"\1\0")
+    tokens = micros = 0
+    while tokens < given:
+        count, took = next(struct.unpack("<HI", body) for kind, body in heard if kind == TIMING)
+        tokens, micros = tokens + count, micros + took
+    keyboard.write(frame(LEAVE) + b"\xff\r" + PROMPT + b"\r/stack\r")
+    read_through(port, b"stack: at most ")
+    # Under `-icount shift=0`, an instruction takes a nanosecond of the board's time.
+    return micros * 1000 // tokens, int(read_through(port, b" "))
+
+
+def emulate(machine: list[str], elf: Path) -> tuple[int, int]:
+    flags = ["-icount", "shift=0", "-serial", "stdio", "-display", "none", "-monitor", "none"]
+    command = ["qemu-system-arm", *machine, *flags, "-kernel", str(elf)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as qemu:
+        assert qemu.stdin and qemu.stdout
+        watchdog = threading.Timer(300, qemu.kill)
+        watchdog.start()
+        try:
+            return converse(qemu.stdin, qemu.stdout)
+        finally:
+            watchdog.cancel()
+            qemu.kill()
+
+
+def sizes(elf: Path) -> tuple[int, int, int]:
+    """The flash besides the model, the model, and the static RAM."""
+    totals = subprocess.check_output(["arm-none-eabi-size", elf], text=True)
+    text, data, bss = map(int, totals.splitlines()[1].split()[:3])
+    sections = subprocess.check_output(["arm-none-eabi-size", "-A", elf], text=True)
+    model = int(re.findall(r"^\.model +(\d+)", sections, re.MULTILINE)[0])
+    return text + data - model, model, data + bss
+
+
+def arena(elf: Path) -> int:
+    symbols = subprocess.check_output(["arm-none-eabi-nm", "--print-size", elf], text=True)
+    return int(re.findall(r"^\w+ (\w+) . .*ARENA", symbols, re.MULTILINE)[0], 16)
+
+
+def main() -> None:
+    print("| board | flash: firmware | flash: model | RAM: static | RAM: stack | instructions a token |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    budgets = []
+    for folder, target, machine in BOARDS:
+        subprocess.run(["cargo", "build", "--quiet", "--release", "--locked"], cwd=HERE / folder, check=True)
+        elf = Path(os.environ.get("CARGO_TARGET_DIR", HERE / "target")) / target / "release" / folder
+        firmware, model, static = sizes(elf)
+        budgets.append((f"{folder}: flash besides the model", firmware, 128 * KIB))
+        measured = "not run | not run"
+        if machine:
+            instructions, stack = emulate(machine, elf)
+            measured = f"{stack:,} | {round(instructions, -3):,}"
+            budgets.append((f"{folder}: RAM besides the arena", static + stack - arena(elf), 16 * KIB))
+            if not os.environ.get("ATTNSCOPE_IMAGE"):
+                budgets.append((f"{folder}: RAM with the stack", static + stack, 64 * KIB))
+        print(f"| {folder} | {firmware:,} | {model:,} | {static:,} | {measured} |", flush=True)
+    if over := [f"{what} is {used} bytes, over {limit}" for what, used, limit in budgets if used > limit]:
+        sys.exit("\n".join(over))
+
+
+if __name__ == "__main__":
+    main()
