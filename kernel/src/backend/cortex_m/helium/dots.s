@@ -4,6 +4,9 @@
 @   q0-q3   four partial sums for each column
 @   q4-q5   elements of a
 @   q6-q7   elements of b
+@
+@ No conversion or complex addition writes q7: QEMU's disassembler loses its place at those
+@ encodings, which misleads tools that read its traces.
 
 job     .req r0
 adding  .req r1
@@ -41,8 +44,8 @@ out     .req r12
     vldrh.u16 q7, [\from], #16
     vcvtb.f32.f16 q6, q7
     \multiply\().f32 \sums, q6, q4
-    vcvtt.f32.f16 q7, q7
-    vfma.f32 \sums, q7, q5
+    vcvtt.f32.f16 q6, q7
+    vfma.f32 \sums, q6, q5
 .endm
 
 @ The first multiplication is `vmul` to start the sums, or `vfma` to add to them.
@@ -61,11 +64,11 @@ out     .req r12
   .endif
 .endm
 
-@ Adds the four lanes of `vector`, by way of q7. Helium has no such instruction for floats, but a
+@ Adds the four lanes of `vector`, by way of q6. Helium has no such instruction for floats, but a
 @ complex addition with a quarter turn puts the sum of each pair in its even lane.
 .macro add_lanes sum, vector
-    vcadd.f32 q7, \vector, \vector, #270
-    vadd.f32 \sum, s28, s30
+    vcadd.f32 q6, \vector, \vector, #270
+    vadd.f32 \sum, s24, s26
 .endm
 
 .macro next_tile sums, from, multiply

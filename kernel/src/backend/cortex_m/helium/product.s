@@ -59,16 +59,22 @@ tiles   .req r12
     sixteen_columns vfma, x_2
     sixteen_columns vfma, x_3
   .else
-    .irp vector, q4, q5, q6, q7
+    .if {f16}
+      fetch_row q4                      @ `dots.s` says why no conversion writes q7.
+      vmov  q7, q4
+    .else
+      fetch_row q7
+    .endif
+    .irp vector, q4, q5, q6
       fetch_row \vector
     .endr
     .irp row, 0, 1, 2, 3
       .if \row < {tile_rows}
         ldm a_\row!, {{x_0, x_1, x_2, x_3}}
-        \first\().f32 q\row, q4, x_0
-        vfma.f32 q\row, q5, x_1
-        vfma.f32 q\row, q6, x_2
-        vfma.f32 q\row, q7, x_3
+        \first\().f32 q\row, q7, x_0
+        vfma.f32 q\row, q4, x_1
+        vfma.f32 q\row, q5, x_2
+        vfma.f32 q\row, q6, x_3
       .endif
     .endr
   .endif
