@@ -79,7 +79,8 @@ def main() -> None:
 
         signal, _ = windows(tap_step=torch.tensor([12]), tap_axis=torch.tensor([2]))
         sample = stages(model.attention, model.embed(signal)[0])
-        print("sample window, tapped on Y at step 12:", "".join("-XYZ"[i] for i in model(signal)[0].argmax(-1)))
+        answers = "".join("-XYZ"[label] for label in model(signal)[0].argmax(-1))
+        print(f"the saved window, tapped on Y at step 12: {answers}")
     about = {"signal": "synthetic"}
     save_file(model.state_dict(), folder / "model.safetensors", about)
     save_file(sample, folder / "stages.safetensors", {"rules": '{"causal": true}'})

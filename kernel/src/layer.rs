@@ -173,7 +173,7 @@ impl<'a> Layer<'a> {
     }
 
     /// Causal self-attention through a ring cache, as in [`KvCache::stream`]: each new frame sees
-    /// itself and as many before it as the cache holds. A refused call leaves the cache as it was.
+    /// itself and the `capacity − 1` before it. A refused call leaves the cache as it was.
     pub fn stream<T: Storage>(
         &self,
         input: Matrix<'_>,

@@ -33,7 +33,7 @@ int main(void) {
   attnscope_status status = attnscope_sender_init(&sender, write_serial, NULL);
   while (!status) {
     status = send_window(&sender);
-    nucleo_wait(3000);
+    nucleo_wait(2);
   }
   for (const char *text = attnscope_status_text(status); *text; text++) nucleo_send((uint8_t)*text);
   return 1;

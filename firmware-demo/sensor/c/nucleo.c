@@ -16,7 +16,7 @@
 #define CPACR REGISTER(0xe000ed88)
 
 /* QEMU clocks the core at 168 MHz, and has no clock controller. */
-enum { HERTZ = 16000000, EMULATED_HERTZ = 168000000, BAUD = 115200 };
+enum { HERTZ = 16000000, EMULATED_HERTZ = 168000000, BAUD = 115200, TICKS_A_SECOND = 20 };
 
 /* From nucleo.ld. */
 extern uint32_t data_in_flash[], data_start[], data_end[], bss_end[], stack_top[];
@@ -28,8 +28,8 @@ void nucleo_send(uint8_t byte) {
   USART2_DR = byte;
 }
 
-void nucleo_wait(uint32_t milliseconds) {
-  while (milliseconds--) {
+void nucleo_wait(uint32_t seconds) {
+  for (uint32_t tick = 0; tick < seconds * TICKS_A_SECOND; tick++) {
     while (!(SYST_CSR & 1u << 16)) {} /* COUNTFLAG */
   }
 }
@@ -42,7 +42,7 @@ static void start_peripherals(void) {
   GPIOA_MODER |= 2u << 4;                      /* and the pin is given over to it. */
   USART2_BRR = (HERTZ + BAUD / 2) / BAUD;
   USART2_CR1 = 1u << 13 | 1u << 3; /* UE, TE */
-  SYST_RVR = (is_emulated ? EMULATED_HERTZ : HERTZ) / 1000 - 1;
+  SYST_RVR = (is_emulated ? EMULATED_HERTZ : HERTZ) / TICKS_A_SECOND - 1;
   SYST_CVR = 0;
   SYST_CSR = 1u << 2 | 1; /* CLKSOURCE, ENABLE */
 }

@@ -6,6 +6,6 @@
 #include <stdint.h>
 
 void nucleo_send(uint8_t byte);
-void nucleo_wait(uint32_t milliseconds);
+void nucleo_wait(uint32_t seconds);
 
 #endif

@@ -17,8 +17,8 @@
  * The floats of scratch that run heads of these sizes at full speed, for any number of heads,
  * queries and keys. Only processors with SIMD gain from more than the least.
  */
-#if defined(__SSE2__) || defined(_M_X64) || defined(__aarch64__) || defined(_M_ARM64) || \
-    defined(__ARM_NEON) || defined(__wasm_simd128__)
+#if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86) || \
+    defined(__aarch64__) || defined(_M_ARM64) || defined(__ARM_NEON) || defined(__wasm_simd128__)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (@PC_SCRATCH@)
 #elif defined(__ARM_FEATURE_MVE)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (@HELIUM_SCRATCH@)

@@ -47,8 +47,8 @@
  * The floats of scratch that run heads of these sizes at full speed, for any number of heads,
  * queries and keys. Only processors with SIMD gain from more than the least.
  */
-#if defined(__SSE2__) || defined(_M_X64) || defined(__aarch64__) || defined(_M_ARM64) || \
-    defined(__ARM_NEON) || defined(__wasm_simd128__)
+#if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86) || \
+    defined(__aarch64__) || defined(_M_ARM64) || defined(__ARM_NEON) || defined(__wasm_simd128__)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (2607 + 144 * (key_dim) + 128 * (value_dim))
 #elif defined(__ARM_FEATURE_MVE)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (320 + 68 * (key_dim) + 0 * (value_dim))
@@ -195,7 +195,8 @@ typedef struct attnscope_options {
    * A mask of `[heads][queries][keys]`, where a size of 1 applies to all.
    *
    * With `ATTNSCOPE_BOOL`, 1 means attend, which is the opposite of PyTorch's
-   * `nn.MultiheadAttention`. With `ATTNSCOPE_F32` it is added to the scores.
+   * `nn.MultiheadAttention`. Every byte from its first element to its last must be 0 or 1, even
+   * those that its strides skip. With `ATTNSCOPE_F32` it is added to the scores.
    */
   const struct attnscope_tensor *mask;
 } attnscope_options;

@@ -46,7 +46,8 @@ pub struct attnscope_options {
     /// A mask of `[heads][queries][keys]`, where a size of 1 applies to all.
     ///
     /// With `ATTNSCOPE_BOOL`, 1 means attend, which is the opposite of PyTorch's
-    /// `nn.MultiheadAttention`. With `ATTNSCOPE_F32` it is added to the scores.
+    /// `nn.MultiheadAttention`. Every byte from its first element to its last must be 0 or 1, even
+    /// those that its strides skip. With `ATTNSCOPE_F32` it is added to the scores.
     pub mask: *const attnscope_tensor,
 }
 

@@ -16,8 +16,7 @@ use attnscope_wire::{Begin, Description, SendError, Sender};
 use panic_halt as _;
 
 /// Four samples make a time step, so this is a sensor at 80 Hz.
-const STEP_MILLIS: u32 = 50;
-const REST_MILLIS: u32 = 3000;
+const STEPS_A_SECOND: u32 = 20;
 
 #[board::entry]
 fn main() -> ! {
@@ -26,7 +25,7 @@ fn main() -> ! {
     loop {
         // The explorer reports a run that was cut short, and the next one starts afresh.
         let _ = stream_window(&mut sender, &mut cache);
-        (0..REST_MILLIS).for_each(|_| board::wait_a_millisecond());
+        (0..2 * STEPS_A_SECOND).for_each(|_| board::wait_a_step());
     }
 }
 
@@ -41,7 +40,7 @@ fn stream_window(
     sender.begin(Begin::new(steps))?;
     cache.clear();
     for (position, frame) in INPUT.iter().enumerate() {
-        (0..STEP_MILLIS).for_each(|_| board::wait_a_millisecond());
+        board::wait_a_step();
         // Firmware that is done with checking calls `LAYER.step(frame, cache)` instead.
         let (_output, sent) = LAYER.inspect_step(frame, cache, |step| {
             let stages = step.at(position, FRAMES);

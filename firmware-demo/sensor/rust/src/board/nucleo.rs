@@ -29,7 +29,7 @@ pub fn start() {
     GPIOA_MODER.set(2 << 4); // and the pin is given over to it.
     USART2_BRR.write(HERTZ.div_ceil(attnscope_wire::BAUD));
     USART2_CR1.write(1 << 13 | 1 << 3); // UE, TE
-    SYST_RVR.write(if is_emulated { EMULATED_HERTZ } else { HERTZ } / 1000 - 1);
+    SYST_RVR.write(if is_emulated { EMULATED_HERTZ } else { HERTZ } / crate::STEPS_A_SECOND - 1);
     SYST_CVR.write(0);
     SYST_CSR.write(1 << 2 | 1); // CLKSOURCE, ENABLE
 }
@@ -39,7 +39,7 @@ pub fn send(byte: u8) {
     USART2_DR.write(byte.into());
 }
 
-pub fn wait_a_millisecond() {
+pub fn wait_a_step() {
     while SYST_CSR.read() & 1 << 16 == 0 {} // COUNTFLAG
 }
 

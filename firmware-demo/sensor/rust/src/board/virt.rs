@@ -19,9 +19,9 @@ pub fn send(byte: u8) {
     }
 }
 
-pub fn wait_a_millisecond() {
+pub fn wait_a_step() {
     // SAFETY: this is the machine's timer, and reading it changes nothing.
     let now = || unsafe { MTIME.read_volatile() };
     let start = now();
-    while now().wrapping_sub(start) < 10_000 {}
+    while now().wrapping_sub(start) < 10_000_000 / crate::STEPS_A_SECOND {}
 }
