@@ -14,14 +14,17 @@ pub enum Format {
 ///
 /// Back ends read elements through raw pointers, trusting `FORMAT` for their size. The trait cannot
 /// be named outside the crate, so these five implementations are all that there are.
-pub trait Element: Copy {
+pub trait Element: bytemuck::Pod {
     const FORMAT: Format;
+    /// The same bytes, with no alignment.
+    type Raw: Element;
 
     fn widen(self) -> f32;
 }
 
 impl Element for f32 {
     const FORMAT: Format = Format::F32;
+    type Raw = RawF32;
 
     #[inline(always)]
     fn widen(self) -> f32 {
@@ -31,6 +34,7 @@ impl Element for f32 {
 
 impl Element for f16 {
     const FORMAT: Format = Format::F16;
+    type Raw = RawF16;
 
     #[inline]
     fn widen(self) -> f32 {
@@ -48,6 +52,7 @@ macro_rules! unaligned {
 
         impl Element for $name {
             const FORMAT: Format = Format::$format;
+            type Raw = Self;
 
             #[inline]
             fn widen(self) -> f32 {

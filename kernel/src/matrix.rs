@@ -130,6 +130,16 @@ impl<'a, T> Matrix<'a, T> {
     }
 }
 
+#[cfg(portable)]
+impl<'a, T: crate::element::Element> Matrix<'a, T> {
+    /// Forgets the elements' alignment.
+    #[inline(always)]
+    pub(crate) fn raw(self) -> Matrix<'a, T::Raw> {
+        const { assert!(size_of::<T>() == size_of::<T::Raw>()) };
+        Matrix { data: bytemuck::cast_slice(self.data), extent: self.extent }
+    }
+}
+
 /// A [`Matrix`] that can be written to.
 #[derive(Debug)]
 pub struct MatrixMut<'a, T = f32> {

@@ -13,10 +13,11 @@ pub trait Storage: Sealed + Default + core::fmt::Debug + Send + Sync + 'static {
     const ZERO: Self;
 }
 
-/// The way from generic code into the kernel's loops.
+/// The way from generic code into the kernel's loops. It is not part of the interface.
 ///
 /// These methods are not generic, so the loops are compiled here, at this crate's optimisation
 /// level, rather than again in every crate that calls them. The linker drops an unused type's.
+#[doc(hidden)]
 pub trait Sealed: Element {
     fn fuse(attention: &Attention<'_, Self>, output: TensorMut<'_>, work: Workspace<'_>);
     fn dots(backend: Backend, queries: Matrix<'_>, keys: Matrix<'_, Self>, scores: MatrixMut<'_>);

@@ -11,7 +11,7 @@ struct Guarded(&'static mut [u8]);
 
 impl Guarded {
     /// A multiple of any page size.
-    const LEN: usize = 1 << 18;
+    const LEN: usize = 1 << 19;
 
     fn new() -> Self {
         let (access, kind) =
@@ -70,7 +70,10 @@ fn attention_stays_inside_its_buffers() {
 #[test]
 fn linear_layers_and_conversions_stay_inside_their_buffers() {
     let [mut w, mut x, mut y] = std::array::from_fn(|_| Guarded::new());
-    for (backend, [rows, inputs, outputs]) in ragged_shapes() {
+    // Weights this large are streamed, or packed panel by panel.
+    let large =
+        Backend::available().flat_map(|backend| [3, 49].map(|rows| (backend, [rows, 323, 325])));
+    for (backend, [rows, inputs, outputs]) in ragged_shapes().chain(large) {
         let input = Matrix::new(x.last(rows * inputs, 1.0), rows, inputs).unwrap();
         for orientation in [Orientation::OutputMajor, Orientation::InputMajor] {
             for dtype in [Dtype::F32, Dtype::F16, Dtype::Bf16] {

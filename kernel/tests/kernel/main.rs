@@ -45,7 +45,7 @@ fn a_ring_matches_the_windowed_oracle() {
 fn linear_layers_match_the_oracle() {
     everywhere(oracle::linear);
     Backend::available()
-        .for_each(|b| oracle::linear(b, Effort { cases: 10, rows: 300, width: 1600 }));
+        .for_each(|b| oracle::linear(b, Effort { cases: 40, rows: 150, width: 1600 }));
 }
 
 #[test]

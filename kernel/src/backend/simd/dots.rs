@@ -10,7 +10,7 @@ use crate::{Matrix, MatrixMut};
 /// The rows of `b` in a tile. With three of `a`, that is twelve sums.
 const WIDTH: usize = 4;
 
-#[inline(always)]
+#[inline]
 pub fn dots<S: Simd, T: Element>(
     simd: S,
     a: Matrix<'_>,
@@ -18,36 +18,38 @@ pub fn dots<S: Simd, T: Element>(
     mut c: MatrixMut<'_>,
     write: Write,
 ) {
-    let (rows, cols) = (a.rows().min(c.rows()), b.rows().min(c.cols()));
-    let depth = a.cols().min(b.cols());
-    let operands = Operands::new(a, b, &mut c, whole::<S>(depth), write);
+    enabled!(simd, {
+        let (rows, cols) = (a.rows().min(c.rows()), b.rows().min(c.cols()));
+        let depth = a.cols().min(b.cols());
+        let operands = Operands::new(a, b, &mut c, whole::<S>(depth), write);
 
-    let mut col = 0;
-    while cols - col >= WIDTH {
-        let mut row = 0;
-        while row < rows {
-            // SAFETY: `rows`, `depth` and `cols` are within all three matrices, and each tile is no
-            // larger than what remains of them.
-            row += unsafe {
-                match rows - row {
-                    1 => tile::<S, T, 1>(simd, operands, row, col),
-                    2 | 4 => tile::<S, T, 2>(simd, operands, row, col),
-                    _ => tile::<S, T, 3>(simd, operands, row, col),
-                }
-            };
+        let mut col = 0;
+        while cols - col >= WIDTH {
+            let mut row = 0;
+            while row < rows {
+                // SAFETY: `rows`, `depth` and `cols` are within all three matrices, and each tile is no
+                // larger than what remains of them.
+                row += unsafe {
+                    match rows - row {
+                        1 => tile::<S, T, 1>(simd, operands, row, col),
+                        2 | 4 => tile::<S, T, 2>(simd, operands, row, col),
+                        _ => tile::<S, T, 3>(simd, operands, row, col),
+                    }
+                };
+            }
+            col += WIDTH;
         }
-        col += WIDTH;
-    }
-    for col in col..cols {
-        for row in 0..rows {
-            // SAFETY: as above.
-            unsafe { single(simd, operands, row, col) };
+        for col in col..cols {
+            for row in 0..rows {
+                // SAFETY: as above.
+                unsafe { single(simd, operands, row, col) };
+            }
         }
-    }
-    if operands.depth < depth {
-        let rest = operands.depth..depth;
-        Scalar.dots(a.part(ALL, rest.clone()), b.part(ALL, rest), c, Write::Add);
-    }
+        if operands.depth < depth {
+            let rest = operands.depth..depth;
+            Scalar.dots(a.part(ALL, rest.clone()), b.part(ALL, rest), c, Write::Add);
+        }
+    });
 }
 
 /// Computes `HEIGHT` × `WIDTH` dot products in registers, and returns `HEIGHT`.

@@ -3,7 +3,7 @@
 //! `b` is cut into panels that fit the first-level cache. Each is widened and packed on the stack,
 //! and while the rows of `a` pass over it, the next is fetched from memory.
 
-use super::product::product_in_place;
+use super::product::product;
 use super::{Rows, Simd};
 use crate::backend::{Kernels, Write};
 use crate::element::Element;
@@ -60,7 +60,7 @@ pub fn multiply<S: Simd, T: Element>(
             for (index, band) in pieces(0..rows, BAND).enumerate() {
                 prefetch(simd, next.part(index * share..(index + 1) * share, ALL));
                 let (a, c) = (a.part(band.clone(), steps.clone()), c.part(band, cols.clone()));
-                product_in_place(simd, a, packed.view(), c, write);
+                product(simd, a, packed.view(), c, write);
             }
         }
     }
@@ -78,7 +78,7 @@ pub fn stream<S: Simd, T: Element>(
 ) {
     for steps in pieces(0..b.rows(), 8) {
         let write = if steps.start == 0 { write } else { Write::Add };
-        product_in_place(simd, a.part(ALL, steps.clone()), b.part(steps, ALL), c.reborrow(), write);
+        product(simd, a.part(ALL, steps.clone()), b.part(steps, ALL), c.reborrow(), write);
     }
 }
 

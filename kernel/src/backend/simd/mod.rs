@@ -3,6 +3,16 @@
 //! A back end implements [`Simd`] and [`Vector`], and gets [`Kernels`] from here. Whatever is left
 //! over after the whole vectors goes to the scalar loops.
 
+/// Runs a block with the instruction set enabled.
+macro_rules! enabled {
+    ($simd:expr, $body:block) => {
+        $simd.enable(
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+
 mod dots;
 mod exp;
 mod large;
@@ -26,7 +36,7 @@ pub(super) trait Simd: Copy {
     type Vector: Vector;
 
     /// Calls `work` with the instruction set enabled. Only what is inlined into it benefits, which
-    /// is why everything in this module is `#[inline(always)]`.
+    /// is why its helpers are all `#[inline(always)]`.
     fn enable(self, work: impl FnOnce());
 
     fn splat(self, value: f32) -> Self::Vector;
@@ -83,19 +93,10 @@ pub(super) trait Vector:
     }
 }
 
-/// Defines micro-kernels that run the function of the same name with the instruction set enabled.
-macro_rules! enabled {
-    ($($module:ident::$name:ident $(<$type:ident>)? ($($argument:ident: $kind:ty),*);)*) => {$(
-        #[inline]
-        fn $name $(<$type: Element>)? (self, $($argument: $kind),*) {
-            self.enable(#[inline(always)] move || $module::$name(self, $($argument),*));
-        }
-    )*};
-}
-
 /// The row length from which `b` is taken to be a weight matrix that streams from memory.
 const LARGE: usize = 320;
 
+// Vector loads need no alignment, so `raw` lets aligned and unaligned elements share their code.
 impl<S: Simd> Kernels for S {
     const NAME: &str = S::NAME;
     const PACK_FROM: usize = 8;
@@ -104,33 +105,51 @@ impl<S: Simd> Kernels for S {
     fn dots<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
         // Transposing a panel pays only over many rows.
         if a.rows() >= 48 && a.cols().min(b.cols()) >= LARGE {
-            large::multiply(self, a, (b, Orientation::OutputMajor), c, write);
+            large::multiply(self, a, (b.raw(), Orientation::OutputMajor), c, write);
         } else {
-            self.enable(
-                #[inline(always)]
-                move || dots::dots(self, a, b, c, write),
-            );
+            dots::dots(self, a, b.raw(), c, write);
         }
     }
 
     #[inline]
     fn product<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
         if b.cols() < LARGE || a.cols().min(b.rows()) == 0 {
-            product::product_in_place(self, a, b, c, write);
+            product::product(self, a, b.raw(), c, write);
         } else if a.rows() > STRIP {
-            large::multiply(self, a, (b, Orientation::InputMajor), c, write);
+            large::multiply(self, a, (b.raw(), Orientation::InputMajor), c, write);
         } else {
-            large::stream(self, a, b, c, write);
+            large::stream(self, a, b.raw(), c, write);
         }
     }
 
-    enabled! {
-        pack::transpose<T>(from: Matrix<'_, T>, to: MatrixMut<'_>);
-        pack::copy<T>(from: Matrix<'_, T>, to: MatrixMut<'_>);
-        pack::copy_to_f16(from: &[f32], to: &mut [f16]);
-        rows::max_rows(rows: Matrix<'_>, maxes: &mut [f32]);
-        rows::exp_rows(rows: MatrixMut<'_>, maxes: &[f32], scale: f32, sums: &mut [f32]);
-        rows::scale_rows(rows: MatrixMut<'_>, factors: &[f32]);
+    #[inline]
+    fn transpose<T: Element>(self, from: Matrix<'_, T>, to: MatrixMut<'_>) {
+        pack::transpose(self, from.raw(), to);
+    }
+
+    #[inline]
+    fn copy<T: Element>(self, from: Matrix<'_, T>, to: MatrixMut<'_>) {
+        pack::copy(self, from.raw(), to);
+    }
+
+    #[inline]
+    fn copy_to_f16(self, from: &[f32], to: &mut [f16]) {
+        enabled!(self, { self.narrow(from, to) });
+    }
+
+    #[inline]
+    fn max_rows(self, rows: Matrix<'_>, maxes: &mut [f32]) {
+        rows::max_rows(self, rows, maxes);
+    }
+
+    #[inline]
+    fn exp_rows(self, rows: MatrixMut<'_>, maxes: &[f32], scale: f32, sums: &mut [f32]) {
+        rows::exp_rows(self, rows, maxes, scale, sums);
+    }
+
+    #[inline]
+    fn scale_rows(self, rows: MatrixMut<'_>, factors: &[f32]) {
+        rows::scale_rows(self, rows, factors);
     }
 }
 

@@ -11,48 +11,36 @@ use crate::{Matrix, MatrixMut};
 const UNROLL: usize = 4;
 
 #[inline]
-pub fn product_in_place<S: Simd, T: Element>(
-    simd: S,
-    a: Matrix<'_>,
-    b: Matrix<'_, T>,
-    c: MatrixMut<'_>,
-    write: Write,
-) {
-    simd.enable(
-        #[inline(always)]
-        move || product(simd, a, b, c, write),
-    );
-}
-
-#[inline(always)]
-fn product<S: Simd, T: Element>(
+pub fn product<S: Simd, T: Element>(
     simd: S,
     a: Matrix<'_>,
     b: Matrix<'_, T>,
     mut c: MatrixMut<'_>,
     write: Write,
 ) {
-    let (rows, cols) = (a.rows().min(c.rows()), b.cols().min(c.cols()));
-    let operands = Operands::new(a, b, &mut c, a.cols().min(b.rows()), write);
+    enabled!(simd, {
+        let (rows, cols) = (a.rows().min(c.rows()), b.cols().min(c.cols()));
+        let operands = Operands::new(a, b, &mut c, a.cols().min(b.rows()), write);
 
-    // Twelve sums, 6 × 2 or 3 × 4 vectors, hide the latency of two multiply-add units and leave
-    // four registers for the operands.
-    let mut col = 0;
-    while col < whole::<S>(cols) {
-        let vectors = (cols - col) / S::LANES;
-        // SAFETY: `rows`, `depth` and `cols` are within all three matrices, and each panel is at
-        // most `vectors` wide.
-        col += unsafe {
-            match vectors {
-                4.. if rows <= 3 => panel::<S, T, 4>(simd, operands, rows, col),
-                2.. => panel::<S, T, 2>(simd, operands, rows, col),
-                _ => panel::<S, T, 1>(simd, operands, rows, col),
-            }
-        };
-    }
-    if col < cols {
-        Scalar.product(a, b.part(ALL, col..cols), c.part(ALL, col..cols), write);
-    }
+        // Twelve sums, 6 × 2 or 3 × 4 vectors, hide the latency of two multiply-add units and leave
+        // four registers for the operands.
+        let mut col = 0;
+        while col < whole::<S>(cols) {
+            let vectors = (cols - col) / S::LANES;
+            // SAFETY: `rows`, `depth` and `cols` are within all three matrices, and each panel is at
+            // most `vectors` wide.
+            col += unsafe {
+                match vectors {
+                    4.. if rows <= 3 => panel::<S, T, 4>(simd, operands, rows, col),
+                    2.. => panel::<S, T, 2>(simd, operands, rows, col),
+                    _ => panel::<S, T, 1>(simd, operands, rows, col),
+                }
+            };
+        }
+        if col < cols {
+            Scalar.product(a, b.part(ALL, col..cols), c.part(ALL, col..cols), write);
+        }
+    });
 }
 
 /// Computes `WIDTH` vectors of every row, and returns how many columns that is.

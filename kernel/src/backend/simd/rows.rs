@@ -29,13 +29,15 @@ macro_rules! in_bands {
     };
 }
 
-#[inline(always)]
+#[inline]
 pub fn max_rows<S: Simd>(simd: S, rows: Matrix<'_>, maxes: &mut [f32]) {
-    let (count, split) = (rows.rows().min(maxes.len()), whole::<S>(rows.cols()));
-    in_bands!(count, max_band(simd, Rows(rows.as_ptr(), rows.stride()), split, maxes));
-    if split < rows.cols() {
-        Scalar.max_rows(rows.part(ALL, split..rows.cols()), maxes);
-    }
+    enabled!(simd, {
+        let (count, split) = (rows.rows().min(maxes.len()), whole::<S>(rows.cols()));
+        in_bands!(count, max_band(simd, Rows(rows.as_ptr(), rows.stride()), split, maxes));
+        if split < rows.cols() {
+            Scalar.max_rows(rows.part(ALL, split..rows.cols()), maxes);
+        }
+    });
 }
 
 /// # Safety
@@ -64,7 +66,7 @@ unsafe fn max_band<S: Simd, const N: usize>(
     N
 }
 
-#[inline(always)]
+#[inline]
 pub fn exp_rows<S: Simd>(
     simd: S,
     mut rows: MatrixMut<'_>,
@@ -72,22 +74,33 @@ pub fn exp_rows<S: Simd>(
     scale: f32,
     sums: &mut [f32],
 ) {
-    let (count, split) = (rows.rows().min(maxes.len()).min(sums.len()), whole::<S>(rows.cols()));
-    let start = Rows(rows.as_mut_ptr(), rows.stride());
-    in_bands!(count, exp_band(simd, start, split, maxes, scale, sums));
+    enabled!(simd, {
+        let (count, split) =
+            (rows.rows().min(maxes.len()).min(sums.len()), whole::<S>(rows.cols()));
+        let start = Rows(rows.as_mut_ptr(), rows.stride());
+        in_bands!(count, exp_band(simd, start, split, maxes, scale, sums));
 
-    // A partial vector goes through the same `exp`, so that equal scores get equal weights.
-    const { assert!(S::LANES <= LANES) };
-    for row in 0..if split < rows.cols() { count } else { 0 } {
-        let rest = rows.row(row).get_mut(split..).unwrap_or_default();
-        let mut padded = [HIDDEN; LANES];
-        padded.iter_mut().zip(&*rest).for_each(|(to, &from)| *to = from);
-        // SAFETY: `row` is below `count`, and a stride of 0 makes the padded vector that row.
-        unsafe {
-            exp_band::<S, 1>(simd, Rows(padded.as_mut_ptr(), 0), S::LANES, maxes, scale, sums, row)
-        };
-        rest.iter_mut().zip(padded).for_each(|(to, from)| *to = from);
-    }
+        // A partial vector goes through the same `exp`, so that equal scores get equal weights.
+        const { assert!(S::LANES <= LANES) };
+        for row in 0..if split < rows.cols() { count } else { 0 } {
+            let rest = rows.row(row).get_mut(split..).unwrap_or_default();
+            let mut padded = [HIDDEN; LANES];
+            padded.iter_mut().zip(&*rest).for_each(|(to, &from)| *to = from);
+            // SAFETY: `row` is below `count`, and a stride of 0 makes the padded vector that row.
+            unsafe {
+                exp_band::<S, 1>(
+                    simd,
+                    Rows(padded.as_mut_ptr(), 0),
+                    S::LANES,
+                    maxes,
+                    scale,
+                    sums,
+                    row,
+                )
+            };
+            rest.iter_mut().zip(padded).for_each(|(to, from)| *to = from);
+        }
+    });
 }
 
 /// # Safety
@@ -130,19 +143,21 @@ unsafe fn exp_band<S: Simd, const N: usize>(
     N
 }
 
-#[inline(always)]
+#[inline]
 pub fn scale_rows<S: Simd>(simd: S, mut rows: MatrixMut<'_>, factors: &[f32]) {
-    let (start, cols) = (Rows(rows.as_mut_ptr(), rows.stride()), rows.cols());
-    for (row, &factor) in factors.iter().take(rows.rows()).enumerate() {
-        for vector in 0..cols / S::LANES {
-            let at = start.at(row, vector * S::LANES);
-            // SAFETY: the row exists, and the vector ends within it.
-            unsafe { (simd.load(at.cast_const()) * simd.splat(factor)).store(at) };
+    enabled!(simd, {
+        let (start, cols) = (Rows(rows.as_mut_ptr(), rows.stride()), rows.cols());
+        for (row, &factor) in factors.iter().take(rows.rows()).enumerate() {
+            for vector in 0..cols / S::LANES {
+                let at = start.at(row, vector * S::LANES);
+                // SAFETY: the row exists, and the vector ends within it.
+                unsafe { (simd.load(at.cast_const()) * simd.splat(factor)).store(at) };
+            }
         }
-    }
-    if whole::<S>(cols) < cols {
-        Scalar.scale_rows(rows.part(ALL, whole::<S>(cols)..cols), factors);
-    }
+        if whole::<S>(cols) < cols {
+            Scalar.scale_rows(rows.part(ALL, whole::<S>(cols)..cols), factors);
+        }
+    });
 }
 
 #[inline(always)]

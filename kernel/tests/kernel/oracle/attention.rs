@@ -67,12 +67,14 @@ struct Case {
 impl Case {
     fn random(backend: Backend, seed: u64, effort: Effort) -> (Self, Rng) {
         let mut rng = Rng::with_seed(seed);
+        let decoding = rng.u8(..3) == 0;
         let reach = effort.rows as isize;
         let case = Self {
             seed: (backend, seed),
-            group: rng.usize(1..=3),
+            // A large group is decoded in several strips, or packed.
+            group: if decoding { rng.usize(1..=effort.rows.min(30)) } else { rng.usize(1..=3) },
             kv_heads: rng.usize(1..=2),
-            queries: if rng.u8(..3) == 0 { rng.usize(..3) } else { rng.usize(..=effort.rows) },
+            queries: if decoding { rng.usize(..3) } else { rng.usize(..=effort.rows) },
             keys: rng.usize(..=effort.rows),
             key_dim: rng.usize(1..=effort.width),
             value_dim: rng.usize(1..=effort.width),

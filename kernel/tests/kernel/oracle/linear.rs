@@ -35,7 +35,8 @@ pub fn linear(backend: Backend, effort: Effort) {
         let dtype = [Dtype::F32, Dtype::F16, Dtype::Bf16][rng.usize(..3)];
         let orientation = [Orientation::OutputMajor, Orientation::InputMajor][rng.usize(..2)];
         let rows = if rng.bool() { 1 } else { rng.usize(..=effort.rows) };
-        let (inputs, outputs) = (rng.usize(..=effort.width), rng.usize(..=effort.width.min(80)));
+        let (long, short) = (rng.usize(..=effort.width), rng.usize(..=effort.width.min(80)));
+        let (inputs, outputs) = if rng.bool() { (long, short) } else { (short, long) };
         let padding = if rng.bool() { 0 } else { rng.usize(..4) };
 
         let (mut w, mut b) = (random(rng, inputs * outputs), random(rng, outputs));
