@@ -19,7 +19,7 @@
 //! | --- | --- | --- |
 //! | sizes known at compile time | [`fixed::Attention`], [`fixed::KvCache`] | a compile error |
 //! | sizes known at run time, strides or masks | [`Attention`], [`KvCache`] | an [`Error`] |
-//! | projection weights too | [`layer`] | an [`Error`] |
+//! | projection weights too | [`fixed::Layer`], or [`layer::Layer`] | a compile error, or an [`Error`] |
 //! | your own algorithm | [`dot`], [`softmax`], [`causal_mask`], [`narrow`], [`Linear`] | an [`Error`] |
 //!
 //! # Numbers

@@ -209,6 +209,7 @@ pub fn ring<T: Stored>(backend: Backend, effort: Effort) {
             offset: None,
             look_ahead: Some(0),
             look_back,
+            group: case.group.min(3),
             ..case
         };
         let (q, mut k, mut v, mut output) = case.tensors::<f32>(&mut rng);
