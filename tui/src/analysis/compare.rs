@@ -168,7 +168,7 @@ pub fn divergence(traces: [&Trace; 2], kind: Kind, words: [Range<usize>; 2]) -> 
             words[side].clone().map(|token| traces[side].representation(kind, depth, token));
         let mut sum: Vec<f64> = pieces.next()??.iter().map(|&x| x.into()).collect();
         for piece in pieces {
-            sum.iter_mut().zip(piece?).for_each(|(sum, &x)| *sum += f64::from(x));
+            sum.iter_mut().zip(piece?).for_each(|(sum, x)| *sum += f64::from(x));
         }
         Some(sum)
     };

@@ -14,6 +14,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::flags::Subject;
@@ -65,7 +66,8 @@ enum Command {
 
 /// Runs the command line. The status is 0 when done, 1 for bad input or a failure, 2 for usage.
 pub fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    let cli = Cli::try_parse().unwrap_or_else(|mistake| explain(mistake).exit());
+    let Err(error) = run(cli) else { return ExitCode::SUCCESS };
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
         usage.exit();
     }
@@ -75,6 +77,26 @@ pub fn main() -> ExitCode {
     }
     note(&format!("error: {error:#}"));
     ExitCode::FAILURE
+}
+
+/// A sentence without quotes, or a mistyped command, leaves a word over. `clap` would blame that word.
+fn explain(mistake: clap::Error) -> clap::Error {
+    let stray = match mistake.kind() {
+        ErrorKind::UnknownArgument => mistake.get(ContextKind::InvalidArg),
+        ErrorKind::ArgumentConflict => mistake.get(ContextKind::InvalidSubcommand),
+        _ => None,
+    };
+    let Some(word) = stray.map(ToString::to_string).filter(|word| !word.starts_with('-')) else {
+        return mistake;
+    };
+    let mut command = Cli::command();
+    let names: Vec<_> = command.get_subcommands().map(|command| command.get_name()).collect();
+    let message = format!(
+        "unexpected argument {word:?}; put quotes around a text or a path that has spaces\n\n\
+         A command comes first, and is one of {}.",
+        names.join(", ")
+    );
+    command.error(mistake.kind(), message)
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -136,7 +158,7 @@ pub fn note(message: &str) {
 /// A mistake in the flags that `clap` cannot see by itself. It ends the program with status 2.
 pub fn usage(message: impl std::fmt::Display) -> anyhow::Error {
     let message = safe_lines(&message.to_string());
-    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).into()
+    Cli::command().error(ErrorKind::ArgumentConflict, message).into()
 }
 
 #[cfg(test)]

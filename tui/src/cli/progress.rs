@@ -19,9 +19,16 @@ fn downloads() -> impl Fn(Progress) + Send + Sync {
     let shown = std::sync::OnceLock::new();
     move |Progress { file, done, total }| {
         let bar = shown.get_or_init(|| bar(total, "{decimal_bytes} of {decimal_total_bytes}"));
-        bar.set_message(crate::text::safe(&file).into_owned());
-        bar.set_length(total);
-        bar.set_position(done);
+        let file = crate::text::safe(&file).into_owned();
+        if bar.message() != file {
+            // The last file's pace says nothing about the time that this one needs.
+            bar.reset();
+            bar.set_message(file);
+        }
+        bar.update(|state| {
+            state.set_len(total);
+            state.set_pos(done);
+        });
     }
 }
 

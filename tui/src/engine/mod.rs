@@ -12,7 +12,7 @@ mod tokenizer;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use attnscope_model::{Checkpoint, Config, builtin};
@@ -35,6 +35,8 @@ pub const MAX_TEXT: usize = 1 << 16;
 
 const SAVE_AGAIN: &str =
     "load it in transformers, and give the folder that save_pretrained() writes";
+
+const SAME_MODEL: &str = "check that all the files come from the same model";
 
 /// How far the download of one file has come, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +82,8 @@ pub struct Engine {
     builtin: bool,
     checkpoint: Arc<Checkpoint>,
     tokenizer: Arc<Tokenizer>,
+    /// Whole runs take turns, so that their working memory never adds up.
+    turn: Arc<Mutex<()>>,
 }
 
 impl Engine {
@@ -89,6 +93,12 @@ impl Engine {
         let failure = || format!("cannot open the model in {}", folder.display());
         let checkpoint = Checkpoint::open(&folder).with_context(failure)?;
         let tokenizer = Tokenizer::open(&folder).with_context(failure)?;
+        let (pieces, vocab) = (tokenizer.pieces(), checkpoint.config().vocab);
+        ensure!(
+            pieces <= vocab,
+            "{}: its tokenizer has {pieces} tokens, and its weights only {vocab}; {SAME_MODEL}",
+            failure()
+        );
         let name = match catalog::origin(name)? {
             Origin::Hub(id) => id,
             _ => name,
@@ -98,6 +108,7 @@ impl Engine {
             builtin: false,
             checkpoint: checkpoint.into(),
             tokenizer: tokenizer.into(),
+            turn: Arc::default(),
         })
     }
 
@@ -111,6 +122,7 @@ impl Engine {
             builtin: true,
             checkpoint: builtin::checkpoint().into(),
             tokenizer: tokenizer.into(),
+            turn: Arc::default(),
         })
     }
 
@@ -171,6 +183,7 @@ impl Engine {
     pub fn generate(&self, request: &Request) -> Result<Generation> {
         let decodes = self.config().decoder_layers > 0;
         ensure!(decodes, "{} is an encoder, and cannot generate; try --model gpt2", self.name);
+        let _turn = self.turn.lock();
         Pass::start(self, request, self.encode(request)?, Keep::AllIfSmall, true)
             .map(Generation::new)
     }
@@ -214,6 +227,7 @@ impl Engine {
     }
 
     fn finish(&self, request: &Request, keep: Keep) -> Result<Pass> {
+        let _turn = self.turn.lock();
         let config = self.config();
         let writes =
             config.encoder_layers > 0 && config.decoder_layers > 0 && request.target.is_none();

@@ -7,7 +7,7 @@ use attnscope_kernel::Shape;
 use attnscope_model::{self as model, Model, Plan, Session};
 
 use super::recorder::{Keep, Recorder};
-use super::{Encoded, Engine, MAX_TOKENS, Request};
+use super::{Encoded, Engine, MAX_TOKENS, Request, SAME_MODEL};
 use crate::trace::{
     Addend, Attention, Blank, Block, Kind, Operand, Prediction, Projections, Rules, Site, Stage,
     Store, Token, Trace,
@@ -167,6 +167,7 @@ impl Pass {
             notes: self.notes(),
             attentions: attentions.collect::<Result<_>>()?,
             recording: self.recorder.recording.clone(),
+            outline: self.recorder.outline.clone(),
         })
     }
 
@@ -215,7 +216,15 @@ impl Pass {
         let (name, decoded) = (self.engine.name(), self.decoded());
         let headless = !self.engine.checkpoint.model().predicts();
         let cut_off = !self.written.is_empty() && !self.ended && decoded == self.capacity();
+        let (pieces, vocab) = (self.engine.tokenizer.pieces(), self.engine.config().vocab);
         let notes = [
+            // Tables of embeddings are often padded, but only by a little.
+            (
+                pieces < vocab - vocab / 10,
+                format!(
+                    "the tokenizer has only {pieces} of the model's {vocab} tokens; {SAME_MODEL}"
+                ),
+            ),
             (
                 headless && !self.masks().is_empty(),
                 format!("{name} has no head that fills in a masked word"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attnscope_model::{Activations, Config, Observer, Stage};
 
-use crate::trace::{Recording, Vectors};
+use crate::trace::{Outline, Recording, Rounded, Vectors};
 
 /// The most memory spent on keeping every stage, to spare a second run for each layer looked into.
 const BUDGET: usize = 48 << 20;
@@ -14,7 +14,7 @@ const BUDGET: usize = 48 << 20;
 pub enum Keep {
     /// Queries, keys and values.
     Attention,
-    /// Those, the embeddings, and what leaves each layer.
+    /// Those, and a rounded copy of the model's input and of what leaves each layer.
     Outline,
     /// Everything for a short text, and the outline for a long one.
     AllIfSmall,
@@ -24,7 +24,10 @@ pub enum Keep {
 
 pub struct Recorder {
     keep: Keep,
+    /// The tokens to make room for at once: buffers that grow leave holes in the heap.
+    room: usize,
     pub recording: Recording,
+    pub outline: Outline,
 }
 
 impl Recorder {
@@ -32,29 +35,35 @@ impl Recorder {
         let token_bytes = (12 * config.width + config.inner) * size_of::<f32>();
         let all = token_bytes.saturating_mul(config.sites().count() * tokens);
         let keep = if keep == Keep::AllIfSmall && all > BUDGET { Keep::Outline } else { keep };
-        Recorder { keep, recording: Recording::new() }
+        let room = tokens.next_power_of_two();
+        Recorder { keep, room, recording: Recording::new(), outline: Outline::new() }
     }
 }
 
 impl Observer for Recorder {
     fn stage(&mut self, Activations { site, stage, width, values, .. }: Activations<'_>) {
         let attention = matches!(stage, Stage::Query | Stage::Key | Stage::Value);
-        let embedding = stage <= Stage::Input;
         let wanted = match self.keep {
-            Keep::Attention => attention,
-            Keep::Outline => attention || embedding || stage == Stage::Hidden,
+            Keep::Attention | Keep::Outline => attention,
             Keep::AllIfSmall => true,
             Keep::Layer(layer) => {
                 site.layer == layer
-                    || embedding
+                    || stage <= Stage::Input
                     || (stage == Stage::Hidden && site.layer + 1 == layer)
             }
         };
         if wanted {
             let kept = self.recording.entry((site, stage));
-            let kept = kept.or_insert_with(|| Vectors { width, ..Vectors::default() });
+            let kept = kept.or_insert_with(|| Vectors {
+                width,
+                values: Vec::with_capacity(self.room * width).into(),
+            });
             // Traces of earlier steps keep the vectors as they were.
             Arc::make_mut(&mut kept.values).extend_from_slice(values);
+        } else if self.keep == Keep::Outline && matches!(stage, Stage::Input | Stage::Hidden) {
+            let kept = self.outline.entry((site, stage));
+            let kept = kept.or_insert_with(|| Rounded::with_capacity(width, self.room).into());
+            Arc::make_mut(kept).extend(values);
         }
     }
 }

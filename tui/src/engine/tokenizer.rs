@@ -198,6 +198,11 @@ impl Tokenizer {
         self.tokens(&self.extend(&Encoded::default(), &[id])).pop().unwrap_or_default()
     }
 
+    /// How many tokens there are, apart from those added after training.
+    pub fn pieces(&self) -> usize {
+        self.inner.get_vocab_size(false)
+    }
+
     pub fn id(&self, piece: &str) -> Option<u32> {
         self.inner.token_to_id(piece)
     }

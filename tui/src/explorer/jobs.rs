@@ -144,6 +144,11 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Derived<K, T> {
         }
     }
 
+    /// Whether the newest value is for another key than `key`.
+    pub fn is_stale(&self, key: &K) -> bool {
+        self.value.as_ref().is_some_and(|(held, _)| held != key)
+    }
+
     /// The value for the key that was last asked for.
     pub fn get(&self) -> Option<&T> {
         self.latest().filter(|_| self.is_current)

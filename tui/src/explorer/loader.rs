@@ -84,6 +84,11 @@ impl Loader {
         self.pending = Some(Pending { destination, job });
     }
 
+    /// Whether a destination is on its way.
+    pub fn is_busy(&self) -> bool {
+        self.pending.is_some()
+    }
+
     /// Gives up on the destination, and says whether there was one.
     pub fn cancel(&mut self) -> bool {
         self.pending.take().is_some()

@@ -13,6 +13,9 @@ use crate::engine::{Engine, Request};
 use crate::export::{self, Figure};
 use crate::trace::{Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Token, Trace};
 
+/// The size from which a trace is too large for spare copies: about 450 tokens of GPT-2.
+pub(super) const LARGE: usize = 48 << 20;
+
 /// A shared value that equals only its own clones, which makes it a cheap key for background work.
 #[derive(Debug)]
 pub struct Same<T>(Arc<T>);
@@ -26,6 +29,13 @@ impl<T> From<Arc<T>> for Same<T> {
 impl<T> From<T> for Same<T> {
     fn from(value: T) -> Self {
         Self(Arc::new(value))
+    }
+}
+
+#[cfg(test)]
+impl<T> Same<T> {
+    pub(super) fn downgrade(&self) -> std::sync::Weak<T> {
+        Arc::downgrade(&self.0)
     }
 }
 
@@ -207,6 +217,11 @@ impl Scope {
     /// The selected key's text.
     pub fn key_text(&self) -> &str {
         label(self.map().map(Map::key_axis), self.attention().keys(), self.key)
+    }
+
+    /// Whether the trace is so large that the explorer holds at most one more like it.
+    pub fn is_large(&self) -> bool {
+        self.trace.bytes() > LARGE
     }
 
     /// Whether the head is switched off.

@@ -115,15 +115,28 @@ impl Explorer {
             live.sync(&mut self.scope);
         }
         self.sync_map();
-        if let Some(scope) = &mut self.scope {
-            self.views[self.tab as usize].on_sync(scope, &self.jobs);
-        }
+        self.sync_views();
         self.grant_wishes();
         // The view may have selected another head.
         self.sync_map();
         let is_busy = self.jobs.wait(Duration::ZERO).running > 0;
         self.busy_since = is_busy.then(|| self.busy_since.unwrap_or_else(Instant::now));
         Ok(())
+    }
+
+    /// Beside a large trace there is room for one more: the next one, or else the visible view's.
+    fn sync_views(&mut self) {
+        let Some(scope) = &mut self.scope else { return };
+        let is_large = scope.is_large();
+        for (tab, view) in Tab::ALL.into_iter().zip(&mut self.views) {
+            if is_large && self.loader.is_busy() {
+                view.on_release();
+            } else if tab == self.tab {
+                view.on_sync(scope, &self.jobs);
+            } else if is_large {
+                view.on_shrink();
+            }
+        }
     }
 
     fn sync_map(&mut self) {
@@ -241,7 +254,10 @@ impl Explorer {
             tab: self.tab,
             focus: scope.focus(),
         });
-        self.scope = Some(scope);
+        if self.scope.replace(scope).is_some_and(|old| old.is_large()) {
+            self.shown = Derived::default();
+            self.views.iter_mut().for_each(|view| view.on_release());
+        }
         Ok(())
     }
 }

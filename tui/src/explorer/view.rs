@@ -27,6 +27,14 @@ pub trait View {
     /// Starts and collects background work. It is called before every draw.
     fn sync(&mut self, _scope: &mut Scope, _jobs: &Jobs) {}
 
+    /// Drops the results that rival a large trace in size. It is called while the view is hidden.
+    fn shrink(&mut self) {}
+
+    /// Drops all that holds on to a large trace. It is called while another is made to replace it.
+    fn release(&mut self) {
+        self.shrink();
+    }
+
     /// Draws it. It may remember scrolling and what was drawn where, and must change nothing else.
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas);
 
@@ -56,6 +64,8 @@ pub(super) trait AnyView {
     fn on_click(&mut self, position: Position, scope: &mut Scope);
     fn on_answer(&mut self, line: String, scope: &mut Scope);
     fn on_sync(&mut self, scope: &mut Scope, jobs: &Jobs);
+    fn on_shrink(&mut self);
+    fn on_release(&mut self);
     fn on_draw(&mut self, scope: &Scope, canvas: &mut Canvas);
     fn own_caption(&self, scope: &Scope) -> Option<String>;
     fn own_figure(&self, scope: &Scope) -> Option<Figure>;
@@ -84,6 +94,14 @@ impl<V: View> AnyView for V {
 
     fn on_sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
         self.sync(scope, jobs);
+    }
+
+    fn on_shrink(&mut self) {
+        self.shrink();
+    }
+
+    fn on_release(&mut self) {
+        self.release();
     }
 
     fn on_draw(&mut self, scope: &Scope, canvas: &mut Canvas) {

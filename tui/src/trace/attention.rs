@@ -26,7 +26,7 @@ pub struct Attention {
     heads: usize,
     source: Source,
     /// One entry a layer, since each builds on the one before.
-    rollouts: Arc<[OnceLock<Grid>]>,
+    rollouts: Arc<[OnceLock<rollout::Kept>]>,
 }
 
 impl Attention {
@@ -144,7 +144,7 @@ impl Attention {
         self.check_measure(lens.measure)?;
         let rows = queries.extent();
         let grid = match (lens.measure, self.head(layer, head)) {
-            (Measure::Rollout, _) => self.rollout(layer)?.slice(rows),
+            (Measure::Rollout, _) => self.rollout(layer)?.grid(rows),
             (Measure::Contribution, Some(head)) => head.contributions(rows)?,
             _ => self.weights(layer, head, rows)?,
         };
@@ -158,14 +158,14 @@ impl Attention {
         }
     }
 
-    fn rollout(&self, layer: usize) -> Result<&Grid> {
+    fn rollout(&self, layer: usize) -> Result<&rollout::Kept> {
         if let Some(known) = self.rollouts[layer].get() {
             return Ok(known);
         }
         let before = layer.checked_sub(1).map(|before| self.rollout(before)).transpose()?;
         let tokens = self.keys.len();
         let heads = (0..self.heads).map(|head| self.weights(layer, head, 0..tokens));
-        let grid = rollout::step(heads, tokens, before)?;
-        Ok(self.rollouts[layer].get_or_init(|| grid))
+        let kept = rollout::step(heads, tokens, before)?;
+        Ok(self.rollouts[layer].get_or_init(|| kept))
     }
 }

@@ -99,15 +99,6 @@ impl Grid {
     pub fn cells(&self, rows: Range<usize>) -> Range<usize> {
         rows.start * self.width..rows.end * self.width
     }
-
-    pub fn slice(&self, rows: Range<usize>) -> Grid {
-        Grid {
-            width: self.width,
-            values: self.values[self.cells(rows.clone())].to_vec(),
-            masked: self.masked[self.cells(rows.clone())].to_vec(),
-            missing: self.missing[rows].to_vec(),
-        }
-    }
 }
 
 /// One head's attention through a [`Lens`].

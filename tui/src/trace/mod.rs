@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub use attention::Attention;
 pub use attnscope_model::{HeadId, Kind, Site, Stage};
 pub use block::Block;
-pub(crate) use block::{Recording, Vectors};
+pub(crate) use block::{Outline, Recording, Rounded, Vectors};
 pub use lens::{Lens, Measure};
 pub use map::{Axis, Cell, Map};
 pub(crate) use projections::{Addend, Operand, Projections};
@@ -68,6 +68,7 @@ pub struct Trace {
     /// Never empty.
     pub(crate) attentions: Vec<Attention>,
     pub(crate) recording: Recording,
+    pub(crate) outline: Outline,
 }
 
 impl Trace {
@@ -82,6 +83,7 @@ impl Trace {
             notes: Vec::new(),
             attentions: vec![attention],
             recording: Recording::new(),
+            outline: Outline::new(),
         }
     }
 
@@ -133,9 +135,18 @@ impl Trace {
     }
 
     /// A model's vector for one query token of `kind` after `depth` layers, 0 being its input.
-    pub fn representation(&self, kind: Kind, depth: usize, token: usize) -> Option<&[f32]> {
+    pub fn representation(&self, kind: Kind, depth: usize, token: usize) -> Option<Vec<f32>> {
         let kind = if kind == Kind::Cross { Kind::Decoder } else { kind };
         let stage = if depth == 0 { Stage::Input } else { Stage::Hidden };
-        self.recording.get(&(kind.layer(depth.saturating_sub(1)), stage))?.row(token)
+        let place = (kind.layer(depth.saturating_sub(1)), stage);
+        match self.recording.get(&place) {
+            Some(exact) => exact.row(token).map(Vec::from),
+            None => self.outline.get(&place)?.row(token),
+        }
+    }
+
+    /// The size of the stages that a model's run kept exactly, which is most of its memory.
+    pub fn bytes(&self) -> usize {
+        self.recording.values().map(|vectors| size_of_val(&vectors.values[..])).sum()
     }
 }

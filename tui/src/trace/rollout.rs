@@ -1,9 +1,52 @@
 //! Attention rollout (Abnar and Zuidema 2020): `R_l = ½(mean of heads + I) · R_(l−1)`.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use attnscope_kernel::{Linear, Matrix, MatrixMut, Orientation, Weights};
 
 use super::map::Grid;
+
+/// Stands for a masked cell. No rollout is negative.
+const MASKED: f32 = -1.0;
+
+/// A layer's rollout as it is kept: without the masked end of each row, which is half of a decoder's.
+#[derive(Debug)]
+pub(super) struct Kept {
+    cells: Vec<f32>,
+    /// Where each row lies in `cells`.
+    rows: Vec<Range<usize>>,
+    missing: Vec<bool>,
+}
+
+impl Kept {
+    pub fn new(grid: Grid) -> Self {
+        let (mut cells, mut rows) = (Vec::new(), Vec::new());
+        for row in 0..grid.missing.len() {
+            let (start, span) = (cells.len(), grid.cells(row..row + 1));
+            let (values, masked) = (&grid.values[span.clone()], &grid.masked[span]);
+            let seen = masked.iter().rposition(|masked| !masked).map_or(0, |last| last + 1);
+            cells.extend((0..seen).map(|key| if masked[key] { MASKED } else { values[key] }));
+            rows.push(start..cells.len());
+        }
+        cells.shrink_to_fit();
+        Kept { cells, rows, missing: grid.missing }
+    }
+
+    pub fn grid(&self, rows: Range<usize>) -> Grid {
+        let mut grid = Grid::zeros(rows.len(), self.rows.len());
+        grid.masked.fill(true);
+        grid.missing.copy_from_slice(&self.missing[rows.clone()]);
+        for (row, span) in self.rows[rows].iter().enumerate() {
+            for (at, &cell) in grid.cells(row..row + 1).zip(&self.cells[span.clone()]) {
+                if cell != MASKED {
+                    (grid.values[at], grid.masked[at]) = (cell, false);
+                }
+            }
+        }
+        grid
+    }
+}
 
 /// One layer's rollout, from its heads' square maps and the rollout of the layer before.
 ///
@@ -12,8 +55,8 @@ use super::map::Grid;
 pub(super) fn step(
     heads: impl ExactSizeIterator<Item = Result<Grid>>,
     tokens: usize,
-    before: Option<&Grid>,
-) -> Result<Grid> {
+    before: Option<&Kept>,
+) -> Result<Kept> {
     let share = 0.5 / heads.len() as f32;
     let mut mix = Grid::zeros(tokens, tokens);
     mix.masked.fill(true);
@@ -28,14 +71,14 @@ pub(super) fn step(
         mix.masked[diagonal] = false;
     }
     if let Some(before) = before {
-        chain(&mut mix, before)?;
+        chain(&mut mix, &before.grid(0..tokens))?;
     }
     for (row, missing) in mix.values.chunks_mut(tokens.max(1)).zip(&mix.missing) {
         if *missing {
             row.fill(0.0);
         }
     }
-    Ok(mix)
+    Ok(Kept::new(mix))
 }
 
 /// `mix = mix · before`.

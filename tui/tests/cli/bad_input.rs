@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{Run, Scratch, command, finish, run};
+use crate::support::{Run, Scratch, command, finish, fixtures, run};
 
 fn export(args: &[&str]) -> Run {
     run(&[&["export", "-o", "-"], args].concat())
@@ -69,13 +69,26 @@ fn damaged_checkpoints() {
     damaged("config.json", &replace("\"intermediate_size\": 9", "\"intermediate_size\": 10"))
         .fails(1, &["[9, 12]", "[10, 12]"]);
     damaged("vocab.txt", &replace("[CLS]", "[START]")).fails(1, &["vocab.txt", "no [CLS]"]);
-    damaged("vocab.txt", &replace("王\n", "王\nzebra\n")).fails(1, &["25"]);
+    damaged("vocab.txt", &replace("王\n", "王\nzebra\n")).fails(1, &["26 tokens", "only 25"]);
     let poisoned = |mut bytes: Vec<u8>| {
         let half = bytes.len() / 2;
         bytes[half..].fill(0xff);
         bytes
     };
     damaged("model.safetensors", &poisoned).fails(1, &["NaN"]);
+}
+
+#[test]
+fn a_tokenizer_from_another_model() {
+    let scratch = Scratch::new();
+    let model = scratch.model("bert", "model");
+    let fixture = |name| std::fs::read(fixtures().join(name)).unwrap();
+    scratch.write("model/tokenizer.json", fixture("gpt2/tokenizer.json"));
+    export(&["!", "-m", &model]).fails(1, &["261 tokens", "only 25", "the same model"]);
+
+    scratch.write("model/tokenizer.json", fixture("t5/tokenizer.json"));
+    let notes = command(["show", "the", "-m", &model]).output().unwrap().stderr;
+    assert!(String::from_utf8(notes).unwrap().contains("only 12 of the model's 25 tokens"));
 }
 
 #[test]
@@ -91,6 +104,9 @@ fn outputs_that_cannot_be_written() {
 #[test]
 fn mistakes_of_usage() {
     export(&[]).fails(2, &["give a TEXT"]);
+    for words in [&["the", "cat", "sat"][..], &["show", "the", "cat"], &["shwo", "cat"]] {
+        run(words).fails(2, &["\"cat\"", "put quotes around", "show, export"]);
+    }
     export(&["a", "--ablate", "6"]).fails(2, &["LAYER.HEAD"]);
     export(&["a", "--causal"]).fails(2, &["--tensors"]);
     export(&["a", "--file", "b"]).fails(2, &["--file"]);

@@ -12,6 +12,9 @@ const READING: &str = "Each token (a query) shares one unit of attention among t
     that it may see. A map has a row for each query. The stronger the colour, the larger the share. \
     hjkl are arrows too; the mouse clicks and scrolls.";
 
+/// The columns for a key or the name of a measure.
+const LABEL: usize = 12;
+
 /// Draws each section's commands from line `top`, which is kept within the text.
 pub(in crate::explorer) fn draw(
     canvas: &mut Canvas,
@@ -24,9 +27,12 @@ pub(in crate::explorer) fn draw(
     let mut lines: Vec<Line> = intro.into_iter().map(Line::from).collect();
     let mut section = |title: &str, entries: Vec<(&str, &'static str)>, style| {
         lines.extend([Line::default(), Line::styled(title.to_owned(), theme.strong())]);
-        let entry =
-            |(label, help)| vec![Span::styled(format!("{label:>12}  "), style), Span::raw(help)];
-        lines.extend(entries.into_iter().map(entry).map(Line::from));
+        for (mut label, help) in entries {
+            for part in wrap(help, columns.saturating_sub(4 + LABEL + 2)) {
+                let label = format!("{:>LABEL$}  ", std::mem::take(&mut label));
+                lines.push(Line::from(vec![Span::styled(label, style), Span::raw(part)]));
+            }
+        }
     };
     for (title, commands) in sections.iter().filter(|(_, commands)| !commands.is_empty()) {
         section(title, commands.iter().map(|it| (it.label, it.help)).collect(), theme.accent());

@@ -2,6 +2,7 @@
 
 mod editing;
 mod live;
+mod memory;
 mod screens;
 mod selection;
 mod tour;

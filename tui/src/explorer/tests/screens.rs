@@ -80,3 +80,15 @@ fn no_two_commands_of_a_view_share_a_key() {
         }
     }
 }
+
+#[test]
+fn at_80_columns_no_line_of_help_is_cut_short() {
+    let mut rig = Rig::builtin("the cat saw it");
+    for tab in ["1", "2", "3", "4", "5", "6"] {
+        let screen = rig.resize(80, 70).keys(tab).keys("?").shows("feed-forward.").text();
+        let help = screen.lines().skip_while(|line| !line.contains("╭ help"));
+        let cut = help.take_while(|line| !line.starts_with('╰')).find(|l| l.contains('…'));
+        assert_eq!(cut, None);
+        rig.keys("Esc");
+    }
+}

@@ -124,10 +124,11 @@ impl View for CompareView {
         else {
             return;
         };
-        let request = Request { text: text.clone(), ..request.clone() };
-        self.second.sync(jobs, (engine.clone(), request), |(engine, request), _| {
-            engine.run(request).map(Same::from)
-        });
+        let key = (engine.clone(), Request { text: text.clone(), ..request.clone() });
+        if scope.is_large() && self.second.is_stale(&key) {
+            self.shrink();
+        }
+        self.second.sync(jobs, key, |(engine, request), _| engine.run(request).map(Same::from));
         let Some(Ok(second)) = self.second.get() else { return };
         self.picture.sync(jobs, (scope.focus(), second.clone()), |(focus, second), _| {
             Picture::new(focus, second)
@@ -136,6 +137,10 @@ impl View for CompareView {
         self.study.sync(jobs, key, |(traces, kind, lens, token), _| {
             Study::new(traces, *kind, *lens, *token)
         });
+    }
+
+    fn shrink(&mut self) {
+        (self.second, self.picture, self.study) = Default::default();
     }
 
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {

@@ -18,7 +18,7 @@ use crate::engine::Request;
 use crate::explorer::command::{Command, Rank, stepped};
 use crate::explorer::destination::Destination;
 use crate::explorer::jobs::{Derived, Job, Jobs};
-use crate::explorer::scope::{Focus, Same, Scope};
+use crate::explorer::scope::{Focus, LARGE, Same, Scope};
 use crate::explorer::view::View;
 use crate::explorer::widgets::{Canvas, waiting};
 use crate::export::Figure;
@@ -127,8 +127,12 @@ impl View for GenerateView {
                 self.write();
             }
         }
-        let writer = self.writer.clone();
-        self.page.sync(jobs, (scope.focus(), self.script.clone()), move |(focus, script), _| {
+        let (writer, key) = (self.writer.clone(), (scope.focus(), self.script.clone()));
+        // A page that stays on screen makes the next token copy the whole trace.
+        if scope.trace.bytes() > 2 * LARGE && self.page.is_stale(&key) {
+            self.page = Derived::default();
+        }
+        self.page.sync(jobs, key, move |(focus, script), _| {
             Page::new(writer.perform(&engine, script)?, focus)
         });
         match self.page.get() {
@@ -140,6 +144,14 @@ impl View for GenerateView {
         }
     }
 
+    fn shrink(&mut self) {
+        (self.writer, self.page) = Default::default();
+    }
+
+    fn release(&mut self) {
+        *self = Self::default();
+    }
+
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
         match self.page.latest() {
             _ if scope.trace.attention(Kind::Decoder).is_none() => canvas.notice(&format!(
@@ -149,7 +161,8 @@ impl View for GenerateView {
             )),
             Some(Ok(page)) => self.panels.draw(canvas, page, self.candidate),
             Some(Err(error)) => canvas.notice(&format!("{error:#}")),
-            None => waiting(canvas, "reading the prompt", (0, 0)),
+            None if self.script.choices.is_empty() => waiting(canvas, "reading the prompt", (0, 0)),
+None => waiting(canvas, "writing", (0, 0)),
         }
     }
 

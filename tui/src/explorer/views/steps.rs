@@ -148,6 +148,14 @@ impl View for StepsView {
         }
     }
 
+    fn shrink(&mut self) {
+        self.layer = Derived::default();
+    }
+
+    fn release(&mut self) {
+        (self.arithmetic, self.layer, self.reversal) = Default::default();
+    }
+
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
         let [top, middle, bottom] = rows(canvas.area(), [Length(1), Fill(1), Length(1)]);
         self.hits = Hits::default();

@@ -59,11 +59,10 @@ impl Writer {
     /// Appends the choices that are new. Taking one back starts again from the prompt.
     pub fn perform(&self, engine: &Engine, script: &Script) -> Result<Draft> {
         let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut generation, given) = match held.take() {
-            Some((generation, given)) if script.choices.starts_with(&given) => {
-                (generation, given.len())
-            }
-            _ => (engine.generate(&script.request)?, 0),
+        let useful = held.take().filter(|(_, given)| script.choices.starts_with(given));
+        let (mut generation, given) = match useful {
+            Some((generation, given)) => (generation, given.len()),
+            None => (engine.generate(&script.request)?, 0),
         };
         for &id in &script.choices[given..] {
             generation.step(Some(id))?;

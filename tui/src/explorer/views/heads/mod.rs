@@ -136,6 +136,10 @@ impl View for HeadsView {
         }
     }
 
+    fn release(&mut self) {
+        (self.thumbnails, self.scores) = Default::default();
+    }
+
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
         let theme = canvas.theme;
         let focus = scope.focus();
