@@ -9,10 +9,11 @@ mod labels;
 mod pass;
 mod recorder;
 mod tokenizer;
+mod worker;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use attnscope_model::{Checkpoint, Config, builtin};
@@ -22,6 +23,7 @@ pub use self::generation::Generation;
 use self::pass::Pass;
 use self::recorder::Keep;
 pub(crate) use self::tokenizer::{Encoded, Tokenizer};
+use self::worker::Worker;
 use crate::text::{counted, safe};
 pub use crate::trace::Request;
 use crate::trace::{Block, Compute, HeadId, Kind, Site, Token, Trace, kind_name};
@@ -82,8 +84,7 @@ pub struct Engine {
     builtin: bool,
     checkpoint: Arc<Checkpoint>,
     tokenizer: Arc<Tokenizer>,
-    /// Whole runs take turns, so that their working memory never adds up.
-    turn: Arc<Mutex<()>>,
+    worker: Worker,
 }
 
 impl Engine {
@@ -108,7 +109,7 @@ impl Engine {
             builtin: false,
             checkpoint: checkpoint.into(),
             tokenizer: tokenizer.into(),
-            turn: Arc::default(),
+            worker: Worker::start(),
         })
     }
 
@@ -122,7 +123,7 @@ impl Engine {
             builtin: true,
             checkpoint: builtin::checkpoint().into(),
             tokenizer: tokenizer.into(),
-            turn: Arc::default(),
+            worker: Worker::start(),
         })
     }
 
@@ -162,7 +163,9 @@ impl Engine {
 
     /// Runs the model. An encoder-decoder without a target writes its own, greedily.
     pub fn run(&self, request: &Request) -> Result<Trace> {
-        let mut trace = self.finish(request, Keep::AllIfSmall)?.trace()?;
+        let mut trace = self.in_turn(request, |engine, request| {
+            engine.finish(request, Keep::AllIfSmall)?.trace()
+        })?;
         trace.notes.extend(self.unseen_note(&trace));
         Ok(trace)
     }
@@ -183,9 +186,10 @@ impl Engine {
     pub fn generate(&self, request: &Request) -> Result<Generation> {
         let decodes = self.config().decoder_layers > 0;
         ensure!(decodes, "{} is an encoder, and cannot generate; try --model gpt2", self.name);
-        let _turn = self.turn.lock();
-        Pass::start(self, request, self.encode(request)?, Keep::AllIfSmall, true)
-            .map(Generation::new)
+        self.in_turn(request, |engine, request| {
+            Pass::start(engine, request, engine.encode(request)?, Keep::AllIfSmall, true)
+                .map(Generation::new)
+        })
     }
 
     /// Every stage of one layer of `trace`. For a long text, this runs the model again.
@@ -194,7 +198,9 @@ impl Engine {
             return Ok(block);
         }
         let request = trace.request.as_ref().context("only a model's trace has whole layers")?;
-        Ok(Arc::new(self.finish(request, Keep::Layer(site.layer))?.block(site)))
+        self.in_turn(request, move |engine, request| {
+            Ok(Arc::new(engine.finish(request, Keep::Layer(site.layer))?.block(site)))
+        })
     }
 
     /// Fails if `request` asks for what this model does not have, whatever its text.
@@ -226,8 +232,16 @@ impl Engine {
         Ok(request)
     }
 
+    fn in_turn<T: Send + 'static>(
+        &self,
+        request: &Request,
+        task: impl FnOnce(&Self, &Request) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (engine, request) = (self.clone(), request.clone());
+        self.worker.run(move || task(&engine, &request))
+    }
+
     fn finish(&self, request: &Request, keep: Keep) -> Result<Pass> {
-        let _turn = self.turn.lock();
         let config = self.config();
         let writes =
             config.encoder_layers > 0 && config.decoder_layers > 0 && request.target.is_none();
