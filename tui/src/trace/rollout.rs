@@ -21,15 +21,19 @@ pub(super) struct Kept {
 
 impl Kept {
     pub fn new(grid: Grid) -> Self {
-        let (mut cells, mut rows) = (Vec::new(), Vec::new());
-        for row in 0..grid.missing.len() {
-            let (start, span) = (cells.len(), grid.cells(row..row + 1));
-            let (values, masked) = (&grid.values[span.clone()], &grid.masked[span]);
-            let seen = masked.iter().rposition(|masked| !masked).map_or(0, |last| last + 1);
-            cells.extend((0..seen).map(|key| if masked[key] { MASKED } else { values[key] }));
-            rows.push(start..cells.len());
-        }
-        cells.shrink_to_fit();
+        let seen = |row| {
+            let span = grid.cells(row..row + 1);
+            let last = grid.masked[span.clone()].iter().rposition(|masked| !masked);
+            span.start..span.start + last.map_or(0, |last| last + 1)
+        };
+        let spans: Vec<_> = (0..grid.missing.len()).map(seen).collect();
+        let mut cells = Vec::with_capacity(spans.iter().map(Range::len).sum());
+        let keep = |span: Range<usize>| {
+            let start = cells.len();
+            cells.extend(span.map(|at| if grid.masked[at] { MASKED } else { grid.values[at] }));
+            start..cells.len()
+        };
+        let rows = spans.into_iter().map(keep).collect();
         Kept { cells, rows, missing: grid.missing }
     }
 
