@@ -16,6 +16,8 @@ const EXAMPLE_PAUSE: u64 = 3 * SECOND;
 const PROMPT_PAUSE: u64 = 20 * SECOND;
 /// After this, a half-typed line is taken for noise.
 const TYPING_PAUSE: u64 = 60 * SECOND;
+/// A monitor may be opened at any time, and on USB always misses the first banner.
+const BANNER_PERIOD: u64 = 30 * SECOND;
 /// An explorer that has not been heard for this long is gone.
 const EXPLORER_PATIENCE: u64 = 10 * SECOND;
 
@@ -36,6 +38,8 @@ struct State<'a, B> {
     due: u64,
     /// When the explorer was last heard.
     greeted: u64,
+    /// When the banner was last printed.
+    introduced: u64,
 }
 
 impl<'a, B: Board> Demo<'a, B> {
@@ -45,7 +49,8 @@ impl<'a, B: Board> Demo<'a, B> {
     pub fn new(board: B, image: &'a [u8], arena: &'a mut [f32]) -> Self {
         let (reporter, runner) = (Reporter::new(board), Runner::new(image, arena));
         let line = LineBuffer::default();
-        let mut state = State { reporter, runner, line, typing: false, due: 0, greeted: 0 };
+        let mut state =
+            State { reporter, runner, line, typing: false, due: 0, greeted: 0, introduced: 0 };
         state.reporter.shown = state.runner.as_ref().map_or((0, 0), Runner::first_head);
         state.banner();
         state.rest(SECOND);
@@ -119,6 +124,10 @@ impl<B: Board> State<'_, B> {
             self.line.clear();
             self.reporter.print(format_args!("\n"));
         }
+        let between_runs = self.runner.as_ref().ok().and_then(Runner::origin).is_none();
+        if between_runs && now > self.introduced + BANNER_PERIOD {
+            self.banner();
+        }
         let pause = match &mut self.runner {
             Ok(runner) => compute(runner, &mut self.reporter),
             Err(problem) => {
@@ -150,6 +159,7 @@ impl<B: Board> State<'_, B> {
     }
 
     fn banner(&mut self) {
+        self.introduced = self.now();
         let (board, version) = (self.reporter.board().name(), env!("CARGO_PKG_VERSION"));
         self.reporter.print(format_args!("\nattnscope {version} on {board}\n"));
         let Ok(runner) = &self.runner else { return };

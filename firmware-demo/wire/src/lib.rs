@@ -36,6 +36,8 @@
 
 #![no_std]
 
+// The demo boards' memory, shared by their builds and the explorer. It is not an interface.
+#[doc(hidden)]
 pub mod board;
 mod codec;
 mod decoder;
@@ -46,6 +48,8 @@ mod sender;
 mod values;
 
 pub use decoder::{DecodeError, Decoder, Frame};
+/// The version whose `Vec` is in [`Next`] and [`TensorPiece`].
+pub use heapless;
 pub use message::{
     Begin, Candidate, Description, Fault, FaultCode, MAX_CANDIDATES, MAX_RANK, Message, Next,
     PromptPiece, RowId, RowPiece, TensorPiece, Timing, Token,

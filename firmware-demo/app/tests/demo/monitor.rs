@@ -111,3 +111,11 @@ fn a_corrupt_image_is_reported_again_and_again() {
     let screen = Rig::with_image(corrupt_image()).text(b"", 10.0);
     assert!(errors(&screen).len() >= 3 && errors(&screen)[0].contains("corrupt"), "{screen}");
 }
+
+#[test]
+fn a_monitor_that_is_opened_late_still_sees_the_banner() {
+    let mut rig = Rig::new();
+    rig.exchange(b"", 5.0);
+    let text = rig.text(b"", 40.0);
+    assert_eq!(text.matches("press Enter").count(), 1, "{text}");
+}
