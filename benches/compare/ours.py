@@ -4,6 +4,7 @@ import ctypes
 import json
 import subprocess
 from ctypes import byref, c_float, c_size_t, c_ssize_t, c_uint32, c_void_p
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class Library:
         attend = self.c.attnscope_attend_f16 if f16 else self.c.attnscope_attend_f32
         if status := attend(*arguments):
             raise RuntimeError(f"{case.name}: the C library returned {status}")
-        return Contender(lambda: attend(*arguments), lambda: output)
+        return Contender(partial(attend, *arguments), lambda: output)
 
 
 class Worker:

@@ -101,6 +101,7 @@ def whole_model(worker: Worker, rounds: int) -> None:
     files = ["config.json", "model.safetensors"]
     folder = huggingface_hub.snapshot_download("google-bert/bert-base-uncased", allow_patterns=files)
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained(
         folder, attn_implementation="eager", add_pooling_layer=False
     )

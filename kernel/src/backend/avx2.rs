@@ -95,6 +95,21 @@ impl Simd for Avx2 {
     unsafe fn transpose_square<T: Element>(self, from: (*const T, usize), to: (*mut f32, usize)) {
         // SAFETY: the caller vouches for eight rows of eight elements on each side.
         unsafe {
+            if T::FORMAT == Format::F32 {
+                // Loading the halves from two rows does the cross-lane step for free.
+                for col in [0, 4] {
+                    let mut rows = [self.splat(0.0); 4];
+                    for (row, vector) in rows.iter_mut().enumerate() {
+                        let upper = from.0.add(row * from.1 + col);
+                        *vector =
+                            Ymm(_mm256_loadu2_m128(upper.add(4 * from.1).cast(), upper.cast()));
+                    }
+                    for (row, vector) in transpose_halves(rows).into_iter().enumerate() {
+                        _mm256_storeu_ps(to.0.add((col + row) * to.1), vector);
+                    }
+                }
+                return;
+            }
             let mut rows = [self.splat(0.0); 8];
             for (row, vector) in rows.iter_mut().enumerate() {
                 *vector = self.load(from.0.add(row * from.1));

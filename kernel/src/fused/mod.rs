@@ -21,7 +21,7 @@ mod step;
 use core::ops::Range;
 
 use self::step::{Strip, Tile, padded};
-use crate::backend::tile::{BLOCK, KEYS, PACKS_KEYS, PACKS_VALUES, STRIP};
+use crate::backend::tile::{BLOCK, KEYS, LANES, PACKS_KEYS, PACKS_VALUES, STRIP};
 use crate::matrix::ALL;
 use crate::options::{Scaling, Window};
 use crate::primitives::NO_SCORE_YET;
@@ -52,6 +52,13 @@ pub(crate) fn run<T: Storage>(
             false => (head + 1, 0),
         };
     }
+}
+
+/// Whether a copy would change nothing: `f32` rows, end to end, on the boundaries of vectors.
+fn is_as_if_packed<T>(values: Matrix<'_, T>) -> bool {
+    size_of::<T>() == size_of::<f32>()
+        && values.stride() == values.cols()
+        && values.as_ptr().addr().is_multiple_of(size_of::<[f32; LANES]>())
 }
 
 /// What stays the same throughout a call.
@@ -132,7 +139,9 @@ impl<'a, T: Storage> Plan<'a, T> {
         let mut keys = self.visible(run);
         while let Some(tile) = self.next_tile(run, &mut keys, KEYS) {
             self.backend.transpose(tile.keys, packed.keys.reborrow());
-            if PACKS_VALUES {
+            // One strip reads the values too few times to repay a copy.
+            let packs_values = PACKS_VALUES && strips > 1 && !is_as_if_packed(tile.values);
+            if packs_values {
                 self.backend.copy(tile.values, packed.values.reborrow());
             }
             let window = self.window.over(&tile.span);
@@ -144,7 +153,7 @@ impl<'a, T: Storage> Plan<'a, T> {
                     let (queries, output) =
                         (queries.part(rows.clone(), ALL), output.part(rows, ALL));
                     let mut strip = Strip { run, queries, output, maxes, sums };
-                    self.packed_step(&mut strip, &tile, packed, seen, work.scores);
+                    self.packed_step(&mut strip, &tile, packed, packs_values, seen, work.scores);
                 }
             }
         }
@@ -158,12 +167,13 @@ impl<'a, T: Storage> Plan<'a, T> {
         strip: &mut Strip<'_>,
         tile: &Tile<'_, T>,
         packed: &Packed<'_>,
+        has_values: bool,
         seen: Range<usize>,
         scores: &mut [f32],
     ) {
         let keys = packed.keys.view().part(ALL, seen.start..seen.start + padded(seen.len()));
         let values =
-            if PACKS_VALUES { packed.values.view().part(seen.clone(), ALL) } else { Matrix::EMPTY };
+            if has_values { packed.values.view().part(seen.clone(), ALL) } else { Matrix::EMPTY };
         let part = Tile {
             span: tile.span.start + seen.start..tile.span.start + seen.end,
             keys: Matrix::EMPTY,

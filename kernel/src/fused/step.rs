@@ -25,7 +25,7 @@ pub struct Tile<'a, T> {
     pub span: Range<usize>,
     pub keys: Matrix<'a, T>,
     pub values: Matrix<'a, T>,
-    /// The keys transposed, which then stand in for `keys`, and the values if they are packed too.
+    /// The keys transposed, which then stand in for `keys`, and the values, or no rows of them.
     pub packed: Option<&'a [Matrix<'a>; 2]>,
 }
 
@@ -64,7 +64,7 @@ impl<T: Storage> Plan<'_, T> {
 
         let (weights, output) = (scores.view(), strip.output.reborrow());
         match tile.packed {
-            Some(&[_, values]) if PACKS_VALUES => {
+            Some(&[_, values]) if PACKS_VALUES && values.rows() > 0 => {
                 self.backend.product(weights, values, output, write)
             }
             _ => self.backend.product(weights, tile.values, output, write),

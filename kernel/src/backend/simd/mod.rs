@@ -24,7 +24,6 @@ use core::ops::{Add, Mul, Sub};
 
 use half::f16;
 
-use super::tile::STRIP;
 use super::{Kernels, Write};
 use crate::element::Element;
 use crate::{Matrix, MatrixMut, Orientation};
@@ -95,6 +94,9 @@ pub(super) trait Vector:
 
 /// The row length from which `b` is taken to be a weight matrix that streams from memory.
 const LARGE: usize = 320;
+/// The rows of `a` from which it pays to copy a large `b` panel by panel, and to transpose it so.
+const COPY_FROM: usize = 13;
+const TRANSPOSE_FROM: usize = 48;
 
 // Vector loads need no alignment, so `raw` lets aligned and unaligned elements share their code.
 impl<S: Simd> Kernels for S {
@@ -103,8 +105,7 @@ impl<S: Simd> Kernels for S {
 
     #[inline]
     fn dots<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
-        // Transposing a panel pays only over many rows.
-        if a.rows() >= 48 && a.cols().min(b.cols()) >= LARGE {
+        if a.rows() >= TRANSPOSE_FROM && a.cols().min(b.cols()) >= LARGE {
             large::multiply(self, a, (b.raw(), Orientation::OutputMajor), c, write);
         } else {
             dots::dots(self, a, b.raw(), c, write);
@@ -115,7 +116,7 @@ impl<S: Simd> Kernels for S {
     fn product<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write) {
         if b.cols() < LARGE || a.cols().min(b.rows()) == 0 {
             product::product(self, a, b.raw(), c, write);
-        } else if a.rows() > STRIP {
+        } else if a.rows() >= COPY_FROM {
             large::multiply(self, a, (b.raw(), Orientation::InputMajor), c, write);
         } else {
             large::stream(self, a, b.raw(), c, write);

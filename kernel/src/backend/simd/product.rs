@@ -62,9 +62,9 @@ unsafe fn panel<S: Simd, T: Element, const WIDTH: usize>(
                 1 => tile::<S, T, 1, WIDTH>(simd, operands, row, col),
                 2 => tile::<S, T, 2, WIDTH>(simd, operands, row, col),
                 left if left == 3 || WIDTH > 2 => tile::<S, T, 3, WIDTH>(simd, operands, row, col),
-                // 4 + 4 and 4 + 3 keep both units busy, where 6 + 2 and 6 + 1 would not.
+                // Even halves keep both units busy, where six rows and the rest would not.
                 4 | 7 | 8 => tile::<S, T, 4, WIDTH>(simd, operands, row, col),
-                5 => tile::<S, T, 5, WIDTH>(simd, operands, row, col),
+                5 | 10 => tile::<S, T, 5, WIDTH>(simd, operands, row, col),
                 _ => tile::<S, T, 6, WIDTH>(simd, operands, row, col),
             }
         };

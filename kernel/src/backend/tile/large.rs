@@ -5,7 +5,7 @@ pub const LANES: usize = 8;
 /// The alignment of the scratch's parts, in `f32`s: a cache line.
 pub const ALIGN: usize = 16;
 /// The queries whose scores are held at once.
-pub const STRIP: usize = 12;
+pub const STRIP: usize = 16;
 /// The keys in a packed tile.
 pub const KEYS: usize = 128;
 /// The length of a row of transposed keys. It leaves room for the padding of a strip that starts
