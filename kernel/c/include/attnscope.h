@@ -49,7 +49,7 @@
  */
 #if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86) || \
     defined(__aarch64__) || defined(_M_ARM64) || defined(__ARM_NEON) || defined(__wasm_simd128__)
-#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (2607 + 144 * (key_dim) + 128 * (value_dim))
+#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (3119 + 144 * (key_dim) + 128 * (value_dim))
 #elif defined(__ARM_FEATURE_MVE)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (320 + 68 * (key_dim) + 0 * (value_dim))
 #else
