@@ -13,6 +13,8 @@ use super::{Effort, Stored, assert_close, naive, random};
 
 const OUTPUT_TOLERANCE: f64 = 2e-5;
 const WEIGHT_TOLERANCE: f64 = 1e-5;
+/// A larger mask would not fit an emulated board's heap, and is broadcast over the queries instead.
+const LARGEST_MASK: usize = if cfg!(target_os = "none") { 30_000 } else { usize::MAX };
 
 /// A tensor in a random layout, with NaN in the gaps between its rows.
 struct Owned<T> {
@@ -156,6 +158,7 @@ pub fn attention<T: Stored>(backend: Backend, effort: Effort) {
         let sizes = [case.heads(), case.queries, case.keys];
         let [heads, rows, cols] =
             sizes.map(|size| if !masked || rng.u8(..3) == 0 { 1 } else { size });
+        let rows = if heads * rows * cols > LARGEST_MASK { 1 } else { rows };
         let (stretch, mut visible) = (rng.usize(2..=2 * effort.rows), true);
         let mut allowed = vec![true; heads * rows * cols];
         let mut biases = vec![0.0; allowed.len()];
