@@ -14,7 +14,7 @@ use super::{Effort, Stored, assert_close, naive, random};
 const OUTPUT_TOLERANCE: f64 = 2e-5;
 const WEIGHT_TOLERANCE: f64 = 1e-5;
 /// A larger mask would not fit an emulated board's heap, and is broadcast over the queries instead.
-const LARGEST_MASK: usize = if cfg!(target_os = "none") { 30_000 } else { usize::MAX };
+const LARGEST_MASK: usize = if cfg!(target_os = "none") { 30_000 } else { 1 << 26 };
 
 /// A tensor in a random layout, with NaN in the gaps between its rows.
 struct Owned<T> {
