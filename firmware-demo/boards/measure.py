@@ -112,7 +112,7 @@ def main() -> None:
     if not built_in and (options.check or options.update):
         parser.error("the baseline is for the built-in model; unset ATTNSCOPE_IMAGE")
     cargo = ["--quiet", "--release", "--locked"]
-    table = subprocess.check_output(["cargo", "run", *cargo, "--package", "board-table"], cwd=HERE, text=True)
+    table = subprocess.check_output(["cargo", "run", "--quiet", "--example", "rows"], cwd=HERE / "table", text=True)
 
     print("| board | flash: firmware | flash: model | RAM: static | RAM: stack | instructions a token |")
     print("| --- | --- | --- | --- | --- | --- |")

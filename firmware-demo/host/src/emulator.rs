@@ -15,8 +15,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use attnscope_wire::board::Emulator::{Qemu, Rp2040js};
-use attnscope_wire::board::Machine;
+use attnscope_boards::Emulator::{Qemu, Rp2040js};
+use attnscope_boards::Machine;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
 use self::program::Program;

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use attnscope_boards::{AN547, BOARDS, Board, NUCLEO_F4, Needs};
 use attnscope_model::image::MAGIC;
 use attnscope_model::{Image, ImageError, Network};
-use attnscope_wire::board::{AN547, BOARDS, Board, NUCLEO_F4, Needs};
 
 use crate::checkout;
 use crate::pack;

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail};
-use attnscope_wire::board::{BOARDS, ESPRESSIF};
+use attnscope_boards::{BOARDS, ESPRESSIF};
 use serialport::{SerialPort, SerialPortInfo, SerialPortType, UsbPortInfo};
 
 use crate::line::{Heard, Line, POLL, read_some};
@@ -171,7 +171,7 @@ fn choose(ports: &[SerialPortInfo]) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use attnscope_wire::board::USB_PRODUCT;
+    use attnscope_boards::USB_PRODUCT;
 
     use super::*;
 

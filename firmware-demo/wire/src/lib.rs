@@ -36,9 +36,6 @@
 
 #![no_std]
 
-// The table of demo boards, shared by their builds and the explorer. It is not an interface.
-#[doc(hidden)]
-pub mod board;
 mod codec;
 mod decoder;
 mod frame;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use attnscope_boards::BOARDS;
 use attnscope_engine::files;
 use attnscope_engine::network::{LoadedNetwork, Windows};
 use attnscope_host::emulator::{self, Emulator};
@@ -20,7 +21,6 @@ use attnscope_host::{
     BoardRun, Feed, Line, Question, Reference, Replay, Session, Verdict, capture, read_windows,
 };
 use attnscope_wire::BAUD;
-use attnscope_wire::board::BOARDS;
 use clap::builder::PossibleValuesParser;
 
 use super::output::{note, usage};

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use attnscope_boards::BOARDS;
 use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
 use attnscope_host::pack::{Packer, needs, saturation};
 use attnscope_model::Image;
-use attnscope_wire::board::BOARDS;
 
 use super::output::{Binary, remark, usage};
 use super::progress::locate_model;

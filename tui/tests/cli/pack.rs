@@ -38,7 +38,7 @@ fn the_built_in_model_packs_to_the_boards_default_image_and_fits_them_all() {
     let scratch = Scratch::new();
     let report = run(&["pack", "--model", "builtin", "-o", &scratch.path("a.img")]).ok();
     assert!(fs::read(scratch.path("a.img")).unwrap() == builtin::image());
-    for board in attnscope_wire::board::BOARDS {
+    for board in attnscope_boards::BOARDS {
         let line = report.lines().find(|line| line.starts_with(board.name)).unwrap();
         assert!(
             line.contains(&format!(" of {} ", board.flash / 1024)) && line.ends_with("fits"),

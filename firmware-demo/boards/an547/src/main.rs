@@ -5,8 +5,8 @@
 #![no_std]
 #![no_main]
 
+use attnscope_boards::AN547;
 use attnscope_wire::BAUD;
-use attnscope_wire::board::AN547;
 use board_runtime::{Hardware, cortex, inbox};
 use cortex_m::interrupt::InterruptNumber;
 use cortex_m::peripheral::NVIC;

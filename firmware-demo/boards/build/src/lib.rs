@@ -5,8 +5,8 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
+pub use attnscope_boards::*;
 use attnscope_model::{Image, ImageError, Network, builtin};
-pub use attnscope_wire::board::*;
 
 const IMAGE_VARIABLE: &str = "ATTNSCOPE_IMAGE";
 

@@ -5,7 +5,7 @@
 #![no_std]
 #![no_main]
 
-use attnscope_wire::board::ESP32_C3;
+use attnscope_boards::ESP32_C3;
 use board_runtime::{Hardware, inbox};
 use esp_hal::Blocking;
 use esp_hal::clock::CpuClock;

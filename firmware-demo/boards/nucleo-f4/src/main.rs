@@ -3,8 +3,8 @@
 #![no_std]
 #![no_main]
 
+use attnscope_boards::NUCLEO_F4;
 use attnscope_wire::BAUD;
-use attnscope_wire::board::NUCLEO_F4;
 use board_runtime::{Hardware, cortex, inbox};
 use cortex_m::peripheral::NVIC;
 use stm32f4xx_hal::gpio::{Output, PA5};

@@ -6,7 +6,7 @@
 use core::cell::RefCell;
 use core::fmt::Write;
 
-use attnscope_wire::board::USB_PRODUCT;
+use attnscope_boards::USB_PRODUCT;
 use board_runtime::{Hardware, cortex, inbox};
 use cortex_m::interrupt::InterruptNumber;
 use cortex_m::peripheral::NVIC;

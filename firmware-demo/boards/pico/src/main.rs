@@ -3,7 +3,7 @@
 #![no_std]
 #![no_main]
 
-use attnscope_wire::board::PICO;
+use attnscope_boards::PICO;
 use board_runtime::cortex;
 use pico_usb::{Pico, Usb};
 use rp2040_hal::gpio::Pins;

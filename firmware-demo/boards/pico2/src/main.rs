@@ -3,7 +3,7 @@
 #![no_std]
 #![no_main]
 
-use attnscope_wire::board::PICO_2;
+use attnscope_boards::PICO_2;
 use board_runtime::cortex;
 use pico_usb::{Pico, Usb};
 use rp235x_hal::block::ImageDef;

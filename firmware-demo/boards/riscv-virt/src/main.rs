@@ -5,7 +5,7 @@
 #![no_std]
 #![no_main]
 
-use attnscope_wire::board::RISCV_VIRT;
+use attnscope_boards::RISCV_VIRT;
 use board_runtime::{Hardware, inbox};
 use riscv::register::{mie, time};
 

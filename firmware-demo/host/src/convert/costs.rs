@@ -1,7 +1,7 @@
 //! The memory that a network needs on a microcontroller, and the boards that have it.
 
+use attnscope_boards::{BOARDS, Board, Needs};
 use attnscope_model::Network;
-use attnscope_wire::board::{BOARDS, Board, Needs};
 
 const KIB: usize = 1024;
 

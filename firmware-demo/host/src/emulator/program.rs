@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use attnscope_wire::board::{BOARDS, Board, MACHINES, MODEL_SYMBOL, Machine, RP2040};
+use attnscope_boards::{BOARDS, Board, MACHINES, MODEL_SYMBOL, Machine, RP2040};
 
 /// Far more than firmware has, with its debugging information.
 const MAX_BYTES: u64 = 256 << 20;

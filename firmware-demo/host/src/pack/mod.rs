@@ -5,6 +5,7 @@ mod drift;
 use std::path::Path;
 
 use anyhow::Result;
+use attnscope_boards::{Board, Needs};
 use attnscope_engine::text::unused_note;
 use attnscope_engine::trace::beyond_f16;
 use attnscope_kernel::f16;
@@ -12,7 +13,6 @@ use attnscope_model::image::{CALIBRATION_TEXT, PackOptions, Precision, pack};
 use attnscope_model::{
     Activations, Checkpoint, Image, Observer, Session, Stage, Vocabulary, builtin,
 };
-use attnscope_wire::board::{Board, Needs};
 
 pub use self::drift::Drift;
 

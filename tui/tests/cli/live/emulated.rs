@@ -7,11 +7,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, thread};
 
-use attnscope_host::firmware;
-use attnscope_model::{Image, builtin};
-use attnscope_wire::board::{
+use attnscope_boards::{
     AN547, BOARDS, Board, Emulator, NUCLEO_F4, Needs, PICO, PICO_2, RISCV_VIRT,
 };
+use attnscope_host::firmware;
+use attnscope_model::{Image, builtin};
 use serde_json::{Value, json};
 
 use super::windows::Converted;

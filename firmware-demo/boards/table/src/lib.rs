@@ -1,7 +1,9 @@
 //! The one table of the demo boards.
 //!
-//! The `attnscope` command and the boards' build script read it here. Scripts read it through
-//! `firmware-demo/boards/table`.
+//! The `attnscope` command and the boards' firmware read it here, and the example `rows` prints it
+//! for scripts. Any release may change this crate.
+
+#![no_std]
 
 mod machine;
 

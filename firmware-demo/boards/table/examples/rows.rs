@@ -1,7 +1,7 @@
 //! Prints a line for each board, with tabs between its folder, its target, the flash and the RAM that
 //! are set aside for its firmware, and its emulator if it has one: `rp2040js`, or a QEMU command.
 
-use attnscope_wire::board::{BOARDS, Board, Emulator, FIRMWARE_FLASH, FIRMWARE_RAM, Machine};
+use attnscope_boards::{BOARDS, Board, Emulator, FIRMWARE_FLASH, FIRMWARE_RAM, Machine};
 
 fn command(machine: &Machine) -> String {
     match machine.emulator {
