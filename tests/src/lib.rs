@@ -16,5 +16,5 @@ mod linking {}
 mod models {}
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/integers.md")]
-mod integers {}
+#[doc = include_str!("../../docs/boards.md")]
+mod boards {}

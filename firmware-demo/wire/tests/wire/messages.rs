@@ -18,7 +18,7 @@ fn errors(stream: &[u8]) -> Vec<Option<DecodeError>> {
 
 #[test]
 fn the_examples_in_the_manual_are_what_is_sent() {
-    let manual = include_str!("../../../../docs/protocol.md");
+    let manual = include_str!("../../../../docs/formats.md");
     let row = sent(|sender| sender.row(ROW, &[0.75, 0.25]).unwrap());
     let content = [1, 4, 0, 0, 0, 0, 0, 0, 2, 0, 3, 0, 1, 0, 2, 0, 0, 0, 0, 0x3a, 0, 0x34];
     assert_eq!(row, enveloped(&content));
