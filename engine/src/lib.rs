@@ -12,7 +12,6 @@
 pub mod analysis;
 mod cache;
 pub mod catalog;
-pub mod convert;
 mod engine;
 pub mod export;
 pub mod files;
@@ -28,12 +27,12 @@ mod progress;
 mod recorder;
 pub mod saved;
 pub mod tensors;
-pub mod text;
 mod threads;
 mod tokenizer;
 pub mod trace;
 mod worker;
 
+pub use attnscope_convert::text;
 pub use engine::{Engine, MAX_TEXT};
 pub use generation::Generation;
 pub use loaded::MAX_TOKENS;

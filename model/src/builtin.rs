@@ -22,25 +22,3 @@ pub const NAME: &str = "builtin";
 pub fn checkpoint() -> crate::Checkpoint {
     crate::Checkpoint::from_bytes(CONFIG, WEIGHTS).expect("the built-in model is tested to load")
 }
-
-/// Its vocabulary.
-#[cfg(feature = "std")]
-pub fn vocabulary() -> crate::Vocabulary {
-    crate::Vocabulary::from_tokenizer_json(TOKENIZER, Some(TOKENIZER_CONFIG))
-        .expect("the built-in tokenizer is tested to load")
-}
-
-/// Its flash image, for a board's `build.rs`.
-#[cfg(feature = "std")]
-pub fn image() -> std::vec::Vec<u8> {
-    crate::image::pack(&checkpoint(), &vocabulary(), &crate::image::PackOptions::new(NAME))
-        .expect("the built-in model is tested to pack")
-}
-
-/// Its flash image in int8, which runs wholly in integers. Every PC makes the same bytes.
-#[cfg(feature = "std")]
-pub fn image_int8() -> std::vec::Vec<u8> {
-    let options = crate::image::PackOptions::new(NAME).precision(crate::image::Precision::Int8);
-    crate::image::pack(&checkpoint(), &vocabulary(), &options)
-        .expect("the built-in model is tested to pack")
-}

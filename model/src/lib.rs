@@ -4,12 +4,14 @@
 //! Its attention is `attnscope-kernel`'s, and it needs neither `std` nor an allocator.
 //!
 //! ```
-//! use attnscope_model::{Image, Prediction, Session, builtin};
+//! use attnscope_model::{Image, Prediction, Session, include_image};
 //!
-//! let flash = builtin::image();
-//! let image = Image::parse(&flash)?;
+//! # let flash = include_image!("../tests/fixtures/gpt2-v1.img");
+//! # #[cfg(any())]
+//! let flash = include_image!("model.img"); // From `attnscope pack`.
+//! let image = Image::parse(flash)?;
 //! let mut ids = heapless::Vec::<u32, 64>::new();
-//! image.tokenizer().encode(b"the dog saw the", &mut ids)?;
+//! image.tokenizer().encode(b"the cat sat", &mut ids)?;
 //!
 //! let plan = image.plan()?;
 //! let mut session = Session::new(plan, vec![0.0; plan.words()])?; // On a board, a static array.
@@ -41,62 +43,37 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-mod activation;
-mod buffer;
 pub mod builtin;
-mod cache;
 #[cfg(feature = "std")]
 mod checkpoint;
-mod config;
-mod design;
-#[cfg(feature = "std")]
-mod direct;
 mod error;
 pub mod image;
-pub mod int8;
-mod integer_layout;
-mod integers;
-mod model;
-mod modules;
+#[doc(hidden)]
+pub mod internal;
 pub mod network;
-mod numbers;
 mod observer;
-mod parallel;
-mod parameter;
-mod pass;
-mod plan;
-#[cfg(feature = "rayon")]
-mod pool;
-mod position;
-pub mod primitives;
-mod rules;
-mod session;
+mod ops;
 mod site;
-mod slot;
-mod spread;
-#[cfg(feature = "std")]
-mod task;
-mod vector;
-mod watcher;
-mod window;
-mod wordpiece;
+mod text;
 
 #[cfg(feature = "std")]
-pub use checkpoint::{
-    Alteration, Checkpoint, CheckpointError, TokenizerSetup, Vocabulary, shard_names,
-};
-pub use config::{Activation, Config, Family, Norm, Position, Rotary};
+pub use checkpoint::{Alteration, Checkpoint, CheckpointError, shard_names};
 pub use error::Error;
 pub use image::{Image, ImageError};
-pub use model::Model;
 pub use network::Network;
 pub use observer::{Activations, ActivationsMut, Observer, Stage};
-pub use parallel::{Parallel, Share, Shares};
-pub use plan::{Plan, Store};
-pub use rules::AttentionRules;
-pub use session::{Prediction, Session};
+pub use ops::activation::Activation;
+pub use ops::norm::Norm;
+pub use ops::rope::Rotary;
+pub use ops::{int8, primitives};
 pub use site::{HeadId, Kind, Site};
+pub use text::config::{Config, Family, Position};
+pub use text::model::Model;
+pub use text::parallel::{Parallel, Share, Shares};
+pub use text::plan::{Plan, Store};
+pub use text::rules::AttentionRules;
+pub use text::session::{Prediction, Session};
 #[cfg(feature = "std")]
-pub use task::{Scoring, Task, TaskHead};
-pub use window::Window;
-pub use wordpiece::{TokenizeError, WordPiece};
+pub use text::task::{Scoring, Task, TaskHead};
+pub use text::window::Window;
+pub use text::wordpiece::{TokenizeError, WordPiece};

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use attnscope_convert::tensors::{
+    Shapes, Tensor, TensorFile, check_size, check_terms, write_header, write_values,
+};
 use attnscope_kernel::Shape;
 use safetensors::Dtype;
 
-use super::read::check_size;
-use super::shapes::{Shapes, broadcast};
-use super::{Tensor, TensorFile, write_header, write_values};
 use crate::loaded::MAX_TOKENS;
 use crate::trace::{
     Addend, Attention, Compute, Kind, Operand, Projections, Rules, Stages, Store, Token, Trace,
@@ -176,20 +176,6 @@ fn operand(name: &str, tensor: Tensor, shape: Shape) -> Result<Operand> {
 fn addend(mask: Tensor, shape: Shape) -> Result<Operand> {
     check_terms(&mask)?;
     Ok(Operand::by_head(mask.values, shape))
-}
-
-/// The three axes of a mask that can be added to `scores`, each of their size or of 1.
-pub fn mask_shape(mask: &Tensor, scores: [usize; 3]) -> Result<Shape> {
-    let shape = broadcast(&mask.shape, scores)?;
-    check_terms(mask).map(|()| shape)
-}
-
-fn check_terms(mask: &Tensor) -> Result<()> {
-    if let Some(at) = mask.values.iter().position(|&term| term.is_nan() || term == f32::INFINITY) {
-        let (index, term) = (mask.index(at), mask.values[at]);
-        bail!("mask{index:?} is {term}; a mask holds finite numbers, or -inf to hide a key");
-    }
-    Ok(())
 }
 
 /// Fails, from its header, if a file has too many weights to export them all.

@@ -1,13 +1,8 @@
-//! Safetensors files: reading a user's tensors, and writing results as they are computed.
+//! A user's own tensors, from safetensors files.
 
 mod inputs;
-mod read;
-mod shapes;
-mod tensor;
-mod write;
 
-pub use inputs::{Inputs, check_export, mask_shape, open_trace};
-pub use read::{TensorFile, check_size};
-pub use shapes::broadcast;
-pub use tensor::Tensor;
-pub use write::{Entry, write, write_header, write_values};
+pub use attnscope_convert::tensors::{
+    Entry, Tensor, TensorFile, check_size, write, write_header, write_values,
+};
+pub use inputs::{Inputs, check_export, open_trace};

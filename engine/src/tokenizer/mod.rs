@@ -9,7 +9,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use attnscope_model::{TokenizerSetup, builtin};
+use attnscope_convert::tokenizer::TokenizerSetup;
+use attnscope_model::builtin;
 
 use self::chat::{Template, Wrapping};
 use crate::cache::CHAT_TEMPLATE;

@@ -3,8 +3,9 @@
 
 use std::fs;
 
-use attnscope_model::image::{PackOptions, pack};
-use attnscope_model::{Image, Vocabulary};
+use attnscope_convert::pack::{PackOptions, pack};
+use attnscope_convert::tokenizer::Vocabulary;
+use attnscope_model::Image;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -1,11 +1,11 @@
 //! One layer's queries, keys and values as 8-bit integers, and their way through the integer kernel.
 
 use anyhow::{Context, Result, bail, ensure};
+use attnscope_convert::settings::Rules;
 use attnscope_kernel::int8::{self, Multiplier, WEIGHT_ONE};
 use attnscope_kernel::{Shape, TensorMut};
 
 use super::operand::Operand;
-use super::settings::Rules;
 
 /// The integers of `q`, `k` and `v`, each with one symmetric scale.
 #[derive(Clone, Debug)]

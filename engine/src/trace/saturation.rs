@@ -1,22 +1,9 @@
 //! Says when f16 storage cannot hold a key or a value.
 
-use attnscope_kernel::f16;
+use attnscope_convert::settings::{Store, beyond_f16};
 use attnscope_model::Stage;
 
 use super::block::Recording;
-use super::settings::Store;
-
-/// How many of `values` f16 would clamp.
-pub fn beyond_f16(values: &[f32]) -> usize {
-    values.iter().filter(|value| value.abs() > f16::MAX.to_f32()).count()
-}
-
-/// The note for a tensor called `name`, if `store` clamps any of its values.
-pub fn saturation_note(name: &str, values: &[f32], store: Store) -> Option<String> {
-    let count = if store == Store::F16 { beyond_f16(values) } else { 0 };
-    (count > 0)
-        .then(|| format!("f16 saturates at ±65504 in {count} of {name}'s values; use --store f32"))
-}
 
 /// The note for the first layer of a model's run in which `store` clamps a key or a value.
 pub(crate) fn first_saturation(recording: &Recording, store: Store) -> Option<String> {

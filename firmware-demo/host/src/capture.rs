@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use attnscope_engine::network::Windows;
+use attnscope_convert::network::Windows;
 use attnscope_wire::Detail;
 
 use crate::question::objection;

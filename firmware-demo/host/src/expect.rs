@@ -9,15 +9,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_engine::network::{LoadedNetwork, Windows};
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors::{Tensor, TensorFile};
 use attnscope_kernel::f16;
+use tolerance::{F16_TOLERANCE, TOLERANCE, compare};
+use verdict::{Comparison, Finding, Saturation};
 
 use crate::tensors::MAX_VALUES;
 use crate::{BoardRun, Tensors};
-use tolerance::{F16_TOLERANCE, TOLERANCE, compare};
 pub use verdict::Verdict;
-use verdict::{Comparison, Finding, Saturation};
 
 /// A layer's stages, in the order in which it computes them.
 const STAGES: [&str; 5] = ["q", "k", "v", "weights", "output"];

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use attnscope_engine::network::Windows;
+use attnscope_convert::network::Windows;
 use attnscope_engine::text::safe;
 use attnscope_engine::trace::Trace;
 

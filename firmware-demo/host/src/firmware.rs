@@ -7,11 +7,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_boards::{AN547, BOARDS, Board, NUCLEO_F4, Needs};
+use attnscope_convert::pack;
 use attnscope_model::image::MAGIC;
 use attnscope_model::{Image, ImageError, Network};
 
 use crate::checkout;
-use crate::pack;
 
 /// The variable that names the flash image for a board's build.
 pub const IMAGE_VARIABLE: &str = "ATTNSCOPE_IMAGE";

@@ -1,11 +1,10 @@
-//! The PC's end of the firmware demo: ports, emulators, recordings, checks and generated source.
+//! The PC's end of the firmware demo: ports, emulators, recordings and checks.
 //!
 //! This crate is the inside of the `attnscope` command. It is not a public interface, and any
 //! release may change it. To talk to a board from your own program, use `attnscope-wire`.
 //!
 //! A [`Line`] gives bytes, a [`Receiver`] builds them into [`BoardRun`]s, and a [`Session`] joins
 //! the two and talks back to the board. A [`Feed`] runs a session on a thread, for the explorer.
-//! [`pack`], [`convert`] and [`layer`] make what goes onto a board.
 
 #![doc(hidden)]
 
@@ -13,15 +12,11 @@ mod answers;
 mod board_info;
 pub mod capture;
 mod checkout;
-pub mod convert;
 pub mod emulator;
 pub mod expect;
 mod feed;
 pub mod firmware;
-pub mod layer;
 mod line;
-mod literals;
-pub mod pack;
 mod playlist;
 pub mod port;
 mod question;

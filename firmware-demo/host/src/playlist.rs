@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use attnscope_engine::network::Windows;
+use attnscope_convert::network::Windows;
 use attnscope_wire::Detail;
 
 use crate::{Question, Session};

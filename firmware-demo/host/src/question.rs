@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use attnscope_engine::network::Windows;
+use attnscope_convert::network::Windows;
 use attnscope_engine::tensors::TensorFile;
 use attnscope_model::network::Design;
 use attnscope_wire::{Detail, Place, SendError, Sender};

@@ -3,12 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use attnscope_engine::network::LoadedNetwork;
+use attnscope_convert::builtin;
+use attnscope_convert::network::LoadedNetwork;
 use attnscope_engine::trace::{Compute, Lens, Rows, Token, Trace};
 use attnscope_engine::{Engine, catalog};
-use attnscope_model::{HeadId, Image, Observer, Plan, Session, Site, Store, builtin};
+use attnscope_model::{HeadId, Image, Observer, Plan, Session, Site, Store};
 
 use crate::{BoardInfo, BoardRun};
+
+/// The checksums of the built-in model's f16 image in versions 1 and 2 of the format. They hold the
+/// same weights, and stored recordings name the first.
+const SAME_WEIGHTS: [u32; 2] = [0x3a8c_b0a9, 0x09f0_0753];
 
 /// The models that the PC has, and a board may have too.
 pub struct Reference {
@@ -43,7 +48,7 @@ impl Reference {
             network.run(&run.tensors.get("x")?.values, &mut keep).ok()?;
             return largest_difference(
                 &run.trace(run.shown())?,
-                &Trace::from_rows("", network.tokens(), keep.0),
+                &Trace::from_rows("", attnscope_engine::network::tokens(network), keep.0),
             );
         }
         let pieces: Vec<_> = run.pieces().collect();
@@ -63,10 +68,9 @@ impl Reference {
         }
         let built_in = [builtin::image, builtin::image_int8].into_iter();
         let built_in = built_in.filter(|_| board.model == builtin::NAME).map(|pack| pack());
+        let is_same = |ours| ours == board.checksum || [board.checksum, ours] == SAME_WEIGHTS;
         for bytes in self.image.clone().into_iter().chain(built_in) {
-            if let Some(image) =
-                Image::parse(&bytes).ok().filter(|it| it.checksum() == board.checksum)
-            {
+            if let Some(image) = Image::parse(&bytes).ok().filter(|it| is_same(it.checksum())) {
                 let tokenizer = image.tokenizer();
                 let ids = (0..).map_while(|id| Some((tokenizer.source_id(id)?, id))).collect();
                 return Some(Twin::Image { bytes, ids });

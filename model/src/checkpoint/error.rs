@@ -103,18 +103,6 @@ pub enum CheckpointError {
          they are, copy them to a folder without the adapter's files"
     )]
     AdapterBeside(&'static str),
-
-    #[error("a board cannot run this tokenizer: {0}; pack a model with BERT's WordPiece tokenizer")]
-    Tokenizer(String),
-
-    #[error("{file} {problem}")]
-    TokenizerFile { file: &'static str, problem: String },
-
-    #[error(
-        "the tokenizer class {0} is not supported, since it cuts text with code of its own; use a \
-         model whose tokenizer.json does all of the work"
-    )]
-    TokenizerClass(String),
 }
 
 const MODEL_TYPES: &str = "bert, distilbert, roberta, xlm-roberta, camembert, modernbert, gpt2, \

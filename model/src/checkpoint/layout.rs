@@ -8,8 +8,8 @@ use std::vec::Vec;
 use attnscope_kernel::{Dtype, Weights};
 
 use super::files::Files;
-use crate::parameter::Columns;
-use crate::slot::{Part, Shape, Slot};
+use crate::text::weights::parameter::Columns;
+use crate::text::weights::slot::{Part, Shape, Slot};
 use crate::{Config, Error, Family};
 
 /// A run of floats in one of the files.

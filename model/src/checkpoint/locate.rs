@@ -14,7 +14,7 @@ use super::files::Entry;
 use super::layout::{Layout, Located, Span};
 use super::names;
 use super::unused::Known;
-use crate::slot::{Part, Shape, Slot};
+use crate::text::weights::slot::{Part, Shape, Slot};
 use crate::{Family, Kind};
 
 /// What a task's class or a wrapper put before every name, such as `bert.` or `_orig_mod.model.`.

@@ -8,10 +8,8 @@ mod layout;
 mod locate;
 mod names;
 mod task;
-mod text;
-mod tokenizer;
+pub mod text;
 mod unused;
-mod vocabulary;
 
 use std::boxed::Box;
 use std::fmt;
@@ -28,10 +26,8 @@ use self::files::{Bytes, Files};
 use self::layout::{Located, Span};
 use self::locate::Finder;
 use self::task::LocatedHead;
-pub use self::tokenizer::TokenizerSetup;
-pub use self::vocabulary::Vocabulary;
-use crate::parameter::{Parameter, Parameters};
-use crate::slot::Slot;
+use crate::text::weights::parameter::{Parameter, Parameters};
+use crate::text::weights::slot::Slot;
 use crate::{Config, Error, Model, TaskHead};
 
 /// A model's configuration and weights, checked against each other.

@@ -4,7 +4,7 @@ use std::borrow::ToOwned;
 use std::format;
 use std::string::String;
 
-use crate::slot::{Part, Slot};
+use crate::text::weights::slot::{Part, Slot};
 use crate::{Config, Family, Kind, Site};
 
 /// The name of the module that holds a slot's `weight` and `bias`, without the task's prefix.

@@ -13,8 +13,8 @@ use super::error::CheckpointError as E;
 use super::layout::Located;
 use super::locate::Finder;
 use super::unused::Known;
-use crate::parameter::Parameter;
-use crate::task::Squash;
+use crate::text::task::Squash;
+use crate::text::weights::parameter::Parameter;
 use crate::{Activation, Family, Scoring, Task, TaskHead};
 
 /// How the classes of `transformers` whose heads run begin, and how they end.

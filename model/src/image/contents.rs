@@ -10,7 +10,7 @@ pub const MAX_NAME: usize = 64;
 
 /// What each version's reader gives, and its writer takes.
 #[derive(Clone, Copy)]
-pub(super) struct Contents<'a> {
+pub(crate) struct Contents<'a> {
     pub name: &'a str,
     pub config: Config,
     /// It may be [`WordPiece::NONE`].
@@ -18,7 +18,7 @@ pub(super) struct Contents<'a> {
 }
 
 /// A name goes to serial monitors as it is, so it can hold no escape sequence.
-pub(super) fn as_name(bytes: &[u8]) -> Option<&str> {
+pub(crate) fn as_name(bytes: &[u8]) -> Option<&str> {
     let is_name = bytes.len() <= MAX_NAME && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'));
     str::from_utf8(bytes).ok().filter(|_| is_name)
 }

@@ -1,10 +1,12 @@
 //! The types that a tensor's elements can have.
 
+#![allow(missing_docs, reason = "only `internal` exports these")]
+
 use attnscope_kernel::Dtype;
 
 /// A type of element, with its code in a version 2 image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Element {
+pub enum Element {
     F32 = 0,
     F16 = 1,
     I8 = 2,

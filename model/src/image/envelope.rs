@@ -12,12 +12,13 @@ pub const MAGIC: [u8; 8] = *b"ATTNSIMG";
 pub const ALIGN: usize = 16;
 
 /// The bytes of the magic, version, length and checksum. The checksum covers all that follows.
-pub(super) const PREAMBLE: usize = 20;
+pub const PREAMBLE: usize = 20;
 
-pub(super) static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+/// The checksum.
+pub static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 /// An image that is as it was packed, whatever it may say.
-pub(super) struct Envelope<'a> {
+pub(crate) struct Envelope<'a> {
     pub version: u32,
     /// All of it, from the magic on.
     pub bytes: &'a [u8],
@@ -54,6 +55,6 @@ impl<'a> Envelope<'a> {
 }
 
 /// Reads what follows an image's preamble.
-pub(super) fn body(image: &[u8]) -> Reader<'_> {
+pub(crate) fn body(image: &[u8]) -> Reader<'_> {
     Reader(image.get(PREAMBLE..).unwrap_or_default())
 }

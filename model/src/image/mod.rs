@@ -2,39 +2,22 @@
 //!
 //! `docs/image-format.md` in the repository describes the bytes of each version.
 
-mod contents;
-mod element;
-mod envelope;
-mod error;
-mod network;
-#[cfg(feature = "std")]
-mod pack;
+pub(crate) mod contents;
+pub(crate) mod element;
+pub(crate) mod envelope;
+pub(crate) mod error;
 mod reader;
 mod v1;
-mod v2;
-#[cfg(feature = "std")]
-mod writer;
+pub(crate) mod v2;
 
 use self::contents::Contents;
 pub use self::contents::{MAX_NAME, MAX_TOKENS};
 use self::envelope::Envelope;
 pub use self::envelope::{ALIGN, MAGIC};
 pub use self::error::ImageError;
-pub(crate) use self::network::NetworkImage;
-#[cfg(feature = "std")]
-pub use self::pack::{
-    CALIBRATION_TEXT, PackError, PackOptions, Precision, calibration_ids, pack, pack_network,
-    pack_network_int8, pack_without_tokenizer,
-};
-use crate::parameter::{Parameter, Parameters};
-use crate::slot::Slot;
+use crate::text::weights::parameter::{Parameter, Parameters};
+use crate::text::weights::slot::Slot;
 use crate::{Config, Error, Model, Plan, Store, WordPiece};
-
-/// The version of the format that every release reads, and that `pack` writes wherever it can.
-pub const VERSION: u32 = v1::VERSION;
-
-/// The newest version of the format that this crate reads and writes.
-pub const LATEST_VERSION: u32 = v2::VERSION;
 
 /// Includes an image file as a `&'static [u8]` whose weights are aligned, which is faster to read.
 #[macro_export]
@@ -73,11 +56,11 @@ impl<'a> Image<'a> {
     ///
     /// If the image is damaged, is not one, or holds something that this build does not know.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ImageError> {
-        let Envelope { version, bytes, checksum } = Envelope::open(bytes, LATEST_VERSION)?;
+        let Envelope { version, bytes, checksum } = Envelope::open(bytes, v2::VERSION)?;
         let (contents, tensors) = if version == v1::VERSION {
             v1::read(bytes).map(|(contents, table)| (contents, Tensors::V1(table)))?
         } else {
-            v2::read(bytes).map(|(contents, directory)| (contents, Tensors::V2(directory)))?
+            v2::read::read(bytes).map(|(contents, directory)| (contents, Tensors::V2(directory)))?
         };
         Ok(Self { bytes, checksum, contents, tensors })
     }

@@ -1,10 +1,10 @@
 //! Takes bytes and words off the front of an image.
 
-use crate::wordpiece::Word;
+use crate::text::wordpiece::Word;
 
 /// The bytes that are left. Each method gives `None` if they are too few.
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a>(pub &'a [u8]);
+pub(crate) struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
     pub fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {

@@ -1,15 +1,15 @@
 //! Seeded hostile input for each parser. `tests/fuzz` in the repository searches for longer.
 
-use attnscope_model::image::{PackOptions, Precision, pack};
-use attnscope_model::{Checkpoint, Image, Model, Plan, Store, TokenizeError, Vocabulary, builtin};
+use attnscope_model::{Checkpoint, Image, Model, Plan, Store, TokenizeError};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::images::VERSION_1;
-use crate::support::{Fixture, Recorder, edited_config, read, session, vocabulary};
+use crate::images::{OF_VERSION_1, VERSION_1};
+use crate::strategies::{replace, value, word};
+use crate::support::{Recorder, edited_config, read, session};
 
 const MODELS: [&str; 6] = ["bert", "distilbert", "roberta", "gpt2", "llama-bf16", "t5"];
 
@@ -27,35 +27,6 @@ fn run(model: &Model<'_>) {
     assert_eq!(session.logits(model, 0).is_ok(), model.predicts());
 }
 
-fn word() -> impl Strategy<Value = u32> {
-    prop_oneof![
-        0..64_u32,
-        select(vec![1 << 12, 1 << 24, 1 << 31, u32::MAX - 1, u32::MAX]),
-        any::<u32>()
-    ]
-}
-
-fn value() -> impl Strategy<Value = Value> {
-    let odd = json!([null, true, false, -1, 0.5, 1e300, u64::MAX, "", "relu", "t5", [], [1, 2], {}, {"type": 1}]);
-    prop_oneof![word().prop_map(Value::from), select(odd.as_array().unwrap().clone())]
-}
-
-/// Replaces a value somewhere inside `node`.
-fn replace(node: &mut Value, path: &[Index], value: Value) {
-    let children: Vec<_> = match node {
-        Value::Object(map) => map.values_mut().collect(),
-        Value::Array(list) => list.iter_mut().collect(),
-        _ => Vec::new(),
-    };
-    let count = children.len();
-    match path.split_first().filter(|_| count > 0) {
-        Some((step, rest)) => {
-            replace(children.into_iter().nth(step.index(count)).unwrap(), rest, value)
-        }
-        None => *node = value,
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 500,
@@ -66,12 +37,13 @@ proptest! {
 
     #[test]
     fn an_image_with_a_good_checksum_and_bad_contents_is_refused_or_runs(
-        name in select(&MODELS[..]),
-        precision in select(&[Precision::F16, Precision::F32][..]),
+        file in prop_oneof![
+            select(&OF_VERSION_1[..]).prop_map(|name| format!("{name}-v1.img")),
+            select(&["bert", "t5-gated"][..]).prop_map(|name| format!("{name}-v2.img")),
+        ],
         changes in vec((prop_oneof![5..37_usize, 37..300_usize, 300..700_usize], word()), 1..4),
     ) {
-        let options = PackOptions::new(name).precision(precision);
-        let mut bytes = pack(&Fixture::open(name).checkpoint, &vocabulary(), &options).unwrap();
+        let mut bytes = read(&file);
         for (at, word) in changes {
             bytes.as_chunks_mut().0[at] = word.to_le_bytes();
         }
@@ -79,7 +51,8 @@ proptest! {
         bytes[16..20].copy_from_slice(&checksum.to_le_bytes());
         if let Ok(image) = Image::parse(&bytes) {
             let mut ids = heapless::Vec::<u32, 32>::new();
-            image.tokenizer().encode(b"the unaffable [MASK] zoo!", &mut ids).unwrap();
+            let encoded = image.tokenizer().encode(b"the unaffable [MASK] zoo!", &mut ids);
+            prop_assert_eq!(encoded.is_ok(), image.has_tokenizer());
             prop_assert!(ids.iter().all(|&id| image.tokenizer().piece(id).is_some()));
             run(&image.model());
         }
@@ -108,20 +81,6 @@ proptest! {
         let weights = read(&format!("{name}/model.safetensors"));
         if let Ok(checkpoint) = Checkpoint::from_bytes(config.to_string().as_bytes(), weights) {
             run(&checkpoint.model());
-        }
-    }
-
-    #[test]
-    fn a_tokenizer_file_with_any_values_is_refused_or_packs_to_a_valid_image(
-        path in vec(any::<Index>(), 1..5),
-        value in value(),
-    ) {
-        let mut file = serde_json::from_slice(builtin::TOKENIZER).unwrap();
-        replace(&mut file, &path, value);
-        if let Ok(vocabulary) = Vocabulary::from_tokenizer_json(file.to_string().as_bytes(), None)
-            && let Ok(bytes) = pack(&builtin::checkpoint(), &vocabulary, &PackOptions::new(""))
-        {
-            prop_assert!(Image::parse(&bytes).is_ok());
         }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use attnscope_model::image::{PackError, PackOptions, Precision, pack_without_tokenizer};
-use attnscope_model::{Checkpoint, Image, ImageError, TokenizeError, include_image};
+use attnscope_model::{Image, ImageError, TokenizeError, include_image};
 
-use crate::images::{VERSION_1, VERSION_2, assert_computes, packed};
-use crate::support::{FIXTURES, Fixture, read};
+use crate::images::{VERSION_1, VERSION_2};
+use crate::support::assert_computes;
 
 /// The `t5-gated` fixture in f16 with no tokenizer, as version 2 was first written.
 static WITHOUT_TOKENIZER: &[u8] = include_image!("../fixtures/t5-gated-v2.img");
@@ -94,35 +93,11 @@ fn refusal(edit: impl FnOnce(&mut Parts)) -> ImageError {
     Image::parse(&edited(edit)).unwrap_err()
 }
 
-fn without_tokenizer(name: &str, options: &PackOptions) -> Result<Vec<u8>, PackError> {
-    pack_without_tokenizer(&Fixture::open(name).checkpoint, options)
-}
-
 #[test]
-fn the_first_version_2_images_still_run_and_are_what_pack_writes() {
+fn the_first_version_2_images_still_run() {
     assert_computes(&Image::parse(VERSION_2).unwrap(), "bert");
     assert_computes(&Image::parse(WITHOUT_TOKENIZER).unwrap(), "t5-gated");
-    let exact = PackOptions::new("bert").precision(Precision::F32);
-    assert!(packed("bert", &exact).unwrap() == VERSION_2);
-    assert!(without_tokenizer("t5-gated", &PackOptions::new("t5")).unwrap() == WITHOUT_TOKENIZER);
     assert!(edited(|_| ()) == VERSION_2);
-}
-
-#[test]
-fn every_architecture_survives_in_f32_and_without_a_tokenizer() {
-    for name in FIXTURES {
-        let options = PackOptions::new(name);
-        let version_1 = packed(name, &options).unwrap();
-        let exact = packed(name, &options.clone().precision(Precision::F32));
-        for (bytes, has_tokenizer) in [(exact, true), (without_tokenizer(name, &options), false)] {
-            let bytes = bytes.unwrap();
-            let image = Image::parse(&bytes).unwrap();
-            assert_eq!((image.version(), image.has_tokenizer()), (2, has_tokenizer));
-            assert_eq!(image.name(), name);
-            assert_eq!(image.config(), Image::parse(&version_1).unwrap().config());
-            assert_computes(&image, name);
-        }
-    }
 }
 
 #[test]
@@ -137,24 +112,6 @@ fn an_image_without_a_tokenizer_refuses_text() {
     let mut ids = heapless::Vec::<u32, 8>::from_array([1]);
     assert_eq!(tokenizer.encode(b"cat", &mut ids), Err(TokenizeError::NoTokenizer));
     assert_eq!((ids.len(), tokenizer.piece(0), tokenizer.id("cat")), (0, None, None));
-
-    let trimmed = without_tokenizer("gpt2", &PackOptions::new("").vocab(40));
-    assert!(matches!(trimmed, Err(PackError::Untrimmable { asked: 40, vocab: 41 })));
-}
-
-#[test]
-fn f32_holds_any_finite_weight() {
-    let pack_with_last_weight = |value: f32| {
-        let mut weights = read("gpt2/model.safetensors");
-        *weights.last_chunk_mut().unwrap() = value.to_le_bytes();
-        let checkpoint = Checkpoint::from_bytes(&read("gpt2/config.json"), weights).unwrap();
-        pack_without_tokenizer(&checkpoint, &PackOptions::new("").precision(Precision::F32))
-    };
-    // The embedding is also the output matrix, and is stored once.
-    let words = words(&pack_with_last_weight(70_000.1).unwrap());
-    assert_eq!(words.iter().filter(|&&word| word == 70_000.1_f32.to_bits()).count(), 1);
-    let message = pack_with_last_weight(f32::NAN).unwrap_err().to_string();
-    assert!(message.starts_with("wte holds NaN, which is not finite"), "{message}");
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! The tiny checkpoints in `fixtures/`, and an observer that keeps all that it sees.
+//!
+//! The converter's tests include this file too.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use attnscope_model::{
-    Activations, Checkpoint, HeadId, Kind, Model, Observer, Plan, Session, Site, Stage, Store,
-    Vocabulary,
+    Activations, Checkpoint, HeadId, Image, Kind, Model, Observer, Plan, Session, Site, Stage,
+    Store,
 };
 use safetensors::SafeTensors;
 use serde_json::Value;
@@ -34,7 +36,7 @@ pub const FIXTURES: [&str; 20] = [
 ];
 
 pub fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../model/tests/fixtures").join(name)
 }
 
 pub fn read(name: &str) -> Vec<u8> {
@@ -46,14 +48,6 @@ pub fn edited_config(name: &str, changes: &Value) -> Vec<u8> {
     let mut config: Value = serde_json::from_slice(&read(&format!("{name}/config.json"))).unwrap();
     config.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     config.to_string().into()
-}
-
-/// A vocabulary as large as the fixtures' own.
-pub fn vocabulary() -> Vocabulary {
-    let pieces = "[PAD] [UNK] [CLS] [SEP] [MASK] [unused0] [unused1] ! ' , . a b c n s t u the cat \
-                  sat un can cant ##able ##aff ##ab Cat [unused2] tab bat é été ##a ##b ##c ##n ##s \
-                  ##t ##u ##é";
-    Vocabulary::from_vocab_txt(pieces.replace(' ', "\n").as_bytes(), None).unwrap()
 }
 
 /// A checkpoint, and what `transformers` computed with it.
@@ -145,28 +139,6 @@ impl Recorder {
     pub fn stage(&self, site: Site, stage: Stage) -> &[f32] {
         &self.stages[&(site, stage)]
     }
-
-    /// Fails unless this saw the stages and the rows that `exact` saw, in the same order, each with a
-    /// [`relative_error`] under `bound`.
-    #[track_caller]
-    pub fn assert_near(&self, exact: &Self, bound: f32, what: &str) {
-        // Integers finish the queries before they start on the keys.
-        let order = |seen: &Self| {
-            let mut order = seen.order.clone();
-            order.retain(|(_, stage)| *stage != Stage::UnrotatedKey);
-            order.dedup();
-            order
-        };
-        assert_eq!(order(self), order(exact), "{what}");
-        for (point, values) in &exact.stages {
-            let error = relative_error(&self.stages[point], values);
-            assert!(error < bound, "{point:?} is off by {error} in {what}");
-        }
-        for kind in [Kind::Encoder, Kind::Decoder] {
-            let error = relative_error(&self.weights(kind), &exact.weights(kind));
-            assert!(error < bound, "the weights are off by {error} in {what}");
-        }
-    }
 }
 
 impl Observer for Recorder {
@@ -200,17 +172,27 @@ pub fn distance(found: &[f32], expected: &[f32]) -> f32 {
     differences.max_by(f32::total_cmp).unwrap_or(0.0)
 }
 
-/// The RMS of the differences, as a share of the RMS of what was expected.
-#[track_caller]
-pub fn relative_error(found: &[f32], expected: &[f32]) -> f32 {
-    assert_eq!(found.len(), expected.len());
-    let squares = found.iter().zip(expected).map(|(a, b)| [(a - b).powi(2), b * b]);
-    let [error, size] = squares.fold([0.0, f32::MIN_POSITIVE], |[e, s], [a, b]| [e + a, s + b]);
-    (error / size).sqrt()
-}
-
 #[track_caller]
 pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, what: &str) {
     let distance = distance(found, expected);
     assert!(distance <= tolerance, "{what} is off by {distance}");
+}
+
+/// Checks an image against what `transformers` computed. The fixtures' weights are exact in f16.
+pub fn assert_computes(image: &Image<'_>, name: &str) {
+    let (fixture, model) = (Fixture::open(name), image.model());
+    let (mut session, recorder) =
+        fixture.run(&model, Plan::new(image.config(), 18, Store::F32).unwrap());
+    for (kind, key) in
+        [(Kind::Encoder, "encoder"), (Kind::Decoder, "decoder"), (Kind::Cross, "cross")]
+    {
+        assert_close(
+            &recorder.weights(kind),
+            &fixture.floats(&format!("{key}.weights")),
+            1e-5,
+            name,
+        );
+    }
+    let logits = if model.predicts() { fixture.logits(&model, &mut session) } else { vec![] };
+    assert_close(&logits, &fixture.floats("logits"), 1e-5, name);
 }

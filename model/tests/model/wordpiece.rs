@@ -1,10 +1,8 @@
 //! The board's tokenizer, case by case. The explorer's tests compare it with `tokenizers`.
 
-use attnscope_model::image::{PackOptions, pack};
-use attnscope_model::{Image, TokenizeError, Vocabulary, builtin};
+use attnscope_model::{Image, TokenizeError};
 
 use crate::images::VERSION_1;
-use crate::support::{Fixture, vocabulary};
 
 fn pieces(image: &[u8], text: &str) -> String {
     let tokenizer = Image::parse(image).unwrap().tokenizer();
@@ -38,34 +36,6 @@ fn a_word_of_over_a_hundred_letters_is_unknown() {
 }
 
 #[test]
-fn a_vocab_txt_may_be_cased_and_saved_on_windows() {
-    let lines = format!("\u{feff}{}\r\n\r\n", vocabulary().pieces().join("\r\n"));
-    let cased =
-        Vocabulary::from_vocab_txt(lines.as_bytes(), Some(br#"{"do_lower_case": false}"#)).unwrap();
-    assert_eq!(cased.pieces(), vocabulary().pieces());
-    let image = pack(&Fixture::open("bert").checkpoint, &cased, &PackOptions::new("")).unwrap();
-    assert_eq!(pieces(&image, "Cat cat CAT"), "[CLS] Cat cat [UNK] [SEP]");
-}
-
-#[test]
-fn a_folders_other_tokenizer_files_are_heeded() {
-    let folder = tempfile::tempdir().unwrap();
-    let add = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
-    add("vocab.txt", vocabulary().pieces().join("\n").as_bytes());
-    add("added_tokens.json", br#"{"[CLS]": 2, "covid": 417}"#);
-    assert!(Vocabulary::open(&folder).unwrap_err().to_string().contains("adds \"covid\""));
-
-    add("tokenizer.json", builtin::TOKENIZER);
-    assert!(Vocabulary::open(&folder).unwrap_err().to_string().contains("adds \"covid\""));
-
-    add("added_tokens.json", b"{}");
-    add("tokenizer_config.json", br#"{"do_lower_case": false}"#);
-    let cased = Vocabulary::open(&folder).unwrap();
-    let image = pack(&builtin::checkpoint(), &cased, &PackOptions::new("")).unwrap();
-    assert_eq!(pieces(&image, "dog Dog"), "[BOS] dog [UNK]");
-}
-
-#[test]
 fn text_that_is_too_long_or_not_ascii_is_refused_whole() {
     let tokenizer = Image::parse(VERSION_1).unwrap().tokenizer();
     let mut ids = heapless::Vec::<u32, 4>::new();
@@ -79,13 +49,4 @@ fn text_that_is_too_long_or_not_ascii_is_refused_whole() {
         tokenizer.encode("a é".as_bytes(), &mut ids),
         Err(TokenizeError::NotAscii { byte: 0xc3, at: 2 })
     );
-}
-
-#[test]
-fn the_built_in_vocabulary_spells_all_of_ascii() {
-    let image = builtin::image();
-    for letter in '!'..='~' {
-        let pieces = pieces(&image, &format!("{letter}{letter}q"));
-        assert!(pieces.starts_with("[BOS] ") && !pieces.contains("[UNK]"), "{pieces}");
-    }
 }

@@ -2,9 +2,10 @@
 
 #![no_main]
 
+use attnscope_convert::pack::{PackOptions, pack};
+use attnscope_convert::tokenizer::Vocabulary;
 use attnscope_fuzz::{run, tokenize};
-use attnscope_model::image::{PackOptions, pack};
-use attnscope_model::{Checkpoint, Config, Family, Image, Plan, Store, Vocabulary, shard_names};
+use attnscope_model::{Checkpoint, Config, Family, Image, Plan, Store, shard_names};
 
 macro_rules! fixture {
     ($path:literal) => {

@@ -4,8 +4,9 @@
 
 use std::sync::LazyLock;
 
+use attnscope_convert::builtin;
 use attnscope_fuzz::tokenize;
-use attnscope_model::{Image, WordPiece, builtin};
+use attnscope_model::{Image, WordPiece};
 
 static FLASH: LazyLock<Vec<u8>> = LazyLock::new(builtin::image);
 static TOKENIZER: LazyLock<WordPiece> = LazyLock::new(|| Image::parse(&FLASH).unwrap().tokenizer());

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use attnscope_engine::convert::{Conversion, Drift, Example};
+use attnscope_convert::network::LoadedNetwork;
+use attnscope_convert::pack::Precision;
+use attnscope_convert::search::{Conversion, Drift, Example};
+use attnscope_convert::source::{Costs, Source, c, rust};
 use attnscope_engine::files::{extension, protect, write_atomically};
-use attnscope_engine::network::LoadedNetwork;
 use attnscope_engine::text::{counted, safe};
-use attnscope_host::convert::{Costs, Source, c, rust};
-use attnscope_model::image::Precision;
 
 use super::output::{print, remark, usage};
 use super::pins::PinFlags;

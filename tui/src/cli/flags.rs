@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::catalog::BUILTIN;
 use attnscope_engine::files::{model_files, protect, read_text};
-use attnscope_engine::network::{LoadedNetwork, Windows};
 use attnscope_engine::trace::{Compute, HeadId, Kind, Rules, Trace, kind_name};
 use attnscope_engine::{Engine, MAX_TEXT, Request, saved};
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use attnscope_convert::layer::{Input, Sizing, Source, StateDict, c, rust, stages};
 use attnscope_engine::files::{extension, protect, write_atomically};
 use attnscope_engine::trace::{Compute, Rules};
-use attnscope_host::layer::{Input, Sizing, Source, StateDict, c, rust, stages};
 
 use super::flags::KernelFlags;
 use super::output::{note, remark, usage};
@@ -68,7 +68,9 @@ pub fn run(args: Args) -> Result<()> {
     let input = args.input.as_deref().map(|path| Input::read(path, &layer, warn)).transpose()?;
 
     if let (Format::Stages, Some(input)) = (&format, &input) {
-        return stages::save(&layer, input, rules, compute, &args.output, warn);
+        return stages::save(&layer, input, rules, compute, warn, |write| {
+            write_atomically(&args.output, write)
+        });
     }
     let sizing = input.as_ref().map_or(Sizing::Frames(args.frames.into()), Sizing::Sample);
     let source = Source::new(&layer, sizing, rules, compute.store)?;

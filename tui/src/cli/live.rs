@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use attnscope_boards::BOARDS;
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::files;
-use attnscope_engine::network::{LoadedNetwork, Windows};
 use attnscope_host::emulator::{self, Emulator};
 use attnscope_host::expect::{Checks, Expected};
 use attnscope_host::firmware::{self, IMAGE_VARIABLE};

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use attnscope_boards::BOARDS;
+use attnscope_convert::pack::{Packer, needs, saturation};
 use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
-use attnscope_host::pack::{Packer, needs, saturation};
 use attnscope_model::Image;
 
 use super::output::{Binary, remark, usage};

@@ -1,9 +1,9 @@
 //! The flags with which `attnscope convert` is told a design's choices.
 
-use attnscope_engine::convert::words::{
+use attnscope_convert::search::words::{
     ACTIVATIONS, NORM_ORDERS, Names, POOLINGS, POSITIONS, Positions, STEM_ACTIVATIONS, YES_OR_NO,
 };
-use attnscope_engine::convert::{Pins, Role};
+use attnscope_convert::search::{Pins, Role};
 use attnscope_model::Activation;
 use attnscope_model::network::{Design, Pooling};
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use attnscope_engine::network::{LoadedNetwork, Windows};
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors;
 
 use super::output::Binary;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use attnscope_engine::Request;
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::analysis::why::Question;
-use attnscope_engine::network::{LoadedNetwork, Windows};
 use attnscope_engine::trace::{Kind, Lens, SPACE, Token, Trace};
+use attnscope_engine::{Request, network};
 
 use super::tab::Tab;
 
@@ -37,7 +37,7 @@ pub struct Input {
 impl Input {
     /// Runs one window.
     pub fn trace(&self, window: usize) -> anyhow::Result<Trace> {
-        self.network.trace(&self.windows, window)
+        network::trace(&self.network, &self.windows, window)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use attnscope_engine::network::{LoadedNetwork, Windows};
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors::Tensor;
 use attnscope_engine::trace::{Lens, Measure, WhatIf};
 use attnscope_kernel::dot;
@@ -371,7 +371,7 @@ fn the_trace_of_a_window_has_pytorchs_attention_and_outputs() {
     case.convert("").ok();
     let network = LoadedNetwork::open(Path::new(&case.image())).unwrap();
     let windows = Windows::open(&fixtures().join(&case.example), network.design()).unwrap();
-    let trace = network.trace(&windows, 5).unwrap();
+    let trace = attnscope_engine::network::trace(&network, &windows, 5).unwrap();
     let wanted = read(&case.example, "attention").values;
     for (row, wanted) in wanted[5 * 18..][..18].chunks(3).enumerate() {
         let head = trace.primary().head(0, row / 3).unwrap();
@@ -386,5 +386,10 @@ fn the_trace_of_a_window_has_pytorchs_attention_and_outputs() {
     assert_near(&[contribution], &[wanted[5 * 18] * squares.sum::<f32>().sqrt()], 1e-5);
 
     assert_near(trace.signal.unwrap().scores(0), &read(&case.example, "y").values[20..24], 1e-5);
-    assert!(network.trace(&windows, 8).unwrap_err().to_string().contains("has 8 windows"));
+    assert!(
+        attnscope_engine::network::trace(&network, &windows, 8)
+            .unwrap_err()
+            .to_string()
+            .contains("has 8 windows")
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use attnscope_engine::network::{LoadedNetwork, Windows};
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors::TensorFile;
 use attnscope_engine::trace::Lens;
 use attnscope_model::{HeadId, Observer, Site};
@@ -59,7 +59,8 @@ fn a_trace_shows_the_very_weights_that_a_board_sends() {
     convert("every-part", &scratch.path("a.img"));
     let network = LoadedNetwork::open(Path::new(&scratch.path("a.img"))).unwrap();
     let windows = Windows::open(example("every-part").as_ref(), network.design()).unwrap();
-    let (trace, mut rows) = (network.trace(&windows, 1).unwrap(), Rows(Vec::new()));
+    let (trace, mut rows) =
+        (attnscope_engine::network::trace(&network, &windows, 1).unwrap(), Rows(Vec::new()));
     network.run(windows.get(1).unwrap(), &mut rows).unwrap();
 
     let design = network.design();

@@ -3,7 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use attnscope_model::{Image, builtin};
+use attnscope_convert::builtin;
+use attnscope_model::Image;
 use tokenizers::Tokenizer;
 
 use crate::support::{Scratch, finish, run};

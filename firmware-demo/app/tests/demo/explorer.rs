@@ -1,7 +1,7 @@
 //! What the explorer is sent.
 
+use attnscope_convert::pack::{PackOptions, pack_without_tokenizer};
 use attnscope_model::builtin;
-use attnscope_model::image::{PackOptions, pack_without_tokenizer};
 use attnscope_wire::{Decoder, FaultCode, Message, Sender};
 
 use crate::{Rig, corrupt_image};

@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use std::mem;
 
 use attnscope_app::{Board, Demo, Program, TextProgram};
-use attnscope_model::{Image, builtin};
+use attnscope_convert::builtin;
+use attnscope_model::Image;
 use embedded_io::{ErrorKind, ErrorType, Read, ReadReady, Write};
 
 /// Its clock moves only while it idles, so no test waits.

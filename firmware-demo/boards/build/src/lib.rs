@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 pub use attnscope_boards::*;
-use attnscope_model::{Image, ImageError, Network, builtin};
+use attnscope_convert::builtin;
+use attnscope_model::{Image, ImageError, Network};
 
 const IMAGE_VARIABLE: &str = "ATTNSCOPE_IMAGE";
 

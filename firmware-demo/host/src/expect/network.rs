@@ -1,6 +1,6 @@
 //! Compares a board's answer to one window with the PC's run of the network, or with a file.
 
-use attnscope_engine::network::LoadedNetwork;
+use attnscope_convert::network::LoadedNetwork;
 use attnscope_engine::tensors::Tensor;
 use attnscope_model::{Activations, Observer, Stage};
 

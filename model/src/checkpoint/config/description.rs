@@ -3,7 +3,7 @@
 use super::keys::Keys;
 use super::task::{self, TaskKeys};
 use crate::checkpoint::error::CheckpointError as E;
-use crate::slot::{Part, Slot};
+use crate::text::weights::slot::{Part, Slot};
 use crate::{Config, Family};
 
 /// The model's design, and which tensors to expect.

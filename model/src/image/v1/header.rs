@@ -1,6 +1,6 @@
 //! The header of a version 1 image: a model's [`Config`] and its tokenizer's rules as 32 words.
 
-use crate::wordpiece::Rules;
+use crate::text::wordpiece::Rules;
 use crate::{Activation, Config, Family, Norm, Position, Rotary};
 
 const WORDS: usize = 32;
@@ -8,7 +8,7 @@ const WORDS: usize = 32;
 /// Stands for an absent token id.
 const NONE: u32 = u32::MAX;
 
-// A code is a place in one of these lists. Released readers know no others, so they never grow.
+// A code is a place in one of these lists. The version has no others.
 const FAMILIES: [Family; 6] =
     [Family::Bert, Family::DistilBert, Family::Roberta, Family::Gpt2, Family::Llama, Family::T5];
 const ACTIVATIONS: [Activation; 4] =
@@ -16,7 +16,7 @@ const ACTIVATIONS: [Activation; 4] =
 
 const FLAGS: usize = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Header {
     pub config: Config,
     pub rules: Rules,
@@ -70,34 +70,6 @@ impl Header {
         let [specials, name_len, text_len] = [specials, name_len, text_len].map(|len| len as usize);
         (flags >> FLAGS == 0).then_some(Self { config, rules, specials, name_len, text_len })
     }
-
-    /// The sizes must fit in 32 bits, as those of a checked [`Config`] do.
-    #[cfg(feature = "std")]
-    #[rustfmt::skip]
-    pub fn encode(&self) -> [u32; WORDS] {
-        fn code<T: PartialEq>(list: &[T], item: T) -> u32 {
-            list.iter().position(|known| *known == item).map_or(NONE, |code| code as u32)
-        }
-        let Self { config: m, rules, .. } = *self;
-        let flags: [bool; FLAGS] = [
-            m.norm == Norm::Rms, m.norm_first, m.gated, m.scale_scores, m.scale_by_layer,
-            m.scale_logits, rules.lowercase,
-        ];
-        let flags = flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u32::from(flag));
-        let (scheme, [a, b, c, d]) = encode_position(m.position);
-        let token = |id: Option<u32>| id.unwrap_or(NONE);
-        let [end0, end1, end2, end3] = m.end_tokens.map(token);
-        [
-            code(&FAMILIES, m.family), m.vocab as u32, m.positions as u32, m.token_types as u32,
-            m.width as u32, m.inner as u32, m.heads as u32, m.kv_heads as u32, m.head_dim as u32,
-            m.encoder_layers as u32, m.decoder_layers as u32, flags, m.epsilon.to_bits(),
-            code(&ACTIVATIONS, m.activation), code(&ACTIVATIONS, m.head_activation),
-            scheme, a, b, c, d,
-            token(m.start_token), end0, end1, end2, end3,
-            rules.longest_word as u32, rules.unknown, token(rules.opening), token(rules.closing),
-            self.specials as u32, self.name_len as u32, self.text_len as u32,
-        ]
-    }
 }
 
 fn decode_position(scheme: u32, values: [u32; 4]) -> Option<Position> {
@@ -109,18 +81,4 @@ fn decode_position(scheme: u32, values: [u32; 4]) -> Option<Position> {
         3 => Position::Relative { buckets: values[0] as usize, max_distance: values[1] as usize },
         _ => return None,
     })
-}
-
-#[cfg(feature = "std")]
-fn encode_position(position: Position) -> (u32, [u32; 4]) {
-    match position {
-        Position::Learned => (0, [0; 4]),
-        Position::AfterPadding { padding } => (1, [padding, 0, 0, 0]),
-        Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns }) => {
-            (2, [theta, factor, slow_turns, fast_turns].map(f32::to_bits))
-        }
-        Position::Relative { buckets, max_distance } => {
-            (3, [buckets as u32, max_distance as u32, 0, 0])
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Version 1: a fixed header, a table of offsets, a WordPiece tokenizer and f16 tensors.
 //!
-//! It is released, so no byte of it may change its meaning. What it cannot hold goes in version 2.
+//! Nothing writes it, but users have stored it, so no byte of it may change its meaning.
 
 mod header;
 mod table;
@@ -12,11 +12,6 @@ use super::envelope;
 use super::error::ImageError;
 use super::reader::Reader;
 use crate::WordPiece;
-#[cfg(feature = "std")]
-use {
-    super::element::Element,
-    super::writer::{Tensors, Writer},
-};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -54,33 +49,4 @@ fn sections<'a>(
     };
     let name = as_name(rest.bytes(header.name_len)?)?;
     Some((Contents { name, config, tokenizer }, Table { image, offsets }))
-}
-
-/// Writes all but the tensors themselves, or gives `None` if this version cannot hold the model.
-#[cfg(feature = "std")]
-pub(super) fn write(contents: &Contents<'_>, tensors: &Tensors) -> Option<Writer> {
-    let Contents { name, config, tokenizer } = *contents;
-    let WordPiece { rules, ends, sorted, source_ids, specials, text } = tokenizer;
-    let (name_len, text_len) = (name.len(), text.len());
-    let header = Header { config, rules, specials: specials.len(), name_len, text_len };
-    // A setting that the header has no word for, or no code for, does not come back from it.
-    let fits = Header::decode(header.encode()) == Some(header);
-    if !fits || !tokenizer.exists() || tensors.element != Element::F16 {
-        return None;
-    }
-
-    let mut image = Writer::new(VERSION);
-    image.words(header.encode());
-    let table = image.0.len();
-    image.words(core::iter::repeat_n(0, 2 * table::len(&config)));
-    image.0.extend([ends, sorted, source_ids, specials].concat().as_flattened());
-    image.0.extend([text, name.as_bytes()].concat());
-
-    let first_tensor = image.0.len().next_multiple_of(envelope::ALIGN);
-    for placed in &tensors.placed {
-        let offset = |at: Option<usize>| at.map_or(0, |at| (first_tensor + at) as u32);
-        let entry = table + table::index(placed.slot, &config)? * size_of::<[u32; 2]>();
-        image.patch(entry, [Some(placed.weight), placed.bias].map(offset));
-    }
-    Some(image)
 }

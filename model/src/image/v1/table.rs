@@ -2,12 +2,12 @@
 
 use attnscope_kernel::{Dtype, Weights};
 
-use crate::parameter::Parameter;
-use crate::slot::{Part, Shape, Slot};
-use crate::wordpiece::Word;
+use crate::text::weights::parameter::Parameter;
+use crate::text::weights::slot::{Part, Shape, Slot};
+use crate::text::wordpiece::Word;
 use crate::{Config, Kind};
 
-// These three lists are the order of the table in released images, so they never change.
+// These three lists are the order of the table in stored images, so they never change.
 const SHARED: [Slot; 11] = [
     Slot::Tokens,
     Slot::Positions,
@@ -40,7 +40,7 @@ pub(super) fn len(config: &Config) -> usize {
 }
 
 /// A slot's place in the table, if it has one.
-pub(super) fn index(slot: Slot, config: &Config) -> Option<usize> {
+fn index(slot: Slot, config: &Config) -> Option<usize> {
     let Slot::Block(site, part) = slot else {
         return SHARED.iter().position(|&shared| shared == slot);
     };

@@ -4,24 +4,23 @@ use attnscope_kernel::Weights;
 use bytemuck::try_cast_slice;
 
 use super::id;
-use crate::design::Design;
 use crate::image::element::Element;
 use crate::image::error::ImageError;
 use crate::image::reader::Reader;
-use crate::int8::Step;
-use crate::integers::{Fault, Integers, Role};
-use crate::parameter::{Parameter, Parameters};
-use crate::slot::{Shape, Slot};
-use crate::wordpiece::Word;
+use crate::ops::int8::Step;
+use crate::text::weights::integers::{Fault, Integers, Role};
+use crate::text::weights::parameter::{Parameter, Parameters};
+use crate::text::weights::slot::{Shape, Slot};
+use crate::text::wordpiece::Word;
 use crate::{Config, Error};
 
 const DAMAGED: Error = Error::Config("an image has every tensor of its network");
 
 /// An [`Entry`] as it is stored.
-pub(super) type Record = [Word; 7];
+pub(crate) type Record = [Word; 7];
 
 /// What the directory says of one tensor. Offsets are in bytes from the start of the data.
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub id: u32,
     /// The code of an [`Element`].
     pub element: u32,
@@ -33,25 +32,17 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    fn decode(record: &Record) -> Self {
+    pub fn decode(record: &Record) -> Self {
         let [id, element, sizes @ ..] = record.map(u32::from_le_bytes);
         let [rows, cols, offset, scales, scales_offset] = sizes.map(|size| size as usize);
         Self { id, element, shape: Shape { rows, cols }, offset, scales, scales_offset }
-    }
-
-    #[cfg(feature = "std")]
-    pub fn encode(&self) -> Record {
-        let Self { id, element, shape: Shape { rows, cols }, offset, scales, scales_offset } =
-            *self;
-        [id as usize, element as usize, rows, cols, offset, scales, scales_offset]
-            .map(|word| (word as u32).to_le_bytes())
     }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Directory<'a> {
     /// In the order of their ids.
-    records: &'a [Record],
+    pub records: &'a [Record],
     data: &'a [u8],
 }
 
@@ -59,7 +50,7 @@ impl<'a> Directory<'a> {
     pub const EMPTY: Self = Self { records: &[], data: &[] };
 
     /// Checks that there is every tensor that the config calls for, and no other.
-    pub(super) fn new(
+    pub(crate) fn new(
         records: &'a [Record],
         data: &'a [u8],
         config: &Config,
@@ -82,25 +73,8 @@ impl<'a> Directory<'a> {
     }
 
     /// A directory whose every lookup may fail.
-    pub(super) fn unchecked(records: &'a [Record], data: &'a [u8]) -> Self {
+    pub(crate) fn unchecked(records: &'a [Record], data: &'a [u8]) -> Self {
         Self { records, data }
-    }
-
-    /// Checks that there is every tensor that a network calls for, and no other.
-    pub fn check_network(&self, design: &Design) -> Result<(), ImageError> {
-        self.check_order()?;
-        for record in self.records {
-            let entry = Entry::decode(record);
-            let (slot, role) =
-                id::network_meaning(entry.id, design).ok_or(ImageError::UnknownTensor(entry.id))?;
-            self.check_as(&entry, (slot, role), design.shape(slot))?;
-            if !entry.offset.is_multiple_of(size_of::<Word>()) {
-                return Err(ImageError::Tensor { id: entry.id, fault: "is not aligned" });
-            }
-        }
-        let mut ids = design.slots().map(|(slot, _)| id::of(slot, Role::Weight));
-        let missing = ids.find(|&id| self.find(id).is_none());
-        missing.map_or(Ok(()), |id| Err(ImageError::Tensor { id, fault: "is missing" }))
     }
 
     /// Like [`get`](Self::get) for aligned tensors, so that no code for others is linked.
@@ -125,13 +99,13 @@ impl<'a> Directory<'a> {
         self.check_as(entry, (slot, role), slot.shape(config)).map(|()| slot)
     }
 
-    fn check_order(&self) -> Result<(), ImageError> {
+    pub fn check_order(&self) -> Result<(), ImageError> {
         let is_sorted = self.records.is_sorted_by(|a, b| id_of(a) < id_of(b));
         is_sorted.then_some(()).ok_or(ImageError::Malformed("order of tensors"))
     }
 
     /// Checks one tensor of a slot, which has `shape` if the model uses it.
-    fn check_as(
+    pub fn check_as(
         &self,
         entry: &Entry,
         (slot, role): (Slot, Role),
@@ -165,7 +139,7 @@ impl<'a> Directory<'a> {
         require(is_scaled, "has a scale that is missing, not positive or not finite")
     }
 
-    fn find(&self, id: u32) -> Option<Entry> {
+    pub fn find(&self, id: u32) -> Option<Entry> {
         let at = self.records.binary_search_by_key(&id, id_of).ok()?;
         self.records.get(at).map(Entry::decode)
     }

@@ -3,13 +3,13 @@
 use super::tags::{FIRST_SKIPPABLE, LIMIT, Tag};
 use crate::image::error::ImageError;
 use crate::image::reader::Reader;
-use crate::wordpiece::Word;
+use crate::text::wordpiece::Word;
 
 /// The fields of an image.
 ///
 /// A field that is wrong reads as 0 or as empty, and [`finish`](Self::finish) gives the first such
 /// fault. That takes much less flash than a way out after each field.
-pub(super) struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     bytes: &'a [u8],
     /// A bit for each tag. Bytes would be a large part of a network's stack.
     asked: [u8; LIMIT / 8],

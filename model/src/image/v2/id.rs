@@ -2,9 +2,8 @@
 //!
 //! In hexadecimal an id is `SLLLCCRR`: the stack, the layer, the slot's code and the role.
 
-use crate::design::Design;
-use crate::integers::Role;
-use crate::slot::{Part, Slot};
+use crate::text::weights::integers::Role;
+use crate::text::weights::slot::{Part, Slot};
 use crate::{Config, Kind};
 
 /// Stack 0 is what lies outside the layers, and these are stacks 1 to 3.
@@ -13,7 +12,8 @@ const STACKS: [Kind; 3] = [Kind::Encoder, Kind::Decoder, Kind::Cross];
 const LAYERS: usize = 1 << 12;
 const _: () = assert!(Config::MAX_LAYERS <= LAYERS);
 
-pub(super) fn of(slot: Slot, role: Role) -> u32 {
+/// The id of one of a slot's tensors.
+pub fn of(slot: Slot, role: Role) -> u32 {
     let (stack, layer) = match slot {
         Slot::Block(site, _) => {
             let before = STACKS.iter().take_while(|&&kind| kind != site.kind).count();
@@ -25,7 +25,7 @@ pub(super) fn of(slot: Slot, role: Role) -> u32 {
 }
 
 /// The tensor that an id stands for, if it is one in a model of this many layers.
-pub(super) fn meaning(id: u32, config: &Config) -> Option<(Slot, Role)> {
+pub(crate) fn meaning(id: u32, config: &Config) -> Option<(Slot, Role)> {
     let role = Role::ALL.into_iter().find(|&role| role as u32 == id & 0xff)?;
     let is_meant = |&slot: &Slot| of(slot, role) == id;
     let slot = match (id as usize >> 28).checked_sub(1) {
@@ -36,13 +36,6 @@ pub(super) fn meaning(id: u32, config: &Config) -> Option<(Slot, Role)> {
         }
     };
     Some((slot?, role))
-}
-
-/// The same, in a network.
-pub(super) fn network_meaning(id: u32, design: &Design) -> Option<(Slot, Role)> {
-    let own = [Slot::Stem, Slot::ClassToken].into_iter();
-    let mut own = own.flat_map(|slot| Role::ALL.map(|role| (slot, role)));
-    own.find(|&(slot, role)| of(slot, role) == id).or_else(|| meaning(id, &design.config()))
 }
 
 fn code(slot: Slot) -> u32 {

@@ -8,10 +8,10 @@ use super::tags::{
 use crate::image::contents::{Contents, MAX_TOKENS, as_name};
 use crate::image::envelope::{self, ALIGN};
 use crate::image::error::ImageError;
-use crate::wordpiece::Rules;
+use crate::text::wordpiece::Rules;
 use crate::{Config, Position, Rotary, Window, WordPiece};
 
-pub(in crate::image) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageError> {
+pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageError> {
     let (mut fields, data) = sections(image).ok_or(ImageError::Malformed("list of fields"))?;
     if fields.size(Tag::Frames) > 0 {
         return Err(ImageError::Network);
@@ -41,7 +41,7 @@ pub(in crate::image) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_
 }
 
 /// The fields, and the tensors' data.
-pub(super) fn sections(image: &[u8]) -> Option<(Fields<'_>, &[u8])> {
+pub(crate) fn sections(image: &[u8]) -> Option<(Fields<'_>, &[u8])> {
     let mut rest = envelope::body(image);
     let [len] = rest.array()?;
     let fields = Fields::new(rest.bytes(len as usize)?)?;

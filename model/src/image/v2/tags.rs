@@ -1,20 +1,21 @@
 //! The numbers of version 2's fields and of their codes. A released number keeps its meaning.
 
-use crate::design::Pooling;
+#![allow(missing_docs, reason = "`docs/image-format.md` says what each stands for")]
+
 use crate::{Activation, Family, Norm};
 
-pub(in crate::image) const VERSION: u32 = 2;
+pub const VERSION: u32 = 2;
 
 /// A field with this tag or a higher one never changes a result, so a reader may skip it.
-pub(super) const FIRST_SKIPPABLE: u32 = 1 << 31;
+pub const FIRST_SKIPPABLE: u32 = 1 << 31;
 
 /// Every [`Tag`] is below this.
-pub(super) const LIMIT: usize = 128;
+pub const LIMIT: usize = 128;
 
 /// The tag of a field. One that is absent reads as 0 or as empty, so a new field's 0 must mean what
 /// images without it have always meant.
 #[derive(Clone, Copy)]
-pub(super) enum Tag {
+pub enum Tag {
     Name = 1,
     Tensors = 2,
 
@@ -93,7 +94,7 @@ pub(super) enum Tag {
 
 /// A [`Position`](crate::Position) without its values, which have fields of their own.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scheme {
+pub enum Scheme {
     Learned,
     AfterPadding,
     Rotary,
@@ -102,14 +103,14 @@ pub(super) enum Scheme {
 
 /// The kind of an image's tokenizer.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Tokenizer {
+pub enum Tokenizer {
     None,
     WordPiece,
 }
 
 // A code is a place in one of these lists, so they only ever grow at the end.
-pub(super) const FLAG: [bool; 2] = [false, true];
-pub(super) const FAMILIES: [Family; 12] = [
+pub const FLAG: [bool; 2] = [false, true];
+pub const FAMILIES: [Family; 12] = [
     Family::Bert,
     Family::DistilBert,
     Family::Roberta,
@@ -123,18 +124,9 @@ pub(super) const FAMILIES: [Family; 12] = [
     Family::GptNeoX,
     Family::ModernBert,
 ];
-pub(super) const NORMS: [Norm; 2] = [Norm::Layer, Norm::Rms];
-pub(super) const ACTIVATIONS: [Activation; 4] =
+pub const NORMS: [Norm; 2] = [Norm::Layer, Norm::Rms];
+pub const ACTIVATIONS: [Activation; 4] =
     [Activation::Gelu, Activation::GeluTanh, Activation::Silu, Activation::Relu];
-pub(super) const STEM_ACTIVATIONS: [Option<Activation>; 5] = [
-    None,
-    Some(Activation::Gelu),
-    Some(Activation::GeluTanh),
-    Some(Activation::Silu),
-    Some(Activation::Relu),
-];
-pub(super) const POOLINGS: [Pooling; 5] =
-    [Pooling::None, Pooling::Mean, Pooling::Max, Pooling::First, Pooling::Last];
-pub(super) const SCHEMES: [Scheme; 4] =
+pub const SCHEMES: [Scheme; 4] =
     [Scheme::Learned, Scheme::AfterPadding, Scheme::Rotary, Scheme::Relative];
-pub(super) const TOKENIZERS: [Tokenizer; 2] = [Tokenizer::None, Tokenizer::WordPiece];
+pub const TOKENIZERS: [Tokenizer; 2] = [Tokenizer::None, Tokenizer::WordPiece];

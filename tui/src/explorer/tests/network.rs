@@ -1,10 +1,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use attnscope_engine::convert::{Conversion, Example, Pins};
-use attnscope_engine::network::Windows;
+use attnscope_convert::network::Windows;
+use attnscope_convert::pack::Precision;
+use attnscope_convert::search::{Conversion, Example, Pins};
 use attnscope_engine::tensors::TensorFile;
-use attnscope_model::image::Precision;
 
 use super::*;
 use crate::explorer::Input;

@@ -10,8 +10,9 @@ use std::{fs, thread};
 use attnscope_boards::{
     AN547, BOARDS, Board, Emulator, NUCLEO_F4, Needs, PICO, PICO_2, RISCV_VIRT,
 };
+use attnscope_convert::builtin;
 use attnscope_host::firmware;
-use attnscope_model::{Image, builtin};
+use attnscope_model::Image;
 use serde_json::{Value, json};
 
 use super::windows::Converted;

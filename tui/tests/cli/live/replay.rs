@@ -21,6 +21,7 @@ fn a_version_1_recording_replays() {
     let tokens = ["[BOS]", "the", "dog", "scared", "the", "cat", "because", "it"];
     assert_eq!((&found["tokens"], &found["next"][0]["token"]), (&json!(tokens), &json!("barked")));
     assert_close(&found["attention"][1][1][7][2], &json!(0.916), 2e-3, "it → dog");
+    assert_close(&found["board"]["largest_difference"], &json!(3.65e-4), 1e-5, "from the PC");
     assert_eq!(
         (&found["board"]["name"], &found["board"]["lost"]),
         (&json!("Nucleo-F4"), &json!(0))

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use attnscope_app::{Board, Demo, NetworkProgram, Problem, Program, TextProgram};
-use attnscope_engine::network::{LoadedNetwork, Windows};
+use attnscope_convert::builtin;
+use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors::{self, TensorFile};
 use attnscope_engine::trace::Lens;
 use attnscope_host::port::Port;
 use attnscope_host::{Feed, Reference, Session, read_windows};
-use attnscope_model::builtin;
 use serde_json::{Value, json};
 use serialport::{SerialPort, TTYPort};
 
@@ -157,7 +157,7 @@ fn every_output_and_the_last_attention_come_and_replay() {
         let pc = LoadedNetwork::open(Path::new(&network.image)).unwrap();
         let windows = Windows::open(&fixtures().join(&network.input), pc.design()).unwrap();
         let mut exported = Vec::new();
-        let last = pc.trace(&windows, windows.len() - 1).unwrap();
+        let last = attnscope_engine::network::trace(&pc, &windows, windows.len() - 1).unwrap();
         attnscope_engine::export::json(&mut exported, &last, Lens::default()).unwrap();
         let exported: Value = serde_json::from_slice(&exported).unwrap();
         assert_close(&found["attention"], &exported["attention"], 1e-3, name);

@@ -1,0 +1,24 @@
+//! The built-in model: all that the model crate has of it, and its flash images.
+
+pub use attnscope_model::builtin::*;
+
+use crate::pack::{PackOptions, Precision, pack};
+use crate::tokenizer::Vocabulary;
+
+/// Its vocabulary.
+pub fn vocabulary() -> Vocabulary {
+    Vocabulary::from_tokenizer_json(TOKENIZER, Some(TOKENIZER_CONFIG))
+        .expect("the built-in tokenizer is tested to load")
+}
+
+/// Its flash image, for a board's `build.rs`.
+pub fn image() -> Vec<u8> {
+    pack(&checkpoint(), &vocabulary(), &PackOptions::new(NAME))
+        .expect("the built-in model is tested to pack")
+}
+
+/// Its flash image in int8, which runs wholly in integers. Every PC makes the same bytes.
+pub fn image_int8() -> Vec<u8> {
+    let options = PackOptions::new(NAME).precision(Precision::Int8);
+    pack(&checkpoint(), &vocabulary(), &options).expect("the built-in model is tested to pack")
+}

@@ -1,0 +1,64 @@
+//! The choices in packing a model.
+
+use attnscope_model::internal::MAX_NAME;
+
+/// What to keep of a model.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PackOptions {
+    pub(super) name: String,
+    pub(super) vocab: Option<usize>,
+    pub(super) tokens: Option<usize>,
+    pub(super) precision: Precision,
+    pub(super) calibration: Option<String>,
+}
+
+impl PackOptions {
+    /// Keeps the whole vocabulary, and 64 positions of a decoder or 32 of an encoder, if it has them.
+    /// The weights become f16.
+    ///
+    /// `name` is only a label. It is cut to [`MAX_NAME`] characters of printable ASCII.
+    pub fn new(name: &str) -> Self {
+        let printable = |c| if matches!(c, ' '..='~') { c } else { '?' };
+        Self {
+            name: name.chars().map(printable).take(MAX_NAME).collect(),
+            vocab: None,
+            tokens: None,
+            precision: Precision::F16,
+            calibration: None,
+        }
+    }
+
+    /// Keeps this many pieces in all: the special and single-character ones, then the lowest ids that
+    /// are not `[unused…]`.
+    pub fn vocab(self, pieces: usize) -> Self {
+        Self { vocab: Some(pieces), ..self }
+    }
+
+    /// Keeps this many positions, which also sets the RAM that a board needs.
+    pub fn tokens(self, tokens: usize) -> Self {
+        Self { tokens: Some(tokens), ..self }
+    }
+
+    /// Stores the weights in this type.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Calibrates [`Precision::Int8`] on this text, a sample on each line, in place of
+    /// [`CALIBRATION_TEXT`](super::CALIBRATION_TEXT).
+    pub fn calibration(self, text: &str) -> Self {
+        Self { calibration: Some(text.into()), ..self }
+    }
+}
+
+/// The type in which weights are packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Rounded to two bytes each.
+    F16,
+    /// Exact, in four bytes each.
+    F32,
+    /// In one byte each, for a pass that runs wholly in integers. Its steps are calibrated on samples.
+    Int8,
+}

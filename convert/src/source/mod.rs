@@ -1,0 +1,10 @@
+//! A converted network for a chip: what it costs there, and its image as Rust or C.
+
+pub mod c;
+mod common;
+mod costs;
+pub(crate) mod literals;
+pub mod rust;
+
+pub use common::Source;
+pub use costs::Costs;

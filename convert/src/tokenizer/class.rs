@@ -1,0 +1,162 @@
+//! The tokenizer classes of `transformers`, and which of them a checkpoint asks for.
+
+use serde_json::Value;
+
+use super::error::TokenizerError as E;
+use super::files::Files;
+
+/// A way to build a tokenizer around a vocabulary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Runs `tokenizer.json` as it is.
+    AsWritten,
+    Bert,
+    Camembert,
+    Gemma,
+    Gpt2,
+    GptNeoX,
+    Llama,
+    Qwen2,
+    Roberta,
+    T5,
+    XlmRoberta,
+}
+
+/// Each class's names without `Tokenizer`, its own first.
+const NAMES: [(Class, &str); 11] = [
+    (Class::AsWritten, "PreTrained TokenizersBackend PythonBackend Bloom"),
+    (
+        Class::Bert,
+        "Bert ConvBert DistilBert DPRContextEncoder DPRQuestionEncoder DPRReader Electra Lxmert \
+         MobileBert SqueezeBert",
+    ),
+    (Class::Camembert, "Camembert"),
+    (Class::Gemma, "Gemma"),
+    (Class::Gpt2, "GPT2"),
+    (Class::GptNeoX, "GPTNeoX"),
+    (Class::Llama, "Llama"),
+    (Class::Qwen2, "Qwen2"),
+    (Class::Roberta, "Roberta Bart"),
+    (Class::T5, "T5"),
+    (Class::XlmRoberta, "XLMRoberta"),
+];
+
+/// The classes that cut text in Python or in another library, whatever a `tokenizer.json` says.
+const NEED_CODE: &str = "Bartpho BertGeneration BertJapanese Bertweet BioGpt BlenderbotSmall ByT5 \
+    Canine Clvp Cpm CpmAnt CTRL Dia Esm Flaubert FSMT GPTNeoXJapanese GPTSw3 M2M100 Marian MyT5 \
+    Perceiver Phobert PLBart ProphetNet RoCBert RoFormer Siglip Speech2Text SpeechT5 Tapas XLM";
+
+impl Class {
+    pub fn from_name(name: &str) -> Option<Self> {
+        NAMES.iter().find(|(_, names)| lists(names, name)).map(|&(class, _)| class)
+    }
+
+    pub fn name(self) -> String {
+        let names = NAMES.iter().find(|(class, _)| *class == self).map_or("", |(_, names)| names);
+        format!("{}Tokenizer", names.split(' ').next().unwrap_or_default())
+    }
+
+    /// The class of a checkpoint that names none.
+    fn usual(model_type: &str) -> Self {
+        match model_type {
+            "bert" | "distilbert" => Self::Bert,
+            "camembert" => Self::Camembert,
+            "gemma3_text" => Self::Gemma,
+            "gpt2" => Self::Gpt2,
+            "gpt_neox" => Self::GptNeoX,
+            "qwen2" | "qwen3" => Self::Qwen2,
+            "roberta" => Self::Roberta,
+            "t5" => Self::T5,
+            "xlm-roberta" => Self::XlmRoberta,
+            _ => Self::AsWritten,
+        }
+    }
+
+    /// The kind of vocabulary that it takes.
+    fn model(self) -> Option<&'static str> {
+        match self {
+            Self::AsWritten => None,
+            Self::Bert => Some("WordPiece"),
+            Self::Camembert | Self::T5 | Self::XlmRoberta => Some("Unigram"),
+            Self::Gemma
+            | Self::Gpt2
+            | Self::GptNeoX
+            | Self::Llama
+            | Self::Qwen2
+            | Self::Roberta => Some("BPE"),
+        }
+    }
+}
+
+/// The name of the class that the files ask for, unless it cannot be run.
+pub fn named(files: &Files) -> Result<Option<&str>, E> {
+    // `transformers` gives these families their usual class, whichever one their files name.
+    if matches!(files.config["model_type"].as_str(), Some("mistral" | "modernbert" | "qwen2")) {
+        return Ok(None);
+    }
+    let name = [&files.settings, &files.config].map(|file| file["tokenizer_class"].as_str());
+    match name[0].or(name[1]) {
+        Some(name) if lists(NEED_CODE, name) => Err(E::Class(name.to_owned())),
+        name => Ok(name),
+    }
+}
+
+/// The class to build around a `tokenizer.json`, and any reason why `transformers` builds another.
+pub fn choose(name: Option<&str>, files: &Files, file: &Value) -> (Class, Option<String>) {
+    if has_own_code(files) {
+        return (Class::AsWritten, Some("auto_map names the tokenizer's own code".to_owned()));
+    }
+    if files.settings["fix_mistral_regex"] == true && files.config["model_type"] == "mistral" {
+        return (Class::AsWritten, Some("fix_mistral_regex is not applied".to_owned()));
+    }
+    let class = match name.map(|name| Class::from_name(name).ok_or(name)) {
+        Some(Ok(class)) => class,
+        Some(Err(name)) => {
+            return (Class::AsWritten, Some(format!("the tokenizer class {name:?} is not known")));
+        }
+        None => Class::usual(files.config["model_type"].as_str().unwrap_or_default()),
+    };
+    // Many byte-level tokenizers were saved under Llama's name, and `transformers` allows for it.
+    let mut steps = ["normalizer", "pre_tokenizer", "post_processor", "decoder"].into_iter();
+    if class == Class::Llama && steps.any(|step| mentions(&file[step], "ByteLevel")) {
+        return (Class::AsWritten, None);
+    }
+    let found = model_kind(&file["model"]);
+    match class.model() {
+        Some(wanted) if wanted != found => {
+            let doubt = format!("{} takes a {wanted} vocabulary, not {found}", class.name());
+            (Class::AsWritten, Some(doubt))
+        }
+        _ => (class, None),
+    }
+}
+
+/// Whether the tokenizer is a Python file in the model's folder.
+fn has_own_code(files: &Files) -> bool {
+    let map = &files.settings["auto_map"];
+    map.is_array() || !map["AutoTokenizer"].is_null()
+}
+
+/// Files from before the `type` key are known by their other keys.
+pub fn model_kind(model: &Value) -> &'static str {
+    let kinds = ["BPE", "Unigram", "WordLevel", "WordPiece"];
+    kinds.into_iter().find(|&kind| model["type"] == kind).unwrap_or(match () {
+        () if model["vocab"].is_array() => "Unigram",
+        () if model["merges"].is_array() => "BPE",
+        () if model["continuing_subword_prefix"].is_string() => "WordPiece",
+        () => "WordLevel",
+    })
+}
+
+fn lists(names: &str, name: &str) -> bool {
+    let name = name.trim_end_matches("Fast").trim_end_matches("Tokenizer");
+    names.split(' ').any(|listed| listed == name)
+}
+
+fn mentions(value: &Value, word: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| mentions(item, word)),
+        Value::Object(fields) => fields.values().any(|field| mentions(field, word)),
+        _ => value == word,
+    }
+}

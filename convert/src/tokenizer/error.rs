@@ -1,0 +1,22 @@
+//! Why a tokenizer was refused.
+
+use attnscope_model::CheckpointError;
+
+/// Why a checkpoint's tokenizer cannot be used. The message names the cause and what to do.
+#[derive(Debug, thiserror::Error)]
+pub enum TokenizerError {
+    #[error(transparent)]
+    Read(#[from] CheckpointError),
+
+    #[error("a board cannot run this tokenizer: {0}; pack a model with BERT's WordPiece tokenizer")]
+    NotOnBoard(String),
+
+    #[error("{file} {problem}")]
+    File { file: &'static str, problem: String },
+
+    #[error(
+        "the tokenizer class {0} is not supported, since it cuts text with code of its own; use a \
+         model whose tokenizer.json does all of the work"
+    )]
+    Class(String),
+}

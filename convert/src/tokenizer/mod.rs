@@ -1,0 +1,18 @@
+//! Works out which tokenizer `transformers` 5 builds from a checkpoint's files.
+//!
+//! It does not run `tokenizer.json` as written. Most classes take only the vocabulary from it, and
+//! put their own steps around that. Other files then add tokens.
+
+mod added;
+mod class;
+mod error;
+mod files;
+mod setup;
+mod steps;
+mod tokens;
+mod vocab_txt;
+mod vocabulary;
+
+pub use self::error::TokenizerError;
+pub use self::setup::TokenizerSetup;
+pub use self::vocabulary::Vocabulary;

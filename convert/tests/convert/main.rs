@@ -1,0 +1,14 @@
+//! The converter's tests, as one binary.
+
+mod builtin;
+mod helpers;
+mod int8_networks;
+mod int8_text;
+mod networks;
+mod packing;
+#[path = "../../../model/tests/model/strategies.rs"]
+mod strategies;
+#[allow(dead_code, reason = "the model's tests use the rest")]
+#[path = "../../../model/tests/model/support.rs"]
+mod support;
+mod vocabulary;

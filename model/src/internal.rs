@@ -1,0 +1,65 @@
+//! What attnscope's own converter, command and demo need of this crate, and users do not.
+//!
+//! Any release may change it.
+
+#[cfg(feature = "std")]
+use std::string::String;
+
+use attnscope_kernel::Linear;
+
+#[cfg(feature = "std")]
+pub use crate::checkpoint::text;
+pub use crate::image::contents::{MAX_NAME, MAX_TOKENS};
+pub use crate::image::element::Element;
+pub use crate::image::envelope::{ALIGN, CRC, MAGIC, PREAMBLE};
+pub use crate::image::v2::id::of as tensor_id;
+pub use crate::image::v2::tags;
+pub use crate::network::fields::{POOLINGS, STEM_ACTIVATIONS};
+pub use crate::network::pass::window as run_window;
+pub use crate::ops::norm::normalise_each;
+pub use crate::ops::vector::{add, rows};
+pub use crate::text::weights::integers::{Fault, ROTATED_BITS, Role};
+pub use crate::text::weights::parameter::{Columns, Parameter, Parameters};
+pub use crate::text::weights::slot::{Part, Shape, Slot};
+pub use crate::text::wordpiece::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, Word};
+use crate::{Config, Error, Model, Rotary, WordPiece};
+
+/// A model over weights that the caller has checked against `config`.
+pub fn model_of<'a>(config: &'a Config, parameters: &'a dyn Parameters) -> Model<'a> {
+    Model::new(config, parameters)
+}
+
+/// A slot's numbers, as they are stored.
+pub fn parameter<'a>(model: &Model<'a>, slot: Slot) -> Result<Parameter<'a>, Error> {
+    model.parameter(slot)
+}
+
+/// A slot's numbers, as a linear layer.
+pub fn linear<'a>(model: &Model<'a>, slot: Slot) -> Result<Linear<'a>, Error> {
+    model.linear(slot)
+}
+
+/// Fills one row of `dims` for each position from 0: RoPE's cosines, then its sines.
+pub fn fill_angles(rotary: &Rotary, dims: usize, rows: &mut [f32]) {
+    rotary.fill_angles(0, dims, rows);
+}
+
+/// What a checkpoint calls a slot.
+#[cfg(feature = "std")]
+pub fn module_name(checkpoint: &crate::Checkpoint, slot: Slot) -> String {
+    checkpoint.module_name(slot)
+}
+
+/// The first thing in a design that the pass in integers lacks, if it lacks any.
+pub fn beyond_integers(config: &Config) -> Option<&'static str> {
+    config.beyond_integers()
+}
+
+/// A tokenizer over tables that are laid out as an image's.
+pub fn word_piece<'a>(
+    rules: Rules,
+    [ends, sorted, source_ids, specials]: [&'a [Word]; 4],
+    text: &'a [u8],
+) -> WordPiece<'a> {
+    WordPiece { rules, ends, sorted, source_ids, specials, text }
+}

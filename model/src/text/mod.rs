@@ -1,0 +1,17 @@
+//! The text families: what describes a model, its forward pass, and its tokenizer.
+
+mod buckets;
+pub(crate) mod config;
+#[cfg(feature = "std")]
+mod direct;
+pub(crate) mod model;
+pub(crate) mod parallel;
+pub(crate) mod pass;
+pub(crate) mod plan;
+pub(crate) mod rules;
+pub(crate) mod session;
+#[cfg(feature = "std")]
+pub(crate) mod task;
+pub(crate) mod weights;
+pub(crate) mod window;
+pub(crate) mod wordpiece;
