@@ -2,10 +2,10 @@
 
 use core::ops::Range;
 
+use crate::call::Call;
 use crate::scratch::{Workspace, carve};
-use crate::tensor::RowSet;
 use crate::window::Window;
-use crate::{Error, Mask, Matrix, Options, Shape, Storage, Tensor, TensorMut};
+use crate::{Error, Mask, Options, Shape, Storage, Tensor, TensorMut};
 
 /// Queries, keys and values whose shapes agree, ready to [`run`](Self::run) or
 /// [`inspect`](Self::inspect).
@@ -29,17 +29,7 @@ use crate::{Error, Mask, Matrix, Options, Shape, Storage, Tensor, TensorMut};
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Attention<'a, T = f32> {
-    pub(crate) queries: Tensor<'a>,
-    pub(crate) keys: Tensor<'a, T>,
-    pub(crate) values: Tensor<'a, T>,
-    pub(crate) mask: Option<Mask<'a>>,
-    pub(crate) options: Options,
-    /// The number of query heads that share a key-value head.
-    pub(crate) group: usize,
-    /// The row that holds key 0, which is not the first once a ring has wrapped.
-    pub(crate) oldest: usize,
-}
+pub struct Attention<'a, T = f32>(pub(crate) Call<'a, T>);
 
 impl<'a, T: Storage> Attention<'a, T> {
     /// Checks that the shapes agree.
@@ -49,35 +39,36 @@ impl<'a, T: Storage> Attention<'a, T> {
         values: Tensor<'a, T>,
     ) -> Result<Self, Error> {
         let group = queries.shape().group(keys.shape(), values.shape())?;
-        Ok(Self { queries, keys, values, mask: None, options: Options::new(), group, oldest: 0 })
+        let options = Options::new();
+        Ok(Self(Call { queries, keys, values, mask: None, options, group, oldest: 0 }))
     }
 
     /// Replaces the default [`Options`].
     #[inline(always)]
     pub const fn with_options(self, options: Options) -> Self {
-        Self { options, ..self }
+        Self(Call { options, ..self.0 })
     }
 
     /// Applies a mask, on top of the options' window.
     #[inline(always)]
     pub fn with_mask(self, mask: Mask<'a>) -> Result<Self, Error> {
         mask.check(self.weights_shape())?;
-        Ok(Self { mask: Some(mask), ..self })
+        Ok(Self(Call { mask: Some(mask), ..self.0 }))
     }
 
     /// `[heads, queries, value_dim]`.
     pub const fn output_shape(&self) -> Shape {
-        Shape { cols: self.values.shape().cols, ..self.queries.shape() }
+        Shape { cols: self.0.values.shape().cols, ..self.0.queries.shape() }
     }
 
     /// `[heads, queries, keys]`.
     pub const fn weights_shape(&self) -> Shape {
-        Shape { cols: self.keys.shape().rows, ..self.queries.shape() }
+        Shape { cols: self.0.keys.shape().rows, ..self.0.queries.shape() }
     }
 
     /// The keys that the options' window lets a query see. A [`Mask`] may hide more.
     pub fn allowed_keys(&self, query: usize) -> Range<usize> {
-        self.window().allowed(query.min(Window::LIMIT))
+        self.0.window().allowed(query.min(Window::LIMIT))
     }
 
     /// The part of the call that computes only these heads, for a thread of its own.
@@ -101,23 +92,23 @@ impl<'a, T: Storage> Attention<'a, T> {
     /// # Ok::<(), attnscope_kernel::Error>(())
     /// ```
     pub fn select_heads(&self, heads: Range<usize>) -> Result<Self, Error> {
-        let shape = self.queries.shape();
+        let shape = self.0.queries.shape();
         Error::unless_holds("the call's list of heads", heads.end.max(heads.start), shape.heads)?;
-        let whole = self.group.max(1);
+        let whole = self.0.group.max(1);
         let first = heads.start / whole;
         let shared = first..heads.end.div_ceil(whole).max(first + 1);
         let group = if shared.len() == 1 { heads.len() } else { whole };
         if group.checked_mul(shared.len()) != Some(heads.len()) {
             return Err(Error::Groups { heads: heads.len(), kv_heads: shared.len() });
         }
-        Ok(Self {
-            queries: self.queries.heads(heads.clone()),
-            keys: self.keys.heads(shared.clone()),
-            values: self.values.heads(shared),
-            mask: self.mask.map(|mask| mask.select(heads, 0..shape.rows)),
+        Ok(Self(Call {
+            queries: self.0.queries.heads(heads.clone()),
+            keys: self.0.keys.heads(shared.clone()),
+            values: self.0.values.heads(shared),
+            mask: self.0.mask.map(|mask| mask.select(heads, 0..shape.rows)),
             group,
-            ..*self
-        })
+            ..self.0
+        }))
     }
 
     /// The part of the call that computes only these queries, for a thread of its own. They keep
@@ -129,14 +120,14 @@ impl<'a, T: Storage> Attention<'a, T> {
         let shape = self.weights_shape();
         let needed = queries.end.max(queries.start);
         Error::unless_holds("the call's list of queries", needed, shape.rows)?;
-        let offset = self.options.reach.first_position(shape.rows, shape.cols);
+        let offset = self.0.options.reach.first_position(shape.rows, shape.cols);
         let offset = offset.checked_add_unsigned(queries.start).ok_or(Error::Overflow)?;
-        Ok(Self {
-            queries: self.queries.rows(queries.clone()),
-            options: self.options.offset(offset),
-            mask: self.mask.map(|mask| mask.select(0..shape.heads, queries)),
-            ..*self
-        })
+        Ok(Self(Call {
+            queries: self.0.queries.rows(queries.clone()),
+            options: self.0.options.offset(offset),
+            mask: self.0.mask.map(|mask| mask.select(0..shape.heads, queries)),
+            ..self.0
+        }))
     }
 
     /// Computes the output tile by tile, never holding a whole row of weights.
@@ -146,7 +137,7 @@ impl<'a, T: Storage> Attention<'a, T> {
     #[inline]
     pub fn run(&self, output: TensorMut<'_>, scratch: &mut [f32]) -> Result<(), Error> {
         self.check_output(output.shape())?;
-        T::fuse(self, output, self.workspace(scratch)?);
+        T::fuse(&self.0, output, self.workspace(scratch)?);
         Ok(())
     }
 
@@ -155,23 +146,6 @@ impl<'a, T: Storage> Attention<'a, T> {
     }
 
     fn workspace<'s>(&self, scratch: &'s mut [f32]) -> Result<Workspace<'s>, Error> {
-        carve(scratch, self.keys.shape().cols, self.values.shape().cols)
-    }
-
-    pub(crate) fn window(&self) -> Window {
-        self.options.reach.window(self.queries.shape().rows, self.keys.shape().rows)
-    }
-
-    /// The keys and values of as many of `wanted` as lie in one piece: all, up to a ring's seam.
-    #[inline(always)]
-    pub(crate) fn contiguous(
-        &self,
-        kv_head: usize,
-        wanted: Range<usize>,
-    ) -> Option<(Matrix<'a, T>, Matrix<'a, T>)> {
-        let before_seam = self.keys.shape().rows - self.oldest;
-        let start = wanted.start.checked_sub(before_seam).unwrap_or(wanted.start + self.oldest);
-        let set = RowSet::down(kv_head, start..self.keys.shape().rows.min(start + wanted.len()));
-        Some((self.keys.matrix(set)?, self.values.matrix(set)?))
+        carve(scratch, self.0.keys.shape().cols, self.0.values.shape().cols)
     }
 }

@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use crate::call::Call;
 use crate::checks::check_tokens;
 use crate::scratch::{Workspace, carve};
 use crate::tensor::RowSet;
@@ -140,7 +141,7 @@ impl<'a, T: Storage> KvCache<'a, T> {
         let (keys, values) = (self.keys.view(), self.values.view());
         let attention =
             Attention::new(queries, keys.rows(0..self.len()), values.rows(0..self.len()))?;
-        Ok(Attention { oldest: self.cursor.oldest, ..attention })
+        Ok(Attention(Call { oldest: self.cursor.oldest, ..attention.0 }))
     }
 
     /// Slides in any number of new tokens, and lets each attend to itself and the `capacity − 1`
@@ -197,7 +198,7 @@ impl<'a, T: Storage> KvCache<'a, T> {
         options: &Options,
         work: &mut Workspace<'_>,
     ) {
-        let attention = Attention {
+        let call = Call {
             queries: queries.rows(batch.clone()),
             keys: self.keys.view().rows(0..self.len()),
             values: self.values.view().rows(0..self.len()),
@@ -206,7 +207,7 @@ impl<'a, T: Storage> KvCache<'a, T> {
             group,
             oldest: self.cursor.oldest,
         };
-        T::fuse(&attention, output.rows(batch), work.reborrow());
+        T::fuse(&call, output.rows(batch), work.reborrow());
     }
 
     /// Returns the number of query heads that share a key-value head.
@@ -219,7 +220,7 @@ impl<'a, T: Storage> KvCache<'a, T> {
         let attention = self.attention(queries)?;
         self.check(keys, values)?;
         Error::unless_equal("the number of queries", keys.shape().rows, queries.shape().rows)?;
-        attention.check_output(output).map(|()| attention.group)
+        attention.check_output(output).map(|()| attention.0.group)
     }
 
     const fn room(&self) -> usize {

@@ -48,23 +48,23 @@ impl<T: Storage> Attention<'_, T> {
     ) -> Result<(), Error> {
         let shape = self.weights_shape();
         shape.check_row(head, query, row.len())?;
-        let backend = self.options.chosen_backend();
+        let backend = self.0.options.chosen_backend();
 
-        let vector = Matrix::from_row(self.queries.head(head).row(query));
-        let kv_head = head.checked_div(self.group).unwrap_or_default();
+        let vector = Matrix::from_row(self.0.queries.head(head).row(query));
+        let kv_head = head.checked_div(self.0.group).unwrap_or_default();
         let mut done = 0;
         while let Some(rest @ [_, ..]) = row.get_mut(done..)
-            && let Some((keys, _)) = self.contiguous(kv_head, done..shape.cols)
+            && let Some((keys, _)) = self.0.contiguous(kv_head, done..shape.cols)
         {
             T::dots(backend, vector, keys, MatrixMut::from_row(rest));
             done += keys.rows().max(1);
         }
         observe(Stage::Dots, row);
 
-        backend.rescale(row, self.options.scaling(vector.cols()));
+        backend.rescale(row, self.0.options.scaling(vector.cols()));
         observe(Stage::Scaled, row);
 
-        if let Some(mask) = &self.mask {
+        if let Some(mask) = &self.0.mask {
             mask.apply(backend, (head, query), 0..shape.cols, row);
         }
         hide_outside(row, self.allowed_keys(query));

@@ -63,6 +63,7 @@ mod attention;
 #[allow(unsafe_code)]
 mod backend;
 mod cache;
+mod call;
 mod checks;
 mod element;
 mod error;
@@ -74,6 +75,7 @@ pub mod layer;
 mod linear;
 mod mask;
 mod matrix;
+mod maxes;
 mod options;
 mod primitives;
 mod scaling;

@@ -6,13 +6,11 @@ use half::f16;
 
 use crate::backend::float;
 use crate::mask::hide_outside;
+use crate::maxes::{NO_SCORE_YET, cap_infinities};
 use crate::{Backend, Error, Matrix, MatrixMut, Options, Storage};
 
 /// Below this, [`exp`] may give 0.
 pub const EXP_CUTOFF: f32 = -87.0;
-
-/// Where a running maximum starts. It is finite, so that `−∞ − max` is −∞ rather than NaN.
-pub(crate) const NO_SCORE_YET: f32 = f32::MIN;
 
 /// The most weights that are added one after another. Each addition rounds at the size of the sum so
 /// far, so a longer run would drift.
@@ -124,29 +122,5 @@ impl Backend {
         Error::unless_equal("the destination's length", from.len(), to.len())?;
         self.copy(Matrix::from_row(from), MatrixMut::from_row(to));
         Ok(())
-    }
-}
-
-/// Follows a search for maxes. A score of +∞ becomes `f32::MAX`, because `∞ − ∞` is NaN.
-#[inline(always)]
-pub(crate) fn cap_infinities<const N: usize>(scores: &mut MatrixMut<'_>, maxes: &mut [f32; N]) {
-    #[cold]
-    #[inline(never)]
-    fn cap(scores: &mut MatrixMut<'_>, maxes: &mut [f32]) {
-        let cap_each = |all: &mut [f32]| {
-            all.iter_mut().filter(|x| **x == f32::INFINITY).for_each(|x| *x = f32::MAX);
-        };
-        cap_each(maxes);
-        (0..scores.rows()).for_each(|row| cap_each(scores.row(row)));
-    }
-
-    let is_infinite = |max: &f32| max.to_bits() == f32::INFINITY.to_bits();
-    // A search that never stops early is one that the compiler can vectorise.
-    let found = match cfg!(portable) {
-        true => maxes.iter().fold(false, |found, max| found | is_infinite(max)),
-        false => maxes.iter().any(is_infinite),
-    };
-    if found {
-        cap(scores, maxes);
     }
 }

@@ -3,9 +3,10 @@
 use half::f16;
 
 use crate::backend::Write;
+use crate::call::Call;
 use crate::element::Element;
 use crate::scratch::Workspace;
-use crate::{Attention, Backend, Matrix, MatrixMut, TensorMut, fused};
+use crate::{Backend, Matrix, MatrixMut, TensorMut, fused};
 
 /// A type that keys and values can be stored in: `f32`, or [`f16`](struct@f16) for half the memory.
 pub trait Storage: Sealed + Default + core::fmt::Debug + Send + Sync + 'static {
@@ -19,7 +20,7 @@ pub trait Storage: Sealed + Default + core::fmt::Debug + Send + Sync + 'static {
 /// level, rather than again in every crate that calls them. The linker drops an unused type's.
 #[doc(hidden)]
 pub trait Sealed: Element {
-    fn fuse(attention: &Attention<'_, Self>, output: TensorMut<'_>, work: Workspace<'_>);
+    fn fuse(call: &Call<'_, Self>, output: TensorMut<'_>, work: Workspace<'_>);
     fn dots(backend: Backend, queries: Matrix<'_>, keys: Matrix<'_, Self>, scores: MatrixMut<'_>);
     fn store(backend: Backend, from: &[f32], to: &mut [Self]);
 }
@@ -32,8 +33,8 @@ macro_rules! storage {
 
         impl Sealed for $type {
             #[inline(never)]
-            fn fuse(attention: &Attention<'_, Self>, output: TensorMut<'_>, work: Workspace<'_>) {
-                fused::run(attention, output, work);
+            fn fuse(call: &Call<'_, Self>, output: TensorMut<'_>, work: Workspace<'_>) {
+                fused::run(call, output, work);
             }
 
             #[inline(never)]

@@ -1,6 +1,7 @@
 //! Fixed-size attention over whole sequences.
 
 use super::Groups;
+use crate::call::Call;
 use crate::scratch::FixedScratch;
 use crate::{Options, Storage, Tensor, TensorMut};
 
@@ -56,7 +57,7 @@ impl<const D: usize, const DV: usize> Attention<D, DV> {
         options: Options,
     ) {
         let () = Groups::<HEADS, KV_HEADS>::CHECK;
-        let attention = crate::Attention {
+        let call = Call {
             queries: Tensor::from_heads(queries),
             keys: Tensor::from_heads(keys),
             values: Tensor::from_heads(values),
@@ -65,7 +66,7 @@ impl<const D: usize, const DV: usize> Attention<D, DV> {
             group: HEADS / KV_HEADS,
             oldest: 0,
         };
-        T::fuse(&attention, TensorMut::from_heads(output), self.scratch.workspace());
+        T::fuse(&call, TensorMut::from_heads(output), self.scratch.workspace());
     }
 }
 

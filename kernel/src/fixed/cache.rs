@@ -1,6 +1,7 @@
 //! The fixed-size key-value cache.
 
 use super::Groups;
+use crate::call::Call;
 use crate::scratch::{FixedScratch, Workspace};
 use crate::{Attention, Cursor, Error, Options, Storage, Tensor, TensorMut};
 
@@ -122,7 +123,7 @@ impl<T: Storage, const KV_HEADS: usize, const CAPACITY: usize, const D: usize, c
         query: &'a [[f32; D]; HEADS],
     ) -> Attention<'a, T> {
         let () = Groups::<HEADS, KV_HEADS>::CHECK;
-        Attention {
+        Attention(Call {
             queries: token(query),
             keys: Tensor::from_heads(&self.keys).rows(0..self.len()),
             values: Tensor::from_heads(&self.values).rows(0..self.len()),
@@ -130,7 +131,7 @@ impl<T: Storage, const KV_HEADS: usize, const CAPACITY: usize, const D: usize, c
             options: Options::new(),
             group: HEADS / KV_HEADS,
             oldest: self.cursor.oldest,
-        }
+        })
     }
 
     /// The run-time-shaped cache over this one's memory.

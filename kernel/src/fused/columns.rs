@@ -5,9 +5,10 @@ use core::ops::Range;
 use super::plan::Plan;
 use super::step::Layout;
 use crate::backend::Write;
+use crate::element::Element;
 use crate::matrix::ALL;
 use crate::tensor::RowSet;
-use crate::{Backend, Matrix, MatrixMut, Storage};
+use crate::{Backend, Matrix, MatrixMut};
 
 pub struct ByColumns<'a, T> {
     /// Which keys it holds.
@@ -46,7 +47,7 @@ impl<T> ByColumns<'_, T> {
     }
 }
 
-impl<T: Storage> Layout<T> for ByColumns<'_, T> {
+impl<T: Element> Layout<T> for ByColumns<'_, T> {
     #[inline(always)]
     fn span(&self) -> &Range<usize> {
         &self.span
@@ -66,7 +67,7 @@ impl<T: Storage> Layout<T> for ByColumns<'_, T> {
         plan.scaling.inspect(|&scaling| backend.rescale(room, scaling));
 
         let mut scores = MatrixMut::new(room, rows, cols).ok()?;
-        if let Some(mask) = &plan.attention.mask {
+        if let Some(mask) = &plan.call.mask {
             mask.apply_to_columns(backend, *set, self.span.clone(), scores.reborrow());
         }
         // The heads of one query share its window, so a tile that they see is never cut by it.

@@ -35,12 +35,14 @@ mod transposed_queries;
 
 use self::plan::Plan;
 use crate::backend::tile::{SPLIT_STEP, STRIP};
+use crate::call::Call;
+use crate::element::Element;
 use crate::scratch::Workspace;
 use crate::tensor::RowSet;
-use crate::{Attention, Shape, Storage, TensorMut};
+use crate::{Shape, TensorMut};
 
-pub(crate) fn run<T: Storage>(
-    attention: &Attention<'_, T>,
+pub(crate) fn run<T: Element>(
+    call: &Call<'_, T>,
     mut output: TensorMut<'_>,
     mut work: Workspace<'_>,
 ) {
@@ -48,17 +50,17 @@ pub(crate) fn run<T: Storage>(
     if heads == 0 || queries == 0 || value_dim == 0 {
         return;
     }
-    let plan = Plan::new(attention);
+    let plan = Plan::new(call);
     // In decoding, the heads of a group are the rows, so that they share one pass over the cache.
     // The last few queries of a long call are treated alike, as they would be in a part of it.
     let few = queries % SPLIT_STEP;
-    let down = if attention.group > few { queries - few } else { queries };
+    let down = if call.group > few { queries - few } else { queries };
 
     // The loop visits each head's first `down` queries, and then each group's others one by one.
     let (mut head, mut row) = (0, 0);
     while row < queries {
         let across_heads = row >= down;
-        let len = if across_heads { attention.group } else { down };
+        let len = if across_heads { call.group } else { down };
         attend(&plan, RowSet { head, row, len, across_heads }, &mut output, &mut work);
         (head, row) = match across_heads {
             true if row + 1 < queries => (head, row + 1),
@@ -72,7 +74,7 @@ pub(crate) fn run<T: Storage>(
 
 /// Cuts queries that share their keys into blocks, or into strips where a block would not pay.
 #[inline(always)]
-fn attend<T: Storage>(
+fn attend<T: Element>(
     plan: &Plan<'_, T>,
     mut rest: RowSet,
     output: &mut TensorMut<'_>,

@@ -2,13 +2,15 @@
 
 use core::ops::Range;
 
+use crate::call::Call;
+use crate::element::Element;
 use crate::scaling::Scaling;
 use crate::tensor::RowSet;
 use crate::window::Window;
-use crate::{Attention, Backend, Mask, Matrix, Storage};
+use crate::{Backend, Mask, Matrix};
 
-pub struct Plan<'a, T: Storage> {
-    pub attention: &'a Attention<'a, T>,
+pub struct Plan<'a, T: Element> {
+    pub call: &'a Call<'a, T>,
     pub backend: Backend,
     pub window: Window,
     /// The scaling, if it needs a pass of its own. A plain positive scale does not: it keeps the
@@ -26,18 +28,18 @@ pub struct Tile<'a, T> {
     pub values: Matrix<'a, T>,
 }
 
-impl<'a, T: Storage> Plan<'a, T> {
+impl<'a, T: Element> Plan<'a, T> {
     #[inline(always)]
-    pub fn new(attention: &'a Attention<'a, T>) -> Self {
-        let scaling = attention.options.scaling(attention.keys.shape().cols);
+    pub fn new(call: &'a Call<'a, T>) -> Self {
+        let scaling = call.options.scaling(call.keys.shape().cols);
         // Helium takes a subnormal scale for 0, and 0 times a hidden score is NaN.
         let can_wait = scaling.scale >= f32::MIN_POSITIVE
             && scaling.softcap.is_none()
-            && !matches!(attention.mask, Some(Mask::Additive(_)));
+            && !matches!(call.mask, Some(Mask::Additive(_)));
         let (scaling, exp_scale) =
             if can_wait { (None, scaling.scale) } else { (Some(scaling), 1.0) };
-        let backend = attention.options.chosen_backend();
-        Self { attention, backend, window: attention.window(), scaling, exp_scale }
+        let backend = call.options.chosen_backend();
+        Self { call, backend, window: call.window(), scaling, exp_scale }
     }
 
     /// The keys that any of the queries may see.
@@ -58,9 +60,9 @@ impl<'a, T: Storage> Plan<'a, T> {
         if first >= keys.end {
             return None;
         }
-        let kv_head = queries.head.checked_div(self.attention.group)?;
+        let kv_head = queries.head.checked_div(self.call.group)?;
         let wanted = first..first + len.min(keys.end - first);
-        let (tile_keys, values) = self.attention.contiguous(kv_head, wanted)?;
+        let (tile_keys, values) = self.call.contiguous(kv_head, wanted)?;
         keys.start += tile_keys.rows().max(1);
         Some(Tile { span: first..keys.start, keys: tile_keys, values })
     }
@@ -68,7 +70,7 @@ impl<'a, T: Storage> Plan<'a, T> {
     /// Whether the mask hides all of `keys` from all of the queries.
     #[inline(never)]
     pub fn mask_hides(&self, queries: &RowSet, keys: &Range<usize>) -> bool {
-        self.attention.mask.as_ref().is_some_and(|mask| {
+        self.call.mask.as_ref().is_some_and(|mask| {
             (0..queries.len).all(|index| mask.hides(queries.at(index), keys.clone()))
         })
     }

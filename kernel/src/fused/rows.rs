@@ -6,21 +6,21 @@ use super::plan::{Plan, Tile};
 use super::step::{Layout, Strip, step};
 use crate::backend::tile::{KEYS, PADDING, STRIP};
 use crate::backend::{Write, float};
+use crate::element::Element;
 use crate::mask::hide_outside;
-use crate::primitives::NO_SCORE_YET;
+use crate::maxes::NO_SCORE_YET;
 use crate::tensor::RowSet;
-use crate::{Backend, Matrix, MatrixMut, Storage, TensorMut};
+use crate::{Backend, Matrix, MatrixMut, TensorMut};
 
 /// Computes the output of at most a strip of queries.
 #[inline(never)]
-pub fn attend<T: Storage>(
+pub fn attend<T: Element>(
     plan: &Plan<'_, T>,
     &set: &RowSet,
     output: &mut TensorMut<'_>,
     scores: &mut [f32],
 ) {
-    let (Some(queries), Some(output)) = (plan.attention.queries.matrix(set), output.matrix(set))
-    else {
+    let (Some(queries), Some(output)) = (plan.call.queries.matrix(set), output.matrix(set)) else {
         return;
     };
     let (maxes, sums) = (&mut [NO_SCORE_YET; STRIP], &mut [0.0; STRIP]);
@@ -71,7 +71,7 @@ pub const fn padded(keys: usize) -> usize {
     keys.wrapping_add(PADDING - 1) / PADDING * PADDING
 }
 
-impl<T: Storage> Layout<T> for ByRows<'_, T> {
+impl<T: Element> Layout<T> for ByRows<'_, T> {
     #[inline(always)]
     fn span(&self) -> &Range<usize> {
         &self.span
@@ -95,7 +95,7 @@ impl<T: Storage> Layout<T> for ByRows<'_, T> {
                 plan.backend.product(*queries, keys, scores.reborrow(), Write::Set)
             }
         }
-        if plan.attention.mask.is_some() || plan.scaling.is_some() {
+        if plan.call.mask.is_some() || plan.scaling.is_some() {
             scale_and_mask(plan, set, keys, &mut scores);
         }
         if len != width || !plan.window.allows_all(set.row, set.last_row(), keys) {
@@ -129,13 +129,13 @@ impl<T: Storage> Layout<T> for ByRows<'_, T> {
 }
 
 #[inline(never)]
-fn scale_and_mask<T: Storage>(
+fn scale_and_mask<T: Element>(
     plan: &Plan<'_, T>,
     set: &RowSet,
     keys: &Range<usize>,
     scores: &mut MatrixMut<'_>,
 ) {
-    let mask = plan.attention.mask.as_ref();
+    let mask = plan.call.mask.as_ref();
     for row in 0..set.len {
         let scores = scores.row(row).get_mut(..keys.len()).unwrap_or_default();
         plan.scaling.inspect(|&scaling| plan.backend.rescale(scores, scaling));
@@ -144,7 +144,7 @@ fn scale_and_mask<T: Storage>(
 }
 
 #[inline(never)]
-fn hide_outside_window<T: Storage>(
+fn hide_outside_window<T: Element>(
     plan: &Plan<'_, T>,
     set: &RowSet,
     keys: &Range<usize>,

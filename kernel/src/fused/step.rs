@@ -4,9 +4,10 @@ use core::ops::Range;
 
 use super::plan::Plan;
 use crate::backend::{Write, float};
-use crate::primitives::cap_infinities;
+use crate::element::Element;
+use crate::maxes::cap_infinities;
 use crate::tensor::RowSet;
-use crate::{Backend, Matrix, MatrixMut, Storage};
+use crate::{Backend, Matrix, MatrixMut};
 
 /// Up to `N` queries, and what they have gathered from the tiles so far.
 pub struct Strip<'a, 'o, const N: usize> {
@@ -21,7 +22,7 @@ pub struct Strip<'a, 'o, const N: usize> {
 }
 
 /// A tile, laid out for the micro-kernels that work on its scores.
-pub trait Layout<T: Storage> {
+pub trait Layout<T: Element> {
     /// Which keys it holds.
     fn span(&self) -> &Range<usize>;
 
@@ -48,13 +49,13 @@ pub trait Layout<T: Storage> {
 
 /// Adds a tile's share to a strip's output.
 #[inline(never)]
-pub fn step<T: Storage, L: Layout<T>, const N: usize>(
+pub fn step<T: Element, L: Layout<T>, const N: usize>(
     plan: &Plan<'_, T>,
     strip: &mut Strip<'_, '_, N>,
     tile: &L,
     room: &mut [f32],
 ) {
-    if plan.attention.mask.is_some() && plan.mask_hides(&strip.set, tile.span()) {
+    if plan.call.mask.is_some() && plan.mask_hides(&strip.set, tile.span()) {
         return;
     }
     let Some(mut scores) = tile.scores(plan, (&strip.set, &strip.queries), room) else { return };
@@ -81,7 +82,7 @@ pub fn has_begun(sums: &[f32]) -> bool {
 
 /// Scales down what each query has gathered, by as much as its max has risen.
 #[inline(never)]
-fn fade<T: Storage, L: Layout<T>, const N: usize>(
+fn fade<T: Element, L: Layout<T>, const N: usize>(
     plan: &Plan<'_, T>,
     strip: &mut Strip<'_, '_, N>,
     tile: &L,

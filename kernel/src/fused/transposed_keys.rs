@@ -3,29 +3,29 @@
 use super::plan::Plan;
 use super::rows::{ByRows, Keys, normalise, padded};
 use super::step::{Strip, step};
+use crate::TensorMut;
 use crate::backend::tile::{BLOCK, KEYS, STRIP};
+use crate::element::Element;
 use crate::matrix::{ALL, pieces};
-use crate::primitives::NO_SCORE_YET;
+use crate::maxes::NO_SCORE_YET;
 use crate::scratch::Packed;
 use crate::tensor::RowSet;
-use crate::{Storage, TensorMut};
 
 /// How many of `queries` to take as a block. One whole strip already repays the transposition.
 #[inline(always)]
-pub fn block_len<T: Storage>(_: &Plan<'_, T>, queries: usize) -> usize {
+pub fn block_len<T: Element>(_: &Plan<'_, T>, queries: usize) -> usize {
     if queries >= STRIP { queries.min(BLOCK) } else { 0 }
 }
 
 #[inline(never)]
-pub fn attend<T: Storage>(
+pub fn attend<T: Element>(
     plan: &Plan<'_, T>,
     &block: &RowSet,
     output: &mut TensorMut<'_>,
     packed: &mut Packed<'_>,
     scores: &mut [f32],
 ) {
-    let (Some(queries), Some(mut output)) =
-        (plan.attention.queries.matrix(block), output.matrix(block))
+    let (Some(queries), Some(mut output)) = (plan.call.queries.matrix(block), output.matrix(block))
     else {
         return;
     };

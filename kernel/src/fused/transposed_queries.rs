@@ -10,10 +10,10 @@ use super::step::{Strip, has_begun, step};
 use crate::backend::tile::{BLOCK, STRIP};
 use crate::element::Element;
 use crate::matrix::ALL;
-use crate::primitives::NO_SCORE_YET;
+use crate::maxes::NO_SCORE_YET;
 use crate::scratch::Packed;
 use crate::tensor::RowSet;
-use crate::{Backend, Matrix, MatrixMut, Storage, TensorMut};
+use crate::{Backend, Matrix, MatrixMut, TensorMut};
 
 /// The vector operations that the softmax takes for a vector of scores.
 const SOFTMAX_COST: usize = 16;
@@ -26,9 +26,9 @@ const FEWEST: usize = 3;
 /// How many of `queries` to take as a block: those that fill vectors, and the rest too if their
 /// partly empty vector costs less for each key than rows of their own would.
 #[inline]
-pub fn block_len<T: Storage>(plan: &Plan<'_, T>, queries: usize) -> usize {
+pub fn block_len<T: Element>(plan: &Plan<'_, T>, queries: usize) -> usize {
     let queries = queries.min(BLOCK);
-    let (rest, key_dim) = (plan.backend.ragged(queries), plan.attention.keys.shape().cols);
+    let (rest, key_dim) = (plan.backend.ragged(queries), plan.call.keys.shape().cols);
     let as_vector = key_dim + SOFTMAX_COST;
     let second_reading = if queries > rest { key_dim / 2 } else { 0 };
     let as_rows = || rest * (as_vector.div_ceil(plan.backend.lanes()) + ACROSS_LANES_COST);
@@ -44,7 +44,7 @@ pub fn block_len<T: Storage>(plan: &Plan<'_, T>, queries: usize) -> usize {
 struct Totals([f32; BLOCK]);
 
 #[inline(never)]
-pub fn attend<T: Storage>(
+pub fn attend<T: Element>(
     plan: &Plan<'_, T>,
     &set: &RowSet,
     output: &mut TensorMut<'_>,
@@ -52,8 +52,7 @@ pub fn attend<T: Storage>(
     scores: &mut [f32],
 ) {
     let backend = plan.backend;
-    let (Some(queries), Some(mut output)) =
-        (plan.attention.queries.matrix(set), output.matrix(set))
+    let (Some(queries), Some(mut output)) = (plan.call.queries.matrix(set), output.matrix(set))
     else {
         return;
     };
@@ -96,7 +95,7 @@ pub fn attend<T: Storage>(
 /// Takes a block through every tile that it may see. Its output is transposed if `is_turned`.
 /// Returns whether that output is already divided by the sums.
 #[inline(always)]
-fn sum_tiles<T: Storage>(
+fn sum_tiles<T: Element>(
     plan: &Plan<'_, T>,
     block: &mut Strip<'_, '_, BLOCK>,
     is_turned: bool,
@@ -108,7 +107,7 @@ fn sum_tiles<T: Storage>(
     let mut rest = plan.visible(set);
     let (visible, mut normalises) = (rest.len(), false);
     while let Some(Tile { span, keys, values }) = plan.next_tile(set, &mut rest, key_room.rows()) {
-        if plan.attention.mask.is_some() && plan.mask_hides(&set, &span) {
+        if plan.call.mask.is_some() && plan.mask_hides(&set, &span) {
             continue;
         }
         // A lone tile with fewer weights than outputs has less to divide before it mixes.
@@ -136,7 +135,7 @@ fn sum_tiles<T: Storage>(
 }
 
 #[inline(always)]
-fn step_each_strip<T: Storage>(
+fn step_each_strip<T: Element>(
     plan: &Plan<'_, T>,
     Strip { set: block, queries, output, maxes, sums }: &mut Strip<'_, '_, BLOCK>,
     tile: &ByColumns<'_, T>,

@@ -1,6 +1,7 @@
 //! What a layer computed on the way, in pieces small enough for a serial port.
 
 use super::{Buffers, Layer};
+use crate::call::Call;
 use crate::element::Element;
 use crate::matrix::pieces;
 use crate::{Attention, Error, KvCache, Mask, Matrix, Storage, Tensor};
@@ -106,7 +107,7 @@ impl<'a, T: Storage> Stages<'a, T> {
 
     /// No frames at all.
     pub(crate) fn none() -> Self {
-        let attention = Attention {
+        let attention = Attention(Call {
             queries: Tensor::from_heads::<0, 0>(&[]),
             keys: Tensor::from_heads::<0, 0>(&[]),
             values: Tensor::from_heads::<0, 0>(&[]),
@@ -114,7 +115,7 @@ impl<'a, T: Storage> Stages<'a, T> {
             options: crate::Options::new(),
             group: 1,
             oldest: 0,
-        };
+        });
         Self { attention, output: Matrix::EMPTY, row: &mut [], step: None }
     }
 
@@ -129,7 +130,7 @@ impl<'a, T: Storage> Stages<'a, T> {
         mut self,
         mut visit: impl FnMut(Piece<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let Attention { queries, keys, values, .. } = self.attention;
+        let Call { queries, keys, values, .. } = self.attention.0;
         self.place("q", queries).visit_heads(queries, &mut visit)?;
         for (name, held) in [("k", keys), ("v", values)] {
             let new = if self.step.is_some() { self.newest(held) } else { held };
@@ -150,7 +151,7 @@ impl<'a, T: Storage> Stages<'a, T> {
     /// The row that the latest frame put in the ring.
     fn newest(&self, held: Tensor<'a, T>) -> Tensor<'a, T> {
         let end =
-            if self.attention.oldest == 0 { held.shape().rows } else { self.attention.oldest };
+            if self.attention.0.oldest == 0 { held.shape().rows } else { self.attention.0.oldest };
         held.rows(end.saturating_sub(1)..end)
     }
 
@@ -162,7 +163,7 @@ impl<'a, T: Storage> Stages<'a, T> {
             None => (shape.cols, shape.cols),
         };
         let (start, skipped) = (end.saturating_sub(shape.cols), shape.cols.saturating_sub(end));
-        let place = Place { cols, ..self.place("weights", self.attention.queries) };
+        let place = Place { cols, ..self.place("weights", self.attention.0.queries) };
         for query in 0..shape.rows {
             for head in 0..shape.heads {
                 // `new` and the loops' bounds have ruled out every error.
