@@ -10,7 +10,6 @@ include(cmake/choose.cmake)
 set(ATTNSCOPE_RUST_TARGET "" CACHE STRING
     "The Rust target, such as thumbv7em-none-eabihf. Empty means the one that suits the compiler's flags.")
 set(ATTNSCOPE_OPT_LEVEL 3 CACHE STRING "3 for speed, or s for size")
-option(ATTNSCOPE_HELIUM "Use Helium, on a Cortex-M55 or M85, even if the flags do not show it" OFF)
 set(ATTNSCOPE_CARGO_DIR "${CMAKE_CURRENT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
 
 find_program(ATTNSCOPE_CARGO cargo HINTS ENV CARGO_HOME "$ENV{HOME}/.cargo" PATH_SUFFIXES bin
@@ -59,7 +58,7 @@ endfunction()
 
 function(attnscope_choose_target)
   # A setting may be a plain variable of the folder that added this one.
-  foreach(name ATTNSCOPE_CORE ATTNSCOPE_RUST_TARGET ATTNSCOPE_HELIUM)
+  foreach(name ATTNSCOPE_CORE ATTNSCOPE_RUST_TARGET)
     get_directory_property(${name} DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}" DEFINITION ${name})
   endforeach()
   foreach(name target features cpu)
@@ -68,9 +67,9 @@ function(attnscope_choose_target)
 
   if(ATTNSCOPE_RUST_TARGET)
     set(choice "${ATTNSCOPE_RUST_TARGET}, from ATTNSCOPE_RUST_TARGET")
-    # A target's name does not say whether a soft-float core has an FPU, but the flags do.
+    # A target's name does not say whether its core has an FPU or Helium, but the flags do.
     attnscope_find_cores(core)
-    if(core MATCHES "^[^;]*-softfp$")
+    if(core MATCHES "^[^;]+$")
       attnscope_describe_core(${core})
     endif()
     if(NOT target STREQUAL ATTNSCOPE_RUST_TARGET)
@@ -90,9 +89,6 @@ function(attnscope_choose_target)
     else()
       set(choice "this computer")
     endif()
-  endif()
-  if(ATTNSCOPE_HELIUM)
-    set(features helium)
   endif()
   if(features)
     string(APPEND choice ", with ${features}")

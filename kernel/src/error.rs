@@ -24,6 +24,15 @@ pub enum Error {
         /// The number that it has.
         found: usize,
     },
+    /// A size is past a stated limit.
+    TooLarge {
+        /// Which size.
+        what: &'static str,
+        /// The limit.
+        most: usize,
+        /// What was given.
+        found: usize,
+    },
     /// An index is past the end.
     OutOfRange {
         /// What was counted, such as "head".
@@ -48,15 +57,6 @@ pub enum Error {
     Full {
         /// The number of tokens that the cache can hold.
         capacity: usize,
-    },
-    /// A size is past a stated limit.
-    TooLarge {
-        /// Which size.
-        what: &'static str,
-        /// The limit.
-        most: usize,
-        /// What was given.
-        found: usize,
     },
 }
 

@@ -101,11 +101,6 @@ impl<'a> Layer<'a> {
         self.options
     }
 
-    /// The weights.
-    pub const fn projections(&self) -> &Projections<'a> {
-        &self.projections
-    }
-
     /// The number of query heads.
     pub const fn heads(&self) -> usize {
         self.heads
@@ -117,7 +112,7 @@ impl<'a> Layer<'a> {
     }
 
     /// The shape of the queries of this many frames.
-    pub const fn query_shape(&self, frames: usize) -> Shape {
+    const fn query_shape(&self, frames: usize) -> Shape {
         Shape::new(self.heads, frames, self.key_dim)
     }
 

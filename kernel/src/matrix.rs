@@ -119,13 +119,13 @@ impl<'a, T> Matrix<'a, T> {
 
     /// The distance from the start of one row to the start of the next, in elements.
     #[inline(always)]
-    pub const fn stride(&self) -> usize {
+    pub(crate) const fn stride(&self) -> usize {
         self.extent.stride
     }
 
     /// A pointer to the first element.
     #[inline(always)]
-    pub const fn as_ptr(&self) -> *const T {
+    pub(crate) const fn as_ptr(&self) -> *const T {
         self.data.as_ptr()
     }
 }
@@ -240,13 +240,13 @@ impl<'a, T> MatrixMut<'a, T> {
 
     /// The distance from the start of one row to the start of the next, in elements.
     #[inline(always)]
-    pub const fn stride(&self) -> usize {
+    pub(crate) const fn stride(&self) -> usize {
         self.extent.stride
     }
 
     /// A pointer to the first element.
     #[inline(always)]
-    pub const fn as_mut_ptr(&mut self) -> *mut T {
+    pub(crate) const fn as_mut_ptr(&mut self) -> *mut T {
         self.data.as_mut_ptr()
     }
 }

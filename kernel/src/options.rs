@@ -70,7 +70,7 @@ impl Options {
 
     /// The back end that these options run on.
     #[inline]
-    pub fn chosen_backend(&self) -> Backend {
+    pub(crate) fn chosen_backend(&self) -> Backend {
         self.backend.unwrap_or_else(Backend::best)
     }
 

@@ -9,9 +9,6 @@ use crate::mask::hide_outside;
 use crate::maxes::{NO_SCORE_YET, cap_infinities};
 use crate::{Backend, Error, Matrix, MatrixMut, Options, Storage};
 
-/// Below this, [`exp`] may give 0.
-pub const EXP_CUTOFF: f32 = -87.0;
-
 /// The most weights that are added one after another. Each addition rounds at the size of the sum so
 /// far, so a longer run would drift.
 const SUMMED_AT_ONCE: usize = 512;
@@ -38,7 +35,8 @@ pub fn softmax(scores: &mut [f32]) {
     Backend::best().softmax(scores);
 }
 
-/// Replaces each `x ≤ 0` with `eˣ`, with a relative error under 1e-6 down to [`EXP_CUTOFF`].
+/// Replaces each `x ≤ 0` with `eˣ`, with a relative error under 1e-6 down to −87. Below that,
+/// it may give 0.
 ///
 /// This is the softmax's `exp`, which never sees a positive number: what it gives for one is
 /// unspecified.

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use attnscope_kernel::{f16, microcontroller_scratch_len};
+use attnscope_kernel::f16;
+use attnscope_kernel::internal::microcontroller_scratch_len;
 
 use super::input::{Input, Mask};
 use super::stages::saturation;

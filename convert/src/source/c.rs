@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use attnscope_kernel::microcontroller_scratch_len;
+use attnscope_kernel::internal::microcontroller_scratch_len;
 
 use super::common::{Source, Style, nested};
 use super::literals::identifier;

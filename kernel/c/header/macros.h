@@ -1,6 +1,6 @@
 
-/** The version of this interface. It goes up when something is added. */
-#define ATTNSCOPE_INTERFACE_VERSION 2
+/** The version of this interface. It goes up when the header changes. */
+#define ATTNSCOPE_INTERFACE_VERSION 3
 
 /** Initializes an `attnscope_tensor` over a whole `float` array (not a pointer). */
 #define ATTNSCOPE_TENSOR(array, heads, rows, cols) \
@@ -19,19 +19,20 @@
 
 /**
  * The floats of scratch that run heads of these sizes at full speed, for any number of heads,
- * queries and keys. Only processors with SIMD gain from more than the least.
+ * queries and keys. Only processors with SIMD gain from more than `ATTNSCOPE_MIN_SCRATCH_LEN`,
+ * which runs any shape, and is full speed for a few queries, as in decoding.
  */
 #if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86) || \
     defined(__aarch64__) || defined(_M_ARM64) || defined(__ARM_NEON) || defined(__wasm_simd128__)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (@PC_SCRATCH@)
+#define ATTNSCOPE_MIN_SCRATCH_LEN @PC_MIN_SCRATCH@
 #elif defined(__ARM_FEATURE_MVE)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (@HELIUM_SCRATCH@)
+#define ATTNSCOPE_MIN_SCRATCH_LEN @MICROCONTROLLER_SCRATCH@
 #else
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (@MICROCONTROLLER_SCRATCH@)
+#define ATTNSCOPE_MIN_SCRATCH_LEN @MICROCONTROLLER_SCRATCH@
 #endif
-
-/** The least scratch that runs any shape. It is full speed for a few queries, as in decoding. */
-#define ATTNSCOPE_MIN_SCRATCH_LEN ATTNSCOPE_SCRATCH_LEN(0, 0)
 
 /** The elements, `float`, `attnscope_f16` or `int8_t`, of a cache's memory. */
 #define ATTNSCOPE_CACHE_LEN(kv_heads, capacity, key_dim, value_dim) \

@@ -18,4 +18,4 @@
  *   code, and leaves outputs and caches as they were. A buffer of no elements may be null.
  * - What the library cannot check is up to you: a pointer leads to as much live memory as its type
  *   or its size says, a string ends in a zero, and nothing else writes either during the call.
- * - Later versions only add: functions, flags, dtypes, error codes, and options at the end. */
+ * - Compile against the header that came with the library: its sizes may change with a release. */

@@ -18,7 +18,7 @@
  *   code, and leaves outputs and caches as they were. A buffer of no elements may be null.
  * - What the library cannot check is up to you: a pointer leads to as much live memory as its type
  *   or its size says, a string ends in a zero, and nothing else writes either during the call.
- * - Later versions only add: functions, flags, dtypes, error codes, and options at the end. */
+ * - Compile against the header that came with the library: its sizes may change with a release. */
 
 #ifndef ATTNSCOPE_H
 #define ATTNSCOPE_H
@@ -29,8 +29,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/** The version of this interface. It goes up when something is added. */
-#define ATTNSCOPE_INTERFACE_VERSION 2
+/** The version of this interface. It goes up when the header changes. */
+#define ATTNSCOPE_INTERFACE_VERSION 3
 
 /** Initializes an `attnscope_tensor` over a whole `float` array (not a pointer). */
 #define ATTNSCOPE_TENSOR(array, heads, rows, cols) \
@@ -49,19 +49,20 @@
 
 /**
  * The floats of scratch that run heads of these sizes at full speed, for any number of heads,
- * queries and keys. Only processors with SIMD gain from more than the least.
+ * queries and keys. Only processors with SIMD gain from more than `ATTNSCOPE_MIN_SCRATCH_LEN`,
+ * which runs any shape, and is full speed for a few queries, as in decoding.
  */
 #if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86) || \
     defined(__aarch64__) || defined(_M_ARM64) || defined(__ARM_NEON) || defined(__wasm_simd128__)
-#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (3119 + 144 * (key_dim) + 128 * (value_dim))
+#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (4111 + 128 * (key_dim) + 128 * (value_dim))
+#define ATTNSCOPE_MIN_SCRATCH_LEN 2063
 #elif defined(__ARM_FEATURE_MVE)
 #define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (320 + 68 * (key_dim) + 0 * (value_dim))
+#define ATTNSCOPE_MIN_SCRATCH_LEN 256
 #else
-#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (320)
+#define ATTNSCOPE_SCRATCH_LEN(key_dim, value_dim) (256)
+#define ATTNSCOPE_MIN_SCRATCH_LEN 256
 #endif
-
-/** The least scratch that runs any shape. It is full speed for a few queries, as in decoding. */
-#define ATTNSCOPE_MIN_SCRATCH_LEN ATTNSCOPE_SCRATCH_LEN(0, 0)
 
 /** The elements, `float`, `attnscope_f16` or `int8_t`, of a cache's memory. */
 #define ATTNSCOPE_CACHE_LEN(kv_heads, capacity, key_dim, value_dim) \
@@ -488,7 +489,7 @@ typedef struct attnscope_int8_linear {
    */
   size_t multipliers_size;
   /**
-   * `b`, in steps of `input_scale * weight_scale`, or null.
+   * `b`, with the scale `input_scale * weight_scale`, or null.
    */
   const int32_t *bias;
   /**
@@ -1024,7 +1025,7 @@ attnscope_status attnscope_network_run_int8(const void *image,
 
 /**
  * Like `attnscope_network_run_int8`, for a program with no floats at all. The input and the output
- * count in the steps that `attnscope_network_steps` gives, so the largest output is the class.
+ * have the scales that `attnscope_network_steps` gives, so the largest output is the class.
  */
 attnscope_status attnscope_network_run_i16(const void *image,
                                            size_t image_size,
@@ -1036,14 +1037,14 @@ attnscope_status attnscope_network_run_i16(const void *image,
                                            size_t work_size);
 
 /**
- * For a network of `--store int8`, writes what one unit of each input channel stands for, and what
- * one unit of an output does.
+ * For a network of `--store int8`, writes the scale of each input channel, and that of the outputs.
+ * An integer stands for itself times its scale.
  */
 attnscope_status attnscope_network_steps(const void *image,
                                          size_t image_size,
-                                         float *input_steps,
-                                         size_t input_steps_size,
-                                         float *output_step);
+                                         float *input_scales,
+                                         size_t input_scales_size,
+                                         float *output_scale);
 
 /**
  * Sets `*multiplier` to the one nearest to `scale`, which must be finite and not negative.
@@ -1077,7 +1078,8 @@ attnscope_status attnscope_int8_attend(const struct attnscope_tensor *queries,
                                        size_t scratch_size);
 
 /**
- * Like `attnscope_int8_attend`, with an output of `ATTNSCOPE_I16`, in steps of 1/256 of an `int8_t`'s.
+ * Like `attnscope_int8_attend`, with an output of `ATTNSCOPE_I16`. That is 256 times as fine as
+ * the `int8_t` output: divide its scale by 256.
  */
 attnscope_status attnscope_int8_attend16(const struct attnscope_tensor *queries,
                                          const struct attnscope_tensor *keys,

@@ -2,7 +2,8 @@
 
 use core::ffi::c_void;
 
-use attnscope_kernel::{Cursor, KvCache, Shape, Storage, TensorMut, f16, int8};
+use attnscope_kernel::internal::{MAX_KEY_DIM, MAX_KEYS};
+use attnscope_kernel::{Cursor, KvCache, Shape, Storage, TensorMut, f16};
 
 use crate::memory::{Call, State, bytes};
 use crate::options::attnscope_options;
@@ -47,9 +48,7 @@ impl Cache {
         match self.dtype {
             ATTNSCOPE_F32 => bytes::<f32>(self.elements()?),
             ATTNSCOPE_F16 => bytes::<f16>(self.elements()?),
-            ATTNSCOPE_I8
-                if self.keys.cols > int8::MAX_KEY_DIM || self.keys.rows > int8::MAX_KEYS =>
-            {
+            ATTNSCOPE_I8 if self.keys.cols > MAX_KEY_DIM || self.keys.rows > MAX_KEYS => {
                 Err(Failure(ATTNSCOPE_ERROR_TOO_LARGE))
             }
             ATTNSCOPE_I8 => bytes::<i8>(self.elements()?),

@@ -115,7 +115,7 @@ pub unsafe extern "C" fn attnscope_network_run_int8(
 }
 
 /// Like `attnscope_network_run_int8`, for a program with no floats at all. The input and the output
-/// count in the steps that `attnscope_network_steps` gives, so the largest output is the class.
+/// have the scales that `attnscope_network_steps` gives, so the largest output is the class.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn attnscope_network_run_i16(
     image: *const c_void,
@@ -143,28 +143,28 @@ pub unsafe extern "C" fn attnscope_network_run_i16(
     )
 }
 
-/// For a network of `--store int8`, writes what one unit of each input channel stands for, and what
-/// one unit of an output does.
+/// For a network of `--store int8`, writes the scale of each input channel, and that of the outputs.
+/// An integer stands for itself times its scale.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn attnscope_network_steps(
     image: *const c_void,
     image_size: usize,
-    input_steps: *mut f32,
-    input_steps_size: usize,
-    output_step: *mut f32,
+    input_scales: *mut f32,
+    input_scales_size: usize,
+    output_scale: *mut f32,
 ) -> attnscope_status {
     entry!(|call| {
         let network = Network::parse_trusted(call.image(image, image_size)?)?;
         let channels = network.design().channels;
         require(network.has_integers(), ATTNSCOPE_ERROR_DTYPE)?;
-        check_holds::<f32>(input_steps_size, channels)?;
-        let input_steps = call.write(input_steps, channels)?;
-        // If the last channel has a step, they all have.
+        check_holds::<f32>(input_scales_size, channels)?;
+        let input_scales = call.write(input_scales, channels)?;
+        // If the last channel has a scale, they all have.
         let last = channels.checked_sub(1).and_then(|last| network.input_step(last));
-        let step = last.and(network.output_step()).ok_or(Failure(ATTNSCOPE_ERROR_IMAGE))?;
-        call.answer(output_step, step.get())?;
-        for (channel, to) in input_steps.iter_mut().enumerate() {
-            *to = network.input_step(channel).map_or(0.0, |step| step.get());
+        let scale = last.and(network.output_step()).ok_or(Failure(ATTNSCOPE_ERROR_IMAGE))?;
+        call.answer(output_scale, scale.get())?;
+        for (channel, to) in input_scales.iter_mut().enumerate() {
+            *to = network.input_step(channel).map_or(0.0, |scale| scale.get());
         }
         Ok(())
     })

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::{env, fs};
 
-use attnscope_kernel::{int8, microcontroller_scratch_len, scratch_len};
+use attnscope_kernel::internal::*;
+use attnscope_kernel::{MIN_SCRATCH_LEN, int8, scratch_len};
 
 /// A scratch length, which is linear in both sizes, as a C expression.
 fn formula(len: fn(usize, usize) -> usize) -> String {
@@ -22,13 +23,14 @@ fn generate(folder: &Path) -> String {
         formula(|inputs, _| int8::linear_scratch_len(inputs)).replace(" + 0 * (value_dim)", "");
     let macros = include_str!("../header/macros.h")
         .replace("@PC_SCRATCH@", &formula(scratch_len))
+        .replace("@PC_MIN_SCRATCH@", &MIN_SCRATCH_LEN.to_string())
         .replace("@HELIUM_SCRATCH@", &formula(microcontroller_scratch_len))
         .replace("@INT8_SCRATCH@", &formula(int8::scratch_len))
         .replace("@INT8_LINEAR_SCRATCH@", &linear.replace("key_dim", "inputs"))
-        .replace("@MAX_KEY_DIM@", &int8::MAX_KEY_DIM.to_string())
-        .replace("@MAX_KEYS@", &int8::MAX_KEYS.to_string())
-        .replace("@MAX_INPUTS@", &int8::MAX_INPUTS.to_string())
-        .replace("@MICROCONTROLLER_SCRATCH@", &microcontroller_scratch_len(0, 0).to_string());
+        .replace("@MAX_KEY_DIM@", &MAX_KEY_DIM.to_string())
+        .replace("@MAX_KEYS@", &MAX_KEYS.to_string())
+        .replace("@MAX_INPUTS@", &MAX_INPUTS.to_string())
+        .replace("@MICROCONTROLLER_SCRATCH@", &MICROCONTROLLER_MIN_SCRATCH_LEN.to_string());
     config.after_includes = Some(macros.trim_end().into());
 
     let builder = cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs"));

@@ -65,7 +65,7 @@ static void test_integers(void) {
   /* The bits that model/tests/model/int8_networks.rs holds this image to, on every processor. */
   static const float wanted[MOST_OUTPUTS] = {0.24773216f, 0.31158066f, -0.102894306f, -0.2941451f, 0.15038776f};
   static const float units[CHANNELS] = {1, 1e3f, 1e-3f};
-  float x[INPUTS], y[MOST_OUTPUTS], steps[CHANNELS], step = 0;
+  float x[INPUTS], y[MOST_OUTPUTS], scales[CHANNELS], scale = 0;
   for (int i = 0; i < INPUTS; i++) x[i] = (float)(i % 7 - 2) / 4 * units[i % CHANNELS];
   attnscope_network_info info;
   OK(attnscope_network_check(integers.words, integers.size, &info));
@@ -75,12 +75,12 @@ static void test_integers(void) {
 
   int16_t x16[INPUTS], y16[MOST_OUTPUTS];
   static int32_t room[sizeof work / sizeof *work];
-  OK(attnscope_network_steps(integers.words, integers.size, steps, sizeof steps, &step));
-  for (int i = 0; i < INPUTS; i++) x16[i] = (int16_t)lroundf(x[i] / steps[i % CHANNELS]);
+  OK(attnscope_network_steps(integers.words, integers.size, scales, sizeof scales, &scale));
+  for (int i = 0; i < INPUTS; i++) x16[i] = (int16_t)lroundf(x[i] / scales[i % CHANNELS]);
   OK(attnscope_network_run_i16(integers.words, integers.size, x16, sizeof x16, y16, sizeof y16, room, info.work_size));
-  for (int i = 0; i < MOST_OUTPUTS; i++) CHECK(fabsf((float)y16[i] * step - wanted[i]) < step / 2);
+  for (int i = 0; i < MOST_OUTPUTS; i++) CHECK(fabsf((float)y16[i] * scale - wanted[i]) < scale / 2);
 
-  FAILS(TOO_SMALL, attnscope_network_steps(integers.words, integers.size, steps, sizeof steps - 1, &step));
+  FAILS(TOO_SMALL, attnscope_network_steps(integers.words, integers.size, scales, sizeof scales - 1, &scale));
   FAILS(DTYPE, attnscope_network_run_f32(integers.words, integers.size, x, sizeof x, y, sizeof y, work, sizeof work));
   FAILS(DTYPE, attnscope_network_run_i16(floats.words, floats.size, x16, sizeof x16, y16, sizeof y16, room, sizeof room));
   x[5] = NAN;

@@ -143,21 +143,8 @@ impl Backend {
         dispatch!(self, |kernels| name(kernels))
     }
 
-    /// Calls `work`, and lets the compiler turn its plain loops into this back end's vectors.
-    ///
-    /// Only code that is inlined into the closure benefits, so mark it, and what it calls,
-    /// `#[inline(always)]`. The results are the same bits on every back end.
-    ///
-    /// ```
-    /// let mut values = [-1.0_f32, 2.0];
-    /// attnscope_kernel::Backend::best().vectorise(
-    ///     #[inline(always)]
-    ///     || values.iter_mut().for_each(|x| *x = x.max(0.0)),
-    /// );
-    /// assert_eq!(values, [0.0, 2.0]);
-    /// ```
     #[inline(always)]
-    pub fn vectorise(self, work: impl FnOnce()) {
+    pub(crate) fn vectorise(self, work: impl FnOnce()) {
         #[cfg(portable)]
         dispatch!(self, |kernels| kernels.vectorise(work));
         #[cfg(not(portable))]

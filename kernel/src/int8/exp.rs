@@ -28,7 +28,7 @@ pub static POWERS: [u16; 1 << INDEX] = {
     table
 };
 
-/// How fast the logarithm of a weight falls with its score: by `(gap >> shift) * factor`, in steps
+/// How fast the logarithm of a weight falls with its score: by `(gap >> shift) * factor`, in units
 /// of `2^−FRACTION`. Routines in assembly load the fields in this order.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -43,7 +43,7 @@ pub struct Rate {
 impl Rate {
     #[inline]
     pub const fn new(scale: Multiplier) -> Self {
-        const LOG2_E: u32 = 47_274; // In steps of 2⁻¹⁵.
+        const LOG2_E: u32 = 47_274; // In units of 2⁻¹⁵.
         let product = scale.mantissa() * LOG2_E;
         // This keeps the factor under 32767, which leaves `HALF_ENTRY` its room.
         let extra = (product + (3 << 15)) >> 31;
@@ -51,7 +51,7 @@ impl Rate {
         // The factor is about 2¹⁴ or more, and is still to be multiplied by 2 to this power.
         let power = scale.exponent() + (extra + FRACTION) as i32 - 15;
         let (shift, factor) = match power {
-            // Every gap gives the same weight, to within the table's step.
+            // Every gap gives the same weight, to within the table's resolution.
             _ if factor == 0 || power < -24 => {
                 return Self { shift: 0, factor: 0, cutoff: 1 << 30 };
             }
@@ -77,7 +77,7 @@ impl Rate {
     /// exponent of a [`Multiplier`]. This refines the table's entry along its tangent.
     #[inline]
     pub fn power(self, rise: i32) -> (u32, i32) {
-        const LN_2: u32 = 177; // In steps of 2⁻⁸.
+        const LN_2: u32 = 177; // In units of 2⁻⁸.
         let half = 1_i32.wrapping_shl(self.shift) >> 1;
         let logarithm = i64::from((rise + half).wrapping_shr(self.shift)) * i64::from(self.factor);
         // How far it is under the next whole number.

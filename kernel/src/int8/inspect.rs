@@ -12,11 +12,8 @@ pub const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
 /// As many as an `f32` holds exactly.
 const WEIGHT_BITS: i32 = 24;
 
-/// What [`Attention::inspect`] shows as the score of a masked key.
-pub const HIDDEN_SCORE: i32 = HIDDEN;
-
 impl Attention<'_> {
-    /// Fills `row`, one element a key, with a query's weights in steps of 1/[`WEIGHT_ONE`].
+    /// Fills `row`, one element a key, with a query's weights, where [`WEIGHT_ONE`] stands for 1.
     ///
     /// They are the softmax of the very scores that [`run`](Self::run) has, before it rounds them to
     /// 15 bits. `scratch` needs `key_dim` elements.

@@ -13,8 +13,8 @@ use crate::{Error, Matrix, MatrixMut};
 
 /// `y = (W·x + b) · m`, over borrowed weights, with a multiplier `m` for each output.
 ///
-/// An output's multiplier is `input_scale · weight_scale / output_scale`, and its bias counts in
-/// steps of `input_scale · weight_scale`. Sums are exact, and are rounded once. Adding the bias
+/// An output's multiplier is `input_scale · weight_scale / output_scale`, and its bias has the
+/// scale `input_scale · weight_scale`. Sums are exact, and are rounded once. Adding the bias
 /// saturates, and so does the output.
 ///
 /// ```

@@ -24,14 +24,15 @@
 //! # Numbers
 //!
 //! - Scales are symmetric: the integer 0 stands for 0. Every `i8` is allowed, −128 too.
-//! - The output's type sets its step. An `i8` has the values' scale, unless [`Options::rescale`]
-//!   gives it another, and an `i16` has 1/256 of the `i8`'s step. Both saturate.
+//! - The output's type sets its scale. An `i8` has the values' scale, unless [`Options::rescale`]
+//!   gives it another, and an `i16` is 256 times as fine: divide that scale by 256. Both saturate.
 //! - Scores are exact, in 32 bits, and the largest is subtracted before `exp`.
-//! - Keys are taken [`TILE`] at a time. A weight is within 0.2% of its exact value, and is then
+//! - Keys are taken 128 at a time. A weight is within 0.2% of its exact value, and is then
 //!   rounded to 1/32767 of the largest weight in its own tile. So a long tail of small weights
 //!   still counts beside one large weight.
 //! - A masked key has a weight of exactly 0. A query with no allowed key gives zeros.
-//! - No sum can overflow. Sizes past [`MAX_KEY_DIM`], [`MAX_KEYS`] and [`MAX_INPUTS`] are refused.
+//! - No sum can overflow. Keys can be 1,024 wide, a call can have 65,536 keys, and a linear layer
+//!   65,536 inputs. Larger sizes are refused.
 //! - Every [`Backend`] on every processor gives the same bits, for any length of scratch, and
 //!   whichever other queries share the call. So a PC can tell exactly what a chip will answer.
 
@@ -45,7 +46,7 @@ pub mod fixed;
 mod fused;
 mod inspect;
 mod lanes;
-mod limits;
+pub(crate) mod limits;
 mod linear;
 mod merge;
 mod multiplier;
@@ -56,8 +57,7 @@ mod scratch;
 pub use attention::Attention;
 pub use backend::Backend;
 pub use cache::KvCache;
-pub use inspect::{HIDDEN_SCORE, WEIGHT_ONE};
-pub use limits::{MAX_INPUTS, MAX_KEY_DIM, MAX_KEYS, TILE};
+pub use inspect::WEIGHT_ONE;
 pub use linear::Linear;
 pub use multiplier::Multiplier;
 pub use options::Options;

@@ -70,7 +70,7 @@ impl Layer<'_> {
         output: Matrix<'a>,
     ) -> Result<Step<'a, T>, Error> {
         let query = Tensor::interleaved(buffers.queries, self.query_shape(1))?;
-        let attention = cache.attention(query)?.with_options(self.options().streaming());
+        let attention = cache.attention(query)?.with_options(self.options.streaming());
         Stages::new(attention, output, buffers.scratch).map(Step)
     }
 }

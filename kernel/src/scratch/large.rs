@@ -1,13 +1,10 @@
 //! The scratch on a target with SIMD.
 
-use crate::backend::tile::{
-    BLOCK, BLOCK_KEYS, FEWER_BLOCK_KEYS, FIXED_ROOM, KEY_ROOM, KEYS, STRIP, VALUE_ROOM,
-};
+use crate::backend::tile::{BLOCK, BLOCK_KEYS, KEYS, STRIP};
 use crate::{Error, MatrixMut};
 
-const _: () = assert!(STRIP * KEYS <= FEWER_BLOCK_KEYS * BLOCK);
-const _: () = assert!(FEWER_BLOCK_KEYS * BLOCK <= FIXED_ROOM);
-const _: () = assert!(BLOCK + BLOCK_KEYS <= KEY_ROOM && BLOCK + BLOCK_KEYS <= VALUE_ROOM);
+// A strip's scores fit where a block's do.
+const _: () = assert!(STRIP * KEYS <= BLOCK_KEYS * BLOCK);
 
 /// The scratch, divided by use.
 pub struct Workspace<'a> {
@@ -20,25 +17,12 @@ pub struct Workspace<'a> {
 pub(crate) struct Packed<'a> {
     /// `[key_dim, BLOCK]`, or fewer columns: transposed.
     pub queries: &'a mut [f32],
-    /// `[value_dim, BLOCK]`, or fewer columns: a transposed output. Values that fill whole vectors
-    /// need none.
+    /// `[value_dim, BLOCK]`, or fewer columns: a transposed output.
     pub output: &'a mut [f32],
-    /// `[tile, key_dim]`: widened.
+    /// `[BLOCK_KEYS, key_dim]`: widened.
     pub keys: MatrixMut<'a>,
-    /// `[tile, value_dim]`: widened, and end to end.
+    /// `[BLOCK_KEYS, value_dim]`: widened, and end to end.
     pub values: MatrixMut<'a>,
-}
-
-/// The length of [`Packed::output`]. A strip is as long as the widest vector.
-const fn output_len(value_dim: usize) -> usize {
-    if value_dim.is_multiple_of(STRIP) { 0 } else { value_dim * BLOCK }
-}
-
-/// The keys in a block's tile.
-const fn tile_len(key_dim: usize, value_dim: usize) -> usize {
-    let spare = key_dim * (KEY_ROOM - BLOCK - BLOCK_KEYS)
-        + (value_dim * (VALUE_ROOM - BLOCK_KEYS) - output_len(value_dim));
-    if FIXED_ROOM + spare >= BLOCK_KEYS * BLOCK { BLOCK_KEYS } else { FEWER_BLOCK_KEYS }
 }
 
 impl<'a> Workspace<'a> {
@@ -51,13 +35,12 @@ impl<'a> Workspace<'a> {
             return Ok(Self { scores: scratch, packed: None });
         };
         let mut take = |len| scratch.split_off_mut(..len).unwrap_or_default();
-        let tile = tile_len(key_dim, value_dim);
-        let scores = take(tile * BLOCK);
+        let scores = take(BLOCK_KEYS * BLOCK);
         let packed = Packed {
             queries: take(key_dim * BLOCK),
-            output: take(output_len(value_dim)),
-            keys: MatrixMut::new(take(tile * key_dim), tile, key_dim)?,
-            values: MatrixMut::new(take(tile * value_dim), tile, value_dim)?,
+            output: take(value_dim * BLOCK),
+            keys: MatrixMut::new(take(BLOCK_KEYS * key_dim), BLOCK_KEYS, key_dim)?,
+            values: MatrixMut::new(take(BLOCK_KEYS * value_dim), BLOCK_KEYS, value_dim)?,
         };
         Ok(Self { scores, packed: Some(packed) })
     }
@@ -73,7 +56,7 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// A [`Workspace`] that owns its memory. With `D` and `DV` of 0 it is the least that works.
+/// A [`Workspace`] that owns its memory. With `D` and `DV` of 0 it packs nothing.
 #[derive(Debug)]
 #[repr(C, align(64))]
 pub(crate) struct FixedScratch<const D: usize, const DV: usize> {
@@ -96,12 +79,11 @@ impl<const D: usize, const DV: usize> FixedScratch<D, DV> {
     }
 
     pub fn workspace(&mut self) -> Workspace<'_> {
-        let tile = const { tile_len(D, DV) };
         let packed = (D > 0).then_some(Packed {
             queries: self.queries.as_flattened_mut(),
             output: self.output.as_flattened_mut(),
-            keys: MatrixMut::from_rows(self.keys.get_mut(..tile).unwrap_or_default()),
-            values: MatrixMut::from_rows(self.values.get_mut(..tile).unwrap_or_default()),
+            keys: MatrixMut::from_rows(&mut self.keys),
+            values: MatrixMut::from_rows(&mut self.values),
         });
         Workspace { scores: &mut self.scores, packed }
     }

@@ -9,13 +9,16 @@ pub(crate) use self::rooms::FixedScratch;
 pub(crate) use self::rooms::Packed;
 pub use self::rooms::Workspace;
 use crate::Error;
-use crate::backend::tile::{ALIGN, FIXED_ROOM, KEY_ROOM, VALUE_ROOM, small};
+use crate::backend::tile::{ALIGN, FIXED_ROOM, KEY_ROOM, KEYS, STRIP, VALUE_ROOM, small};
 
 /// The least scratch, in `f32`s, that runs any shape. It depends on the target.
 ///
 /// With this little, everything is read in place. That is full speed for a few queries, as in
 /// decoding, and slower for many where there is SIMD.
-pub const MIN_SCRATCH_LEN: usize = scratch_len(0, 0);
+pub const MIN_SCRATCH_LEN: usize = STRIP * KEYS + ALIGN - 1;
+
+/// A microcontroller's [`MIN_SCRATCH_LEN`], for tools on a PC. It is all that any but Helium uses.
+pub const MICROCONTROLLER_MIN_SCRATCH_LEN: usize = small::STRIP * small::KEYS + small::ALIGN - 1;
 
 /// The scratch, in `f32`s, that runs heads of these sizes at full speed, for any number of heads,
 /// queries and keys. It depends on the target, and saturates rather than overflowing.
@@ -26,12 +29,12 @@ pub const fn scratch_len(key_dim: usize, value_dim: usize) -> usize {
 }
 
 /// The most that [`scratch_len`] gives on any microcontroller, for tools that budget one's RAM from
-/// a PC. With sizes of 0, it is their [`MIN_SCRATCH_LEN`], which is all that any but Helium uses.
+/// a PC.
 pub const fn microcontroller_scratch_len(key_dim: usize, value_dim: usize) -> usize {
     let _ = value_dim; // No microcontroller packs values.
     key_dim
         .saturating_mul(small::PACKED_STRIDE)
-        .saturating_add(small::FIXED_ROOM + small::ALIGN - 1)
+        .saturating_add(small::HELIUM_ROOM + small::ALIGN - 1)
 }
 
 pub(crate) fn carve(

@@ -3,7 +3,9 @@
 use crate::Error;
 #[cfg(helium)]
 use crate::MatrixMut;
-use crate::backend::tile::{BLOCK, KEY_ROOM, KEYS, STRIP};
+#[cfg(helium)]
+use crate::backend::tile::BLOCK;
+use crate::backend::tile::{KEY_ROOM, KEYS, STRIP};
 
 /// The scratch, divided by use.
 pub struct Workspace<'a> {
@@ -67,19 +69,28 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// A [`Workspace`] that owns its memory. With `D` and `DV` of 0 it is the least that works.
+/// A [`Workspace`] that owns its memory. With `D` and `DV` of 0 it packs nothing.
 #[derive(Debug)]
 #[repr(C)]
 pub(crate) struct FixedScratch<const D: usize, const DV: usize> {
     scores: [f32; STRIP * KEYS],
+    #[cfg(helium)]
     maxes: [[f32; STRIP]; BLOCK / STRIP],
+    #[cfg(helium)]
     sums: [[f32; STRIP]; BLOCK / STRIP],
     keys: [[f32; KEY_ROOM]; D],
 }
 
 impl<const D: usize, const DV: usize> FixedScratch<D, DV> {
     pub const fn new() -> Self {
-        Self { scores: [0.0; _], maxes: [[0.0; _]; _], sums: [[0.0; _]; _], keys: [[0.0; _]; _] }
+        Self {
+            scores: [0.0; _],
+            #[cfg(helium)]
+            maxes: [[0.0; _]; _],
+            #[cfg(helium)]
+            sums: [[0.0; _]; _],
+            keys: [[0.0; _]; _],
+        }
     }
 
     pub fn workspace(&mut self) -> Workspace<'_> {

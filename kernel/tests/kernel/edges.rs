@@ -110,13 +110,6 @@ fn tiles_that_a_mask_hides_are_never_read() {
     assert_eq!(output_of(attention.with_options(Options::new().causal().offset(0))), [5.0]);
 }
 
-#[test]
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-fn the_scratch_keeps_the_lengths_that_programs_have_compiled_in() {
-    assert_eq!([MIN_SCRATCH_LEN, scratch_len(64, 64), scratch_len(20, 3)], [3119, 20527, 6383]);
-    assert_eq!([0, 16].map(|dim| microcontroller_scratch_len(dim, dim)), [320, 1408]);
-}
-
 /// With keys and values of 0 and 1, each query's output is the logistic function of it.
 #[test]
 fn a_block_of_queries_keeps_the_precision_of_small_weights() {

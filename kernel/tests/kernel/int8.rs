@@ -1,6 +1,7 @@
 //! The integer kernel: its oracle, its longest inputs, and its refusals.
 
 use attnscope_kernel::int8::*;
+use attnscope_kernel::internal::{MAX_INPUTS, MAX_KEY_DIM, MAX_KEYS, TILE};
 use attnscope_kernel::{Cursor, Error, Matrix, MatrixMut, Shape, Strides, Tensor, TensorMut};
 
 use crate::EFFORTS;

@@ -1,7 +1,8 @@
 //! How much memory a network needs, and how it divides that memory.
 
 use attnscope_kernel::int8::linear_scratch_len;
-use attnscope_kernel::{MIN_SCRATCH_LEN, microcontroller_scratch_len, scratch_len};
+use attnscope_kernel::internal::microcontroller_scratch_len;
+use attnscope_kernel::{MIN_SCRATCH_LEN, scratch_len};
 
 use super::design::Design;
 use crate::ops::vector::take;

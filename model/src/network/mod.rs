@@ -21,7 +21,8 @@ mod image;
 mod modules;
 pub(crate) mod pass;
 
-use attnscope_kernel::{microcontroller_scratch_len, scratch_len};
+use attnscope_kernel::internal::microcontroller_scratch_len;
+use attnscope_kernel::scratch_len;
 
 pub use self::design::{Design, Pooling};
 use self::image::NetworkImage;

@@ -1,6 +1,7 @@
 //! The non-linearities, each as one call to the kernel's vector `exp` between two branch-free loops.
 
 use attnscope_kernel::Backend;
+use attnscope_kernel::internal::vectorise;
 
 use super::vector::take;
 
@@ -55,12 +56,14 @@ fn gate(
     while !values.is_empty() {
         let len = values.len().min(CHUNK);
         let (values, powers) = (take(&mut values, len), take(&mut &mut powers[..], len));
-        backend.vectorise(
+        vectorise(
+            backend,
             #[inline(always)]
             || powers.iter_mut().zip(&*values).for_each(|(power, &x)| *power = exponent(x)),
         );
         backend.exp(powers);
-        backend.vectorise(
+        vectorise(
+            backend,
             #[inline(always)]
             || {
                 for (x, &power) in values.iter_mut().zip(&*powers) {

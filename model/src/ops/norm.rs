@@ -1,6 +1,7 @@
 //! LayerNorm and RMSNorm in floats.
 
 use attnscope_kernel::Backend;
+use attnscope_kernel::internal::vectorise;
 
 use super::vector::{multiply, rows};
 
@@ -22,7 +23,8 @@ pub fn normalise_each(
     norm: Norm,
     epsilon: f32,
 ) {
-    backend.vectorise(
+    vectorise(
+        backend,
         #[inline(always)]
         || {
             for vector in rows(vectors, gain.len()) {

@@ -24,11 +24,10 @@ macro_rules! keep {
 
 fn run_time_shapes<T: Storage>() {
     keep!(fn: dot::<T>, softmax, exp, causal_mask, narrow, widen);
-    keep!(fn: scratch_len, microcontroller_scratch_len);
-    keep!(Backend: available, best, by_name, name, dot<T>, softmax, exp, narrow, widen,
-        vectorise as fn(_, fn()));
-    keep!(Options: new, causal, look_back, look_ahead, offset, scale, softcap, backend,
-        chosen_backend);
+    keep!(fn: scratch_len, internal::microcontroller_scratch_len);
+    keep!(Backend: available, best, by_name, name, dot<T>, softmax, exp, narrow, widen);
+    keep!(fn: internal::vectorise as fn(_, fn()));
+    keep!(Options: new, causal, look_back, look_ahead, offset, scale, softcap, backend);
     keep!(Attention<T>: new, with_options, with_mask, output_shape, weights_shape, allowed_keys,
         select_heads, select_queries, run, weights, inspect as fn(_, _, _, _, fn(Stage, &[f32])) -> _);
     keep!(Cursor: at, len, is_empty);
@@ -37,13 +36,12 @@ fn run_time_shapes<T: Storage>() {
     keep!(Tensor<T>: new, interleaved, strided, from_heads<3, 5>, shape, head, heads, rows);
     keep!(TensorMut<T>: new, interleaved, strided, from_heads<3, 5>, shape, view, reborrow, rows,
         split_heads, split_rows);
-    keep!(Matrix<T>: new, strided, from_row, from_rows<5>, rows, cols, row, part, stride, as_ptr);
-    keep!(MatrixMut<T>: new, strided, from_row, from_rows<5>, rows, cols, row, part, reborrow, view,
-        stride, as_mut_ptr);
+    keep!(Matrix<T>: new, strided, from_row, from_rows<5>, rows, cols, row, part);
+    keep!(MatrixMut<T>: new, strided, from_row, from_rows<5>, rows, cols, row, part, reborrow, view);
     keep!(Dtype: size);
     keep!(Weights: from_f32, from_f16, from_le_bytes, dtype, len, is_empty, slice, read);
     keep!(Linear: new, with_bias, inputs, outputs, select_outputs, select_inputs, apply, apply_on);
-    keep!(layer::Layer: new, with_options, options, projections, heads, head_dim, query_shape,
+    keep!(layer::Layer: new, with_options, options, heads, head_dim,
         key_shape, value_shape, work_len, buffers, run, stream<T>, project, split, attention,
         attend<T>, finish, stages, step_stages<T>);
     keep!(layer::Stages<T>: attention, try_for_each as fn(_, fn(layer::Piece) -> Result<(), u8>) -> _);

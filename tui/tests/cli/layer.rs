@@ -147,7 +147,7 @@ fn flash_and_ram_are_stated() {
     for (store, flash) in [("f32", "Flash: 1024 bytes"), ("f16", "Flash: 512 bytes")] {
         let path = scratch.path("a.rs");
         let run = layer(NO_BIAS, "--heads 1 --frames 10", &["--store", store, "-o", &path]);
-        let work = 4 * (4 * 8 * 10 + attnscope_kernel::microcontroller_scratch_len(8, 8));
+        let work = 4 * (4 * 8 * 10 + attnscope_kernel::internal::microcontroller_scratch_len(8, 8));
         for text in [run.stderr, fs::read_to_string(path).unwrap()] {
             assert!(
                 text.contains(flash) && text.contains(&format!("{work} bytes of work")),

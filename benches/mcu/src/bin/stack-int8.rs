@@ -8,7 +8,8 @@ mod paint;
 
 use core::hint::black_box;
 
-use attnscope_kernel::int8::{Backend, Multiplier, Options, TILE, scratch_len};
+use attnscope_kernel::int8::{Backend, Multiplier, Options, scratch_len};
+use attnscope_kernel::internal::TILE;
 use attnscope_kernel::{Tensor, TensorMut};
 use emulated_runtime::println;
 use mcu_bench::IntegerCall;

@@ -10,7 +10,7 @@ mod steps;
 mod texts;
 
 use attnscope_kernel::Matrix;
-use attnscope_kernel::int8::MAX_KEY_DIM;
+use attnscope_kernel::internal::MAX_KEY_DIM;
 use attnscope_model::int8::Normaliser;
 use attnscope_model::internal::{self, Slot, run_window};
 use attnscope_model::network::Design;

@@ -33,7 +33,8 @@ pub unsafe extern "C" fn attnscope_int8_attend(
     unsafe { attend::<i8>(queries, keys, values, options, output, scratch, scratch_size) }
 }
 
-/// Like `attnscope_int8_attend`, with an output of `ATTNSCOPE_I16`, in steps of 1/256 of an `int8_t`'s.
+/// Like `attnscope_int8_attend`, with an output of `ATTNSCOPE_I16`. That is 256 times as fine as
+/// the `int8_t` output: divide its scale by 256.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn attnscope_int8_attend16(
     queries: *const attnscope_tensor,

@@ -25,7 +25,7 @@ pub struct attnscope_int8_linear {
     pub multipliers: *const attnscope_multiplier,
     /// The bytes at `multipliers`.
     pub multipliers_size: usize,
-    /// `b`, in steps of `input_scale * weight_scale`, or null.
+    /// `b`, with the scale `input_scale * weight_scale`, or null.
     pub bias: *const i32,
     /// The bytes at `bias`, or 0 without one.
     pub bias_size: usize,

@@ -16,7 +16,7 @@ const LN_2_LOW: f32 = (core::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
 /// `eˣ` for `x ≤ 0`, as `2ⁿ · eʳ` with `|r| ≤ ln 2 / 2`. The vectors advance in step, to hide each
 /// other's latency.
 ///
-/// The relative error is under 1e-6 down to [`EXP_CUTOFF`](crate::EXP_CUTOFF), which a test checks
+/// The relative error is under 1e-6 down to −87, which a test checks
 /// for every `f32`.
 #[inline(always)]
 pub fn exp<S: Simd, const N: usize>(simd: S, xs: [S::Vector; N]) -> [S::Vector; N] {

@@ -16,14 +16,12 @@ pub const BLOCK: usize = 64;
 /// The keys in a block's tile. As many as its queries, so that a causal block has one tile on the
 /// diagonal; and its scores and values, 16 KiB each, share the first-level cache.
 pub const BLOCK_KEYS: usize = 64;
-/// The keys in that tile for heads so small that their scratch cannot hold `BLOCK_KEYS`.
-pub const FEWER_BLOCK_KEYS: usize = 48;
 
-/// The released scratch, which programs have compiled in: its fixed part, and what each dimension
-/// of a key and of a value adds.
-pub const FIXED_ROOM: usize = 3104;
-pub const KEY_ROOM: usize = 144;
-pub const VALUE_ROOM: usize = 128;
+/// The scratch for blocks: their scores; and for each dimension of a key or a value, a block's
+/// queries or outputs, and a tile's keys or values.
+pub const FIXED_ROOM: usize = BLOCK_KEYS * BLOCK;
+pub const KEY_ROOM: usize = BLOCK + BLOCK_KEYS;
+pub const VALUE_ROOM: usize = BLOCK + BLOCK_KEYS;
 
 /// The input rows that a linear layer keeps in the second-level cache while its weights stream by.
 pub const LINEAR_ROWS: usize = 132;

@@ -9,14 +9,16 @@ pub const STRIP: usize = 4;
 /// The keys in a tile. A strip's scores then take 1 KiB.
 pub const KEYS: usize = 64;
 /// The length of a row of transposed keys. It leaves room for the padding of a strip that starts
-/// between vectors. It is the same on every target, since a PC reports a chip's scratch from it.
+/// between vectors.
 pub const PACKED_STRIDE: usize = KEYS + 4;
 /// The queries that share one transposition of each tile, which makes its cost small beside theirs.
 pub const BLOCK: usize = 32;
 
-/// The scratch: a strip's scores and two numbers for each query of a block; and with Helium, a row
-/// of transposed keys for each dimension.
-pub const FIXED_ROOM: usize = STRIP * KEYS + 2 * BLOCK;
+/// What Helium keeps for a block: a strip's scores, and two numbers for each query.
+pub const HELIUM_ROOM: usize = STRIP * KEYS + 2 * BLOCK;
+
+/// The scratch. Only Helium has blocks, with a row of transposed keys for each dimension.
+pub const FIXED_ROOM: usize = if cfg!(helium) { HELIUM_ROOM } else { STRIP * KEYS };
 pub const KEY_ROOM: usize = if cfg!(helium) { PACKED_STRIDE } else { 0 };
 pub const VALUE_ROOM: usize = 0;
 

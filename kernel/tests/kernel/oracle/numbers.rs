@@ -4,8 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use attnscope_kernel::{
-    Attention, Backend, EXP_CUTOFF, Mask, Options, Shape, Stage, Strides, Tensor, TensorMut, f16,
-    scratch_len,
+    Attention, Backend, Mask, Options, Shape, Stage, Strides, Tensor, TensorMut, f16, scratch_len,
 };
 use fastrand::Rng;
 
@@ -27,6 +26,9 @@ pub fn primitives(backend: Backend, effort: Effort) {
         assert_close(&scores, &expected, 1e-6, (backend, seed));
     }
 }
+
+/// `exp` is documented to be accurate down to here.
+const EXP_CUTOFF: f32 = -87.0;
 
 /// Checks every `step`th `f32` from −0 down to the cut-off.
 pub fn exp(backend: Backend, step: usize) {

@@ -2,7 +2,8 @@
 
 pub(crate) mod integers;
 
-use attnscope_kernel::{MIN_SCRATCH_LEN, microcontroller_scratch_len, scratch_len};
+use attnscope_kernel::internal::microcontroller_scratch_len;
+use attnscope_kernel::{MIN_SCRATCH_LEN, scratch_len};
 
 use self::integers::Layout;
 use super::parallel::spread::Crew;

@@ -4,6 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use attnscope_kernel::int8::*;
+use attnscope_kernel::internal::TILE;
 use attnscope_kernel::{Cursor, Shape, Strides, Tensor, TensorMut};
 use fastrand::Rng;
 
