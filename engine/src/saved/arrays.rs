@@ -5,12 +5,10 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use flate2::read::DeflateDecoder;
-use rawzip::{CompressionMethod, RECOMMENDED_BUFFER_SIZE, ZipArchive};
 use serde_json::Value;
 
 use super::contents::{CROSS, Contents, DECODER, Description, NO_PICKLES};
-use super::npy::Header;
+use super::npy::{Archive, Header, Kind};
 use super::weights::axes;
 use crate::tensors::{Tensor, TensorFile};
 
@@ -36,10 +34,10 @@ fn choose(names: &[String]) -> Result<&str> {
 /// An array of weights, unless its header shows that it cannot be one.
 fn weights(file: &mut dyn Read) -> Result<Tensor> {
     let header = Header::read(file)?;
-    if !header.is_pickle() {
-        axes(&header.shape)?;
-    }
-    header.floats(file)
+    ensure!(header.kind() != Kind::Pickle, "it holds Python objects, as a pickle; {NO_PICKLES}");
+    axes(&header.shape)?;
+    let values = header.floats(file)?;
+    Ok(Tensor::new(header.shape, values))
 }
 
 pub fn npy(path: &Path) -> Result<Contents> {
@@ -47,44 +45,24 @@ pub fn npy(path: &Path) -> Result<Contents> {
 }
 
 pub fn npz(path: &Path) -> Result<Contents> {
-    let mut buffer = vec![0; RECOMMENDED_BUFFER_SIZE];
-    let archive = ZipArchive::from_file(File::open(path)?, &mut buffer)
-        .context("the archive is damaged or cut short")?;
-    let (mut names, mut places) = (Vec::new(), Vec::new());
-    let mut entries = archive.entries(&mut buffer);
-    while let Some(entry) = entries.next_entry()? {
-        let name = String::from_utf8_lossy(entry.file_path().as_ref()).into_owned();
-        ensure!(!name.ends_with(".pkl"), "it is a pickle, as torch.save writes; {NO_PICKLES}");
-        names.push(name.trim_end_matches(".npy").to_owned());
-        places.push((entry.wayfinder(), entry.compression_method()));
-    }
-    let open = |name: &str| -> Result<Option<Box<dyn Read + '_>>> {
-        let Some(index) = names.iter().position(|known| known == name) else { return Ok(None) };
-        let (place, method) = places[index];
-        let entry = archive.get_entry(place)?;
-        let bytes: Box<dyn Read> = match method {
-            CompressionMethod::STORE => Box::new(entry.reader()),
-            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(entry.reader())),
-            _ => bail!("it is not compressed as np.savez_compressed does"),
-        };
-        Ok(Some(Box::new(entry.verifying_reader(bytes))))
-    };
-
-    let mut contents = Contents::read(choose(&names)?, |name| {
-        open(name)?.map(|mut array| weights(&mut array)).transpose()
+    let archive = Archive::new(File::open(path)?)?;
+    ensure!(!archive.is_pickle(), "it is a pickle, as torch.save writes; {NO_PICKLES}");
+    let mut contents = Contents::read(choose(archive.names())?, |name| {
+        archive.open(name)?.map(|mut array| weights(&mut array)).transpose()
     })?;
     let Description { tokens, query_tokens, decoder_tokens, .. } = &mut contents.description;
     for (name, labels) in
         [("tokens", tokens), ("query_tokens", query_tokens), ("decoder_tokens", decoder_tokens)]
     {
-        let Some(mut array) = open(name)? else { continue };
+        let Some(mut array) = archive.open(name)? else { continue };
         let header = Header::read(&mut array)?;
-        if header.is_pickle() {
+        if header.kind() == Kind::Pickle {
             contents
                 .notes
                 .push(format!("its {name} are a pickle, which is not read; use --tokens"));
         } else {
-            *labels = Some(header.texts(&mut array)?);
+            *labels =
+                Some(header.texts(&mut array).with_context(|| format!("cannot read its {name}"))?);
         }
     }
     Ok(contents)

@@ -4,7 +4,7 @@ mod arrays;
 mod contents;
 mod json;
 mod labels;
-mod npy;
+pub mod npy;
 mod outputs;
 mod spelling;
 mod weights;
