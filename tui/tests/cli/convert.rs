@@ -350,7 +350,7 @@ fn run_refuses_other_windows_and_other_files() {
     let (case, stored) = (Case::new("plain"), "networks/every-part-v2.img");
     case.run(stored).fails(1, &["x is [8, 3, 3]", "[n, 11, 3]"]);
     case.run(&case.weights).fails(1, &["not a flash image"]);
-    case.run("../release/stored/bert.img").fails(1, &["a text model"]);
+    case.run("stored/bert.img").fails(1, &["a text model"]);
     let mut damaged = fs::read(fixtures().join(stored)).unwrap();
     damaged[2000] ^= 1;
     case.run(&case.scratch.write("damaged.img", damaged)).fails(1, &["checksum"]);

@@ -17,6 +17,7 @@ mod page;
 mod saturation;
 mod saved;
 mod sensor;
+mod stored;
 mod support;
 #[cfg(unix)]
 mod terminal;

@@ -96,17 +96,6 @@ fn a_task_heads_logits_stay_with_its_export() {
 }
 
 #[test]
-fn the_exports_of_the_release_open_whole() {
-    for name in ["export", "tensors", "replay"] {
-        let path = format!("../release/stored/{name}.json");
-        let mut expected = json_file(&path);
-        // The figures of a board's link are no part of a trace.
-        expected.as_object_mut().unwrap().remove("board");
-        assert_close(&export(&path, &[]).json(), &expected, 1e-7, name);
-    }
-}
-
-#[test]
 fn a_row_that_never_arrived_stays_missing() {
     let scratch = Scratch::new();
     let attention = json!([[[null, [0.5, 0.5]], [[1.0, 0.0], null]]]);

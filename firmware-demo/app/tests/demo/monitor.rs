@@ -122,7 +122,7 @@ fn a_monitor_that_is_opened_late_still_sees_the_banner() {
 
 #[test]
 fn an_encoder_shows_its_guesses_for_each_mask() {
-    let image = include_bytes!("../../../../tests/release/stored/bert.img");
+    let image = include_bytes!("../../../../tests/fixtures/stored/bert.img");
     let screen = Rig::with_image(image.to_vec()).text(b"the [MASK] was [MASK]\r", 0.5);
     assert_eq!(screen.matches("    [MASK]? |  ").count(), 2, "{screen}");
 }
