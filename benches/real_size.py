@@ -112,10 +112,10 @@ def main() -> None:
         os.wait()
     seconds, peaks = zip(*(run(binary, folder) for _ in range(RUNS)), strict=True)
     size = (folder / "model.safetensors").stat().st_size
-    print(f"{len(TEXT)} tokens in {statistics.median(seconds):.2f} s, the median of {RUNS} runs")
-    print(
-        f"{max(peaks) / 1e6:.0f} MB at the peak, {max(peaks) / size:.2f} times the {size / 1e6:.0f} MB file"
-    )
+    median, peak = statistics.median(seconds), max(peaks)
+    print(f"| `show`, Qwen3-0.6B's size | seconds, median of {RUNS} | peak, MB | × the checkpoint |")
+    print("| --- | ---: | ---: | ---: |")
+    print(f"| {len(TEXT)} tokens | {median:.1f} | {peak / 1e6:,.0f} | {peak / size:.2f} |")
 
 
 if __name__ == "__main__":

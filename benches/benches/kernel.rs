@@ -36,17 +36,26 @@ fn row(
     let mut times = race(&mut contenders);
     let peak = PEAK_FLOPS / times.pop().unwrap();
 
-    print!("{name:14}");
+    print!("| {name:12} |");
     for column in 0..=best + 1 {
-        print!("{:>12}", times.get(column).map_or_else(String::new, |time| format!("{time:.3}")));
+        print!("{:>12} |", times.get(column).map_or_else(String::new, |time| format!("{time:.3}")));
     }
-    print!("{:>11.1}×", times[0] / times[best]);
+    print!("{:>11.1}× |", times[0] / times[best]);
     match flops {
         Some(flops) => {
-            println!("{:>6.0}% of {:.0} GFLOP/s", 100.0 * flops / times[best] / peak, peak / 1e3)
+            println!("{:>4.0}% of {:.0} GFLOP/s |", 100.0 * flops / times[best] / peak, peak / 1e3)
         }
         None => println!(),
     }
+}
+
+fn header(title: &str, more: &[&str]) {
+    let mut columns: Vec<_> = backends().iter().map(Backend::to_string).collect();
+    columns.extend([format!("{} f16", Backend::best()), "speed-up".into()]);
+    columns.extend(more.iter().map(|&column| column.into()));
+    print!("\n| {title:12} |");
+    columns.iter().for_each(|column| print!("{column:>12} |"));
+    println!("\n| --- |{}", " ---: |".repeat(columns.len()));
 }
 
 fn backends() -> Vec<Backend> {
@@ -57,10 +66,7 @@ fn backends() -> Vec<Backend> {
 
 fn main() {
     let best = Backend::best();
-    print!("{:14}", "µs a call");
-    backends().iter().for_each(|backend| print!("{backend:>12}"));
-    println!("{:>12}{:>12}    FMA peak", format!("{best} f16"), "speed-up");
-
+    header("µs a call", &[]);
     for len in [64, 4096] {
         row(
             &format!("dot {len}"),
@@ -70,6 +76,7 @@ fn main() {
         );
         row(&format!("softmax {len}"), None, |backend| softmax(backend, len), None);
     }
+    header("shape, µs", &["of FMA peak"]);
     for case in Case::all() {
         let work = |backend| case.work::<f32>(backend);
         row(&case.name, Some(case.flops()), work, Some(case.work::<f16>(best)));

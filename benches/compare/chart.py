@@ -1,4 +1,4 @@
-"""The chart in docs/performance.md."""
+"""The PC's chart in docs/benchmarks.md."""
 
 from pathlib import Path
 

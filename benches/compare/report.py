@@ -112,10 +112,10 @@ def long_inputs(library: Library, rounds: int) -> None:
             for c in cases
         ]
 
-    header("keys, for 256 queries", "scratch bytes", "ns a score")
+    header("keys, for 256 queries", "ns a score")
     cases = [Case("prefill", 1, 1, 256, 1024 << step, 64) for step in range(5)]
     for case, (f32, _) in zip(cases, nanoseconds_a_score(cases), strict=True):
-        row(f"{case.keys:,}", f"{library.scratch_bytes(case):,}", f"{f32:.2f}")
+        row(f"{case.keys:,}", f"{f32:.2f}")
 
     header("keys, for `decode`", "f32 K and V", "ns a score", "in f16", "f16 ÷ f32")
     cases = [Case("decode", 9, 3, 1, 128 << 2 * step, 64) for step in range(6)]

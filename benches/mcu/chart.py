@@ -1,26 +1,12 @@
-"""Draw baseline.json beside CMSIS: `python3 benches/mcu/chart.py floats|integers > FILE.svg`."""
+"""Draws baseline.json beside CMSIS, for benches/page.py."""
 
-import argparse
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import integers
-from count import BASELINE
+from cmsis import CMSIS, CMSIS_NN
 from gate import Figures
 
-# Counted once, outside this repository. The docs give the method beside each chart.
-CMSIS = {
-    "m4 modelled cycles": {"decode": 53_727, "prefill": 451_781, "causal": 655_644},
-    "m55 instructions": {"decode": 9_003, "prefill": 64_995, "causal": 133_170},
-}
-# In the order of `integers.SHAPES`.
-CMSIS_NN = {
-    "m0": (279_000, 2_262_000, 2_656_000, 28_668, 886_002),
-    "rv32": (78_800, 659_000, 781_000, 23_775, 624_192),
-    "m4": (37_800, 348_000, 476_000, 14_188, 346_556),
-    "m55": (12_100, 81_000, 147_000, 1_535, 47_935),
-}
 TITLES = {
     "m0": "Cortex-M0, by instructions executed",
     "rv32": "RV32IMC, by instructions executed",
@@ -63,11 +49,10 @@ def floats(figures: Figures) -> Iterator[Panel]:
 def int8(figures: Figures) -> Iterator[Panel]:
     for core, peers in CMSIS_NN.items():
         counts = figures[integers.group(core)]["opt-level 3"]
-        speeds = [peer / counts[shape] for shape, peer in zip(integers.SHAPES, peers, strict=True)]
-        attention = zip(integers.SHAPES[:3], speeds[:3], strict=True)
-        linear = zip(("1 row", "32 rows"), speeds[3:], strict=True)
+        speeds = {shape: peer / counts[shape] for shape, peer in peers.items()}
+        linear = [("1 row", speeds.pop("linear")), ("32 rows", speeds.pop("linear32"))]
         groups = {
-            "attention": [Bar(label, speed, COLOURS["tuned"]) for label, speed in attention],
+            "attention": [Bar(label, speed, COLOURS["tuned"]) for label, speed in speeds.items()],
             "linear": [Bar(label, speed, COLOURS["f16"]) for label, speed in linear],
         }
         yield Panel(TITLES[core], 27, groups)
@@ -93,24 +78,19 @@ def draw(panel: Panel, left: int, top: int) -> Iterator[str]:
         y += BAR
 
 
-def main() -> None:
-    charts = {"floats": (floats, "CMSIS"), "integers": (int8, "CMSIS-NN")}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=charts)
-    make, peer = charts[parser.parse_args().kind]
-    panels = list(make(json.loads(BASELINE.read_text())))
+def elements(panels: list[Panel], peer: str) -> Iterator[str]:
     row = max(panel.height for panel in panels)
     width, height = 2 * PANEL, TOP + len(panels) // 2 * row
 
     font = 'font-family="system-ui, sans-serif" font-size="13" fill="#1f242b"'
-    print(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {font}>')
-    print(f'<rect width="{width}" height="{height}" rx="8" fill="#fff"/>')
+    yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {font}>'
+    yield f'<rect width="{width}" height="{height}" rx="8" fill="#fff"/>'
     title = f"Speed relative to {peer}, from Rust at opt-level 3, counted in an emulator (longer is faster)"
-    print(text(20, 32, title, 'font-size="16" font-weight="600"'))
+    yield text(20, 32, title, 'font-size="16" font-weight="600"')
     for index, panel in enumerate(panels):
-        print("\n".join(draw(panel, index % 2 * PANEL, TOP + index // 2 * row)))
-    print("</svg>")
+        yield from draw(panel, index % 2 * PANEL, TOP + index // 2 * row)
+    yield "</svg>"
 
 
-if __name__ == "__main__":
-    main()
+def svg(panels: list[Panel], peer: str) -> str:
+    return "".join(f"{element}\n" for element in elements(panels, peer))

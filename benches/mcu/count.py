@@ -53,10 +53,6 @@ def main() -> None:
         print_profile(title, pieces)
     for title, rows in figures.items():
         print_table(title, rows)
-    if traces:
-        floats.print_goals(figures)
-    for core in cores:
-        integers.print_goals(figures, core)
     gate.conclude(figures, BASELINE, options, whole=not options.only)
 
 

@@ -1,15 +1,8 @@
-"""The float kernel's counts on the Cortex-M4F and M55, and their goals."""
+"""The float kernel's counts on the Cortex-M4F and M55."""
 
-import gate
 from gate import Figures
 from images import Build, builds, publish
 from tracing import Piece, trace
-
-F16_COST = 1.25
-GOALS = {
-    "m4 modelled cycles (Rust, opt-level 3)": {"decode": 35_800, "prefill": 250_000, "causal": 327_000},
-    "m55 instructions (Rust, opt-level 3)": {"decode": 6_900, "prefill": 43_000, "causal": 66_000},
-}
 
 
 def measure() -> dict[Build, dict[str, Piece]]:
@@ -34,13 +27,3 @@ def tabulate(traces: dict[Build, dict[str, Piece]]) -> Figures:
             for unit, total in totals.items():
                 figures.setdefault(f"{build.core} {unit} ({build})", {}).setdefault(shape, {})[path] = total
     return figures
-
-
-def print_goals(figures: Figures) -> None:
-    for measure, goals in GOALS.items():
-        for shape, goal in goals.items():
-            counts = figures[measure][shape]
-            gate.report_goal(f"{measure}, {shape}", counts["tuned"], goal)
-            cost = round(counts["f16"] / counts["tuned"], 3)
-            gate.report_goal(f"{measure}, {shape}, f16 over f32", cost, F16_COST)
-        gate.report_ragged(measure, *(figures[measure][shape]["tuned"] for shape in ("ragged", "prefill")))

@@ -12,8 +12,6 @@ from tracing import QEMU
 BASELINE = HERE / "footprint.json"
 
 COLUMNS = ("flash f32", "flash f16", "stack")
-M4_GOALS = {"Rust, opt-level s": (12_288, 12_288, 1024), "Rust, opt-level 3": (24_576, 24_576, 1024)}
-LAYER_GOALS = {"flash f32": 24_000, "flash f16": 24_000, "flash either": 24_000, "stack": 1500}
 
 
 def flash(image: Path) -> int:
@@ -57,13 +55,6 @@ def main() -> None:
             figures.setdefault(core, {}).update(rows)
             for name, sizes in rows.items():
                 print(f"{core:<6}{name:<24}" + "".join(f"{size:>13,}" for size in sizes.values()), flush=True)
-    for name, goals in M4_GOALS.items() if "m4" in figures else ():
-        for column, goal in zip(COLUMNS, goals, strict=True):
-            gate.report_goal(f"m4 {column} ({name})", figures["m4"][name][column], goal)
-    for column, goal in LAYER_GOALS.items() if "m4" in figures else ():
-        gate.report_goal(
-            f"m4 {column} (a layer from C)", figures["m4"]["C, opt-level 3, layer"][column], goal
-        )
     gate.conclude(figures, BASELINE, options, whole=not options.cores)
 
 

@@ -1,16 +1,17 @@
-"""Holds counts to the baseline that was recorded for them, and reports goals.
+"""Holds counts to the baseline that was recorded for them.
 
-A compiler update moves most counts by a percent or two. So only growth past `SLACK` fails, and a
-goal is reported but never fails.
+A compiler update moves most counts by a percent or two, so only growth past `SLACK` fails.
 """
 
 import argparse
 import json
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 SLACK = 5  # percent
+PAGE_SCRIPT = Path(__file__).resolve().parents[1] / "page.py"
 
 # By group, then row, then column.
 Figures = dict[str, dict[str, dict[str, int]]]
@@ -20,7 +21,8 @@ def add_options(parser: argparse.ArgumentParser, baseline: Path) -> None:
     action = parser.add_mutually_exclusive_group()
     check = f"fail if a count is more than {SLACK}%% above {baseline.name}"
     action.add_argument("--check", action="store_true", help=check)
-    action.add_argument("--update", action="store_true", help=f"record the counts in {baseline.name}")
+    update = f"record the counts in {baseline.name}, and rewrite docs/benchmarks.md"
+    action.add_argument("--update", action="store_true", help=update)
 
 
 def flatten(figures: Figures) -> dict[str, int]:
@@ -42,16 +44,6 @@ def faults(now: dict[str, int], before: dict[str, int]) -> Iterator[str]:
             yield f"{name} grew from {before[name]:,} to {now[name]:,}"
 
 
-def report_goal(name: str, value: float, goal: float) -> None:
-    print(f"goal {'met' if value <= goal else 'MISSED'}: {name} is {value:,}, against at most {goal:,}")
-
-
-def report_ragged(name: str, ragged: int, prefill: int) -> None:
-    """Compare the cost of a multiply-add in the two shapes."""
-    ratio = (ragged / (25 * 25 * 12)) / (prefill / (32 * 32 * 32))
-    report_goal(f"{name}, ragged over prefill", round(ratio, 2), 2.2 if name.startswith("m55") else 1.6)
-
-
 def conclude(figures: Figures, baseline: Path, options: argparse.Namespace, whole: bool = True) -> None:
     """Compare or record. Unless the figures are `whole`, the baseline's other groups are left alone."""
     recorded: Figures = json.loads(baseline.read_text())
@@ -63,5 +55,6 @@ def conclude(figures: Figures, baseline: Path, options: argparse.Namespace, whol
         print(f"largest growth from {baseline.name}: {growth[most]:+.1%} ({most})")
     if options.update:
         baseline.write_text(json.dumps(figures if whole else recorded | figures, indent=2) + "\n")
+        subprocess.run([sys.executable, "-B", PAGE_SCRIPT], check=True)
     if options.check and (found := list(faults(now, before))):
         sys.exit("\n".join([*found, "If that is meant, record it: run this with --update."]))

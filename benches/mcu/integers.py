@@ -1,12 +1,10 @@
-"""The integer kernel's counts, flash and stack on each core, and their goals."""
+"""The integer kernel's counts, flash and stack on each core."""
 
 import re
 import subprocess
 from pathlib import Path
 
-import gate
 from footprint import flash
-from gate import Figures
 from images import Build, publish
 from tracing import QEMU, Piece, trace
 
@@ -17,14 +15,6 @@ CORES = {
     "m4": ("modelled cycles", "m4", "m4-int8.elf"),
     "m55": ("instructions", "m55", "m55-int8.elf"),
 }
-SHAPES = ("decode", "prefill", "causal", "linear", "linear32")
-GOALS = {
-    "m0": (38_000, 270_000, 330_000, 18_500, 460_000),
-    "rv32": (33_000, 245_000, 285_000, 16_500, 440_000),
-    "m4": (22_500, 160_000, 205_000, 10_000, 255_000),
-    "m55": (4_900, 34_000, 48_000, 1_050, 30_500),
-}
-M0_GOALS = {"flash": 8192, "stack": 1024}
 
 # The names of the compiler's soft-float routines, on Arm and elsewhere.
 SOFT_FLOAT = re.compile(r"\b__(?:aeabi_(?:c?[fd]|u?[il]2[fd])\w*|\w*[sd]f(?:\d|[sd]i))\b")
@@ -57,13 +47,3 @@ def measure(core: str, level: str) -> tuple[dict[str, int], dict[str, Piece]]:
 def refuse_floats(image: Path) -> None:
     if found := SOFT_FLOAT.search(subprocess.check_output(["arm-none-eabi-nm", image], text=True)):
         raise SystemExit(f"integer attention links {found[0]}, in {image}")
-
-
-def print_goals(figures: Figures, core: str) -> None:
-    rows = figures[group(core)]
-    fast = rows["opt-level 3"]
-    for shape, goal in zip(SHAPES, GOALS[core], strict=True):
-        gate.report_goal(f"{group(core)}, {shape}", fast[shape], goal)
-    gate.report_ragged(group(core), fast["ragged"], fast["prefill"])
-    for size, goal in M0_GOALS.items() if core == "m0" else ():
-        gate.report_goal(f"m0 int8 {size} at opt-level s", rows["opt-level s"][size], goal)

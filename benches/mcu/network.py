@@ -28,21 +28,16 @@ TARGETS = CORES | {"rv32": ("riscv32imc-unknown-none-elf", "")}
 class Row:
     store: str
     build: Build
-    goals: dict[str, int]
 
 
 ROWS = [
-    Row("f32", Build("m4", "Rust", "3"), {"instructions": 2_000_000}),
-    Row(
-        "f32",
-        Build("m4", "C", "s"),
-        {"instructions": 2_000_000, "code": 40_960, "stack": 1536, "buffer": 24_576},
-    ),
-    Row("int8", Build("m4", "Rust", "3"), {"instructions": 1_200_000}),
-    Row("int8", Build("m4", "C", "s"), {"code": 24_576, "stack": 1536, "buffer": 24_576}),
-    Row("int8", Build("m55", "Rust", "3"), {"instructions": 450_000}),
-    Row("int8", Build("m0", "Rust", "3"), {"instructions": 3_000_000}),
-    Row("int8", Build("rv32", "Rust", "3"), {"instructions": 2_700_000}),
+    Row("f32", Build("m4", "Rust", "3")),
+    Row("f32", Build("m4", "C", "s")),
+    Row("int8", Build("m4", "Rust", "3")),
+    Row("int8", Build("m4", "C", "s")),
+    Row("int8", Build("m55", "Rust", "3")),
+    Row("int8", Build("m0", "Rust", "3")),
+    Row("int8", Build("rv32", "Rust", "3")),
 ]
 
 
@@ -123,8 +118,8 @@ def main() -> None:
         name = f"{row.build.core} ({row.build})"
         found, piece = measure(row, [options.attnscope] if options.attnscope else own, options.network)
         figures.setdefault(row.store, {})[name] = found
-        for column, goal in row.goals.items():
-            gate.report_goal(f"{row.store} {name}, {column}", found[column], goal)
+        counts = ", ".join(f"{column} {count:,}" for column, count in found.items())
+        print(f"{row.store} {name}: {counts}", flush=True)
         for function, count in piece.instructions.most_common(24) if options.profile else ():
             print(f"{count:>11,}  {function}")
     gate.conclude(figures, BASELINE, options, whole=options.store is None)

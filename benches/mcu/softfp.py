@@ -68,17 +68,18 @@ def main() -> None:
     require_tools()
 
     print(f"{'':<26}{'hard':>10}{'softfp':>10}")
-    ratios = []
+    ratios: dict[str, list[float]] = {}
     for name in names:
         hard, soft = count(name, "hard"), count(name, "softfp")
         for piece in hard:
-            ratios.append(soft[piece] / hard[piece])
-            print(
-                f"{name:<10}{piece:<16}{hard[piece]:>10,}{soft[piece]:>10,}{ratios[-1] - 1:>+9.1%}",
-                flush=True,
-            )
-    if max(ratios) > MOST:
-        sys.exit(f"softfp takes {max(ratios):.2f} times the instructions of hard float, over {MOST:.2f}")
+            ratio = soft[piece] / hard[piece]
+            ratios.setdefault(name, []).append(ratio)
+            print(f"{name:<10}{piece:<16}{hard[piece]:>10,}{soft[piece]:>10,}{ratio - 1:>+9.1%}", flush=True)
+    print("\n| softfp over hard float | least | most |\n| --- | ---: | ---: |")
+    for name, found in ratios.items():
+        print(f"| {name} | {min(found) - 1:+.1%} | {max(found) - 1:+.1%} |")
+    if (most := max(map(max, ratios.values()))) > MOST:
+        sys.exit(f"softfp takes {most:.2f} times the instructions of hard float, over {MOST:.2f}")
 
 
 if __name__ == "__main__":

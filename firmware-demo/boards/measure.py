@@ -2,7 +2,7 @@
 """Builds every board's image, and prints its flash, RAM and instructions a token.
 
 It fails if the firmware takes more than is set aside for it. ATTNSCOPE_IMAGE names another model, by its
-full path. It talks to the emulators in frames written from docs/protocol.md alone, so it is a second client.
+full path. It talks to the emulators in frames written from docs/formats.md alone, so it is a second client.
 """
 
 import argparse
@@ -24,7 +24,6 @@ import gate  # noqa: E402
 BASELINE = HERE / "baseline.json"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE / "target"))
 PICO = [str(HERE / "pico/emulator/run.js"), "--count"]
-RAM_GOAL = 64 * 1024
 PROMPT = b"the dog scared the cat because it"
 BEGIN, TIMING, GREET, PROMPT_FRAME, LEAVE = 2, 6, 128, 129, 130
 
@@ -112,16 +111,18 @@ def main() -> None:
     if not built_in and (options.check or options.update):
         parser.error("the baseline is for the built-in model; unset ATTNSCOPE_IMAGE")
     cargo = ["--quiet", "--release", "--locked"]
-    table = subprocess.check_output(["cargo", "run", "--quiet", "--example", "rows"], cwd=HERE / "table", text=True)
+    table = subprocess.check_output(
+        ["cargo", "run", "--quiet", "--example", "rows"], cwd=HERE / "table", text=True
+    )
 
     print("| board | flash: firmware | flash: model | RAM: static | RAM: stack | instructions a token |")
     print("| --- | --- | --- | --- | --- | --- |")
-    figures, limits, totals = {}, [], {}
+    figures, limits = {}, []
     for folder, target, flash_limit, ram_limit, emulator in (row.split("\t") for row in table.splitlines()):
         subprocess.run(["cargo", "build", *cargo], cwd=HERE / folder, check=True)
         elf = TARGET / target / "release" / folder
         firmware, model, static = sizes(elf)
-        figures[folder] = {"bytes": {"firmware": firmware, "static RAM": static}}
+        figures[folder] = {"bytes": {"firmware": firmware, "model": model, "static RAM": static}}
         limits.append((f"{folder}: flash besides the model", firmware, int(flash_limit)))
         measured = "not run | not run"
         if emulator:
@@ -131,7 +132,6 @@ def main() -> None:
             figures[folder]["instructions"] = {"a token": instructions}
             besides = static + stack - symbol_size(elf, "ARENA")
             limits.append((f"{folder}: RAM besides the arena", besides, int(ram_limit)))
-            totals[folder] = static + stack
         print(f"| {folder} | {firmware:,} | {model:,} | {static:,} | {measured} |", flush=True)
 
     # `attnscope pack` counts on these limits when it says that a model fits.
@@ -139,8 +139,6 @@ def main() -> None:
         sys.exit("\n".join(over))
     if built_in:
         print()
-        for folder, total in totals.items():
-            gate.report_goal(f"{folder} RAM with the stack", total, RAM_GOAL)
         gate.conclude(figures, BASELINE, options)
 
 

@@ -31,8 +31,9 @@ const MOVES: [(&str, &str, [char; 2]); 5] = [
 ];
 
 fn main() -> Result<()> {
-    println!("milliseconds at {} × {}, median and worst of {ROUNDS}", SCREEN.width, SCREEN.height);
-    println!("{:44}{:>16}{:>16}", "", "redraw", "settled");
+    let Rect { width, height, .. } = SCREEN;
+    println!("| ms at {width} × {height} | redraw, median | worst | settled, median | worst |");
+    println!("| --- | ---: | ---: | ---: | ---: |");
     // BERT adds two special tokens.
     for (model, words) in [("bert", 13), ("bert", 510), ("gpt2", 1024)] {
         let text = WORDS.split(' ').cycle().take(words).collect::<Vec<_>>().join(" ");
@@ -49,7 +50,7 @@ fn main() -> Result<()> {
         explorer.settle()?;
         for (name, lead, keys) in MOVES {
             let [redraw, settled] = time(&mut explorer, lead, keys)?.map(summary);
-            println!("{:44}{redraw}{settled}", format!("{model}, {words} words: {name}"));
+            println!("| {:44} | {redraw} | {settled} |", format!("{model}, {words} words: {name}"));
         }
     }
     Ok(())
@@ -76,5 +77,5 @@ fn summary(mut times: Vec<Duration>) -> String {
     times.sort();
     let [median, worst] =
         [times.len() / 2, times.len() - 1].map(|at| times[at].as_secs_f64() * 1e3);
-    format!("{median:9.1}{worst:7.1}")
+    format!("{median:5.1} | {worst:5.1}")
 }

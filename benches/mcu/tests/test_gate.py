@@ -8,6 +8,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import gate  # noqa: E402
@@ -24,6 +25,7 @@ class Gate(unittest.TestCase):
         self.baseline = Path(self.enterContext(tempfile.TemporaryDirectory())) / "baseline.json"
         self.baseline.write_text(json.dumps(M0 | m4(flash=1000, stack=200)))
         self.printed = self.enterContext(contextlib.redirect_stdout(io.StringIO()))
+        self.run_script = self.enterContext(mock.patch("subprocess.run"))
 
     def conclude(self, figures, *flags, whole=False):
         parser = argparse.ArgumentParser()
@@ -49,11 +51,7 @@ class Gate(unittest.TestCase):
     def test_an_update_records_what_was_measured_and_keeps_the_rest(self):
         self.conclude(m4(flash=2000), "--update")
         self.assertEqual(json.loads(self.baseline.read_text()), M0 | m4(flash=2000))
-
-    def test_a_missed_goal_is_printed_and_does_not_fail(self):
-        gate.report_goal("flash", 1000, 1000)
-        gate.report_goal("stack", 1001, 1000)
-        self.assertRegex(self.printed.getvalue(), "goal met: flash.*\ngoal MISSED: stack is 1,001")
+        self.assertIn(gate.PAGE_SCRIPT, self.run_script.call_args.args[0])
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@
 //! # Ok::<(), attnscope_wire::SendError<core::convert::Infallible>>(())
 //! ```
 //!
-//! `docs/protocol.md` in the repository gives the bytes.
+//! `docs/formats.md` in the repository gives the bytes.
 
 #![no_std]
 
