@@ -10,10 +10,13 @@
 #![doc(hidden)]
 
 pub mod builtin;
+pub mod graph;
 mod image;
 pub mod layer;
 pub mod network;
+pub mod onnx;
 pub mod pack;
+pub mod samples;
 pub mod search;
 pub mod settings;
 pub mod source;

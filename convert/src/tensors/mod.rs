@@ -1,5 +1,6 @@
-//! Safetensors files: reading a user's tensors, and writing results as they are computed.
+//! Reads a user's tensors from safetensors and NumPy's files, and writes results as they are computed.
 
+pub mod npy;
 mod read;
 mod shapes;
 mod tensor;

@@ -110,6 +110,13 @@ impl TensorFile {
         self.get(name)?.with_context(|| self.lacks(name))
     }
 
+    /// A tensor of any type, as its little-endian bytes.
+    pub fn bytes(&self, name: &str) -> Result<(Dtype, Vec<u8>)> {
+        let info = self.header.info(name).with_context(|| self.lacks(name))?;
+        check_size(name, &info.shape)?;
+        Ok((info.dtype, self.elements(name, info.data_offsets, |[byte]| byte)?))
+    }
+
     /// An int8 tensor times the one number of `{name}_scale`, and that scale.
     pub fn scaled_integers(&self, name: &str) -> Result<(Tensor, f32)> {
         let scale_name = format!("{name}_scale");
@@ -130,9 +137,9 @@ impl TensorFile {
         let zero_name = format!("{name}_zero_point");
         if let Some(info) = self.header.info(&zero_name) {
             check_size(&zero_name, &info.shape)?;
-            let bytes = self.elements(&zero_name, info.data_offsets, |[byte]| byte.into())?;
+            let bytes = self.elements(&zero_name, info.data_offsets, |[byte]| byte)?;
             ensure!(
-                bytes.iter().all(|&byte| byte == 0.0),
+                bytes.iter().all(|&byte| byte == 0),
                 "{zero_name} is not 0; int8 attention takes symmetric scales, so quantise {name} \
                  without a zero point"
             );
@@ -170,12 +177,12 @@ impl TensorFile {
         Ok(Tensor::new(info.shape.clone(), self.elements(name, info.data_offsets, decode)?))
     }
 
-    fn elements<const N: usize>(
+    fn elements<const N: usize, T>(
         &self,
         name: &str,
         (start, end): (usize, usize),
-        decode: impl Fn([u8; N]) -> f32,
-    ) -> Result<Vec<f32>> {
+        decode: impl Fn([u8; N]) -> T,
+    ) -> Result<Vec<T>> {
         let count = (end - start) / N;
         let (mut values, mut buffer) = (Vec::with_capacity(count), vec![[0; N]; count.min(CHUNK)]);
         let failure = || format!("cannot read {name} from {}", self.path.display());

@@ -5,10 +5,10 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use attnscope_convert::tensors::npy::{Archive, Header, Kind};
 use serde_json::Value;
 
 use super::contents::{CROSS, Contents, DECODER, Description, NO_PICKLES};
-use super::npy::{Archive, Header, Kind};
 use super::weights::axes;
 use crate::tensors::{Tensor, TensorFile};
 

@@ -4,7 +4,6 @@ mod arrays;
 mod contents;
 mod json;
 mod labels;
-pub mod npy;
 mod outputs;
 mod spelling;
 mod weights;
@@ -14,6 +13,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use attnscope_convert::tensors::npy;
 
 use self::contents::{Contents, NO_PICKLES};
 use crate::files::extension;
