@@ -2,9 +2,12 @@
 
 use core::ops::Range;
 
+use super::bias::Bias;
 use super::call::Call;
 use super::fused;
-use super::limits::{MAX_KEY_DIM, MAX_KEYS};
+use super::input::Input;
+use super::limits::{MAX_KEY_DIM, MAX_KEYS, MAX_WIDE_KEY_DIM};
+use super::multiplier::Multiplier;
 use super::options::Options;
 use super::output::Output;
 use super::scratch::Workspace;
@@ -34,7 +37,7 @@ use crate::{Error, Mask, Shape, Tensor, TensorMut};
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Attention<'a>(pub(super) Call<'a>);
+pub struct Attention<'a, Q = i8>(pub(super) Call<'a, Q>);
 
 impl<'a> Attention<'a> {
     /// Checks that the shapes agree, and are within the limits.
@@ -45,10 +48,61 @@ impl<'a> Attention<'a> {
         values: Tensor<'a, i8>,
         options: Options,
     ) -> Result<Self, Error> {
+        Self::for_queries(queries, keys, values, options)
+    }
+}
+
+impl<'a> Attention<'a, i16> {
+    /// Adds `bias · unit` to the scaled scores. `i16::MIN` hides a key, as −∞ does. The bias's shape
+    /// is `[heads, queries, keys]`, where any size may be 1 to apply to all.
+    ///
+    /// The sum is kept to 2⁻²⁶ of the most that the scales let a dot product or a bias reach. Scales
+    /// that let one pass 2²⁰ are refused, since that would be too coarse for a softmax.
+    ///
+    /// ```
+    /// use attnscope_kernel::Tensor;
+    /// use attnscope_kernel::int8::{Attention, Multiplier, Options, WEIGHT_ONE};
+    ///
+    /// let query = Tensor::from_heads(&[[[8192_i16]]]);
+    /// let keys = Tensor::from_heads(&[[[64], [0], [127]]]);
+    /// // The scores are 1, 0 and nearly 2. The bias adds 1 to the second, and hides the third.
+    /// let options = Options::new(Multiplier::power_of_two(-19));
+    /// let bias = Tensor::from_heads(&[[[0, 256, i16::MIN]]]);
+    /// let attention = Attention::for_queries(query, keys, keys, options)?;
+    /// let mut row = [0; 3];
+    /// attention.with_bias(bias, Multiplier::power_of_two(-8))?.weights(0, 0, &mut row, &mut [0])?;
+    /// assert_eq!(row.map(|weight| (weight + WEIGHT_ONE / 200) / (WEIGHT_ONE / 100)), [50, 50, 0]);
+    /// # Ok::<(), attnscope_kernel::Error>(())
+    /// ```
+    #[inline]
+    pub fn with_bias(self, bias: Tensor<'a, i16>, unit: Multiplier) -> Result<Self, Error> {
+        let (scores, shape) = (self.weights_shape(), bias.shape());
+        let broadcasts = |what, expected, found| match found {
+            1 => Ok(()),
+            _ => Error::unless_equal(what, expected, found),
+        };
+        broadcasts("the bias's number of heads", scores.heads, shape.heads)?;
+        broadcasts("the bias's number of queries", scores.rows, shape.rows)?;
+        broadcasts("the bias's number of keys", scores.cols, shape.cols)?;
+        let bias = Bias::new(bias, unit, self.0.options.scores, self.0.keys.shape().cols)?;
+        Ok(Self(Call { bias: Some(bias), ..self.0 }))
+    }
+}
+
+impl<'a, Q: Input> Attention<'a, Q> {
+    /// Like [`new`](Attention::new), for queries of 8 bits or 16. With 16, keys can be 256 wide.
+    #[inline]
+    pub fn for_queries(
+        queries: Tensor<'a, Q>,
+        keys: Tensor<'a, i8>,
+        values: Tensor<'a, i8>,
+        options: Options,
+    ) -> Result<Self, Error> {
+        let widest = if Q::WIDE { MAX_WIDE_KEY_DIM } else { MAX_KEY_DIM };
         let group = queries.shape().group(keys.shape(), values.shape())?;
-        Error::unless_within("the key width", keys.shape().cols, MAX_KEY_DIM)?;
+        Error::unless_within("the key width", keys.shape().cols, widest)?;
         Error::unless_within("the number of keys", keys.shape().rows, MAX_KEYS)?;
-        Ok(Self(Call { queries, keys, values, mask: None, options, group, oldest: 0 }))
+        Ok(Self(Call { queries, keys, values, mask: None, bias: None, options, group, oldest: 0 }))
     }
 
     /// Applies a mask, on top of the options' window. `true` means attend. Its shape is
@@ -67,6 +121,12 @@ impl<'a> Attention<'a> {
     /// `[heads, queries, keys]`.
     pub const fn weights_shape(&self) -> Shape {
         Shape { cols: self.0.keys.shape().rows, ..self.0.queries.shape() }
+    }
+
+    /// What one unit of a score is worth at [`Stage::Masked`](crate::Stage::Masked). For 8-bit
+    /// queries, it is always the options' multiplier.
+    pub fn score_scale(&self) -> Multiplier {
+        self.0.score_scale()
     }
 
     /// The keys that the options' window lets a query see. A mask may hide more.

@@ -1,8 +1,11 @@
 //! An int8 key-value cache over the caller's buffers.
 
+use core::marker::PhantomData;
+
 use super::attention::Attention;
 use super::call::Call;
 use super::fused;
+use super::input::Input;
 use super::limits::{MAX_KEY_DIM, MAX_KEYS};
 use super::options::Options;
 use super::output::Output;
@@ -35,10 +38,11 @@ use crate::{Cursor, Error, Tensor, TensorMut};
 /// # Ok::<(), attnscope_kernel::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct KvCache<'a> {
+pub struct KvCache<'a, Q = i8> {
     pub(super) keys: TensorMut<'a, i8>,
     pub(super) values: TensorMut<'a, i8>,
     pub(super) cursor: &'a mut Cursor,
+    pub(super) queries: PhantomData<Q>,
 }
 
 impl<'a> KvCache<'a> {
@@ -52,9 +56,16 @@ impl<'a> KvCache<'a> {
         cursor.check(keys.shape(), values.shape())?;
         Error::unless_within("the key width", keys.shape().cols, MAX_KEY_DIM)?;
         Error::unless_within("the cache's capacity", keys.shape().rows, MAX_KEYS)?;
-        Ok(Self { keys, values, cursor })
+        Ok(Self { keys, values, cursor, queries: PhantomData })
     }
 
+    /// The same cache, for queries of type `Q`. See [`Attention::for_queries`].
+    pub const fn for_queries<Q: Input>(self) -> KvCache<'a, Q> {
+        KvCache { keys: self.keys, values: self.values, cursor: self.cursor, queries: PhantomData }
+    }
+}
+
+impl<Q: Input> KvCache<'_, Q> {
     /// The number of tokens held.
     pub const fn len(&self) -> usize {
         self.cursor.len()
@@ -93,11 +104,11 @@ impl<'a> KvCache<'a> {
     /// Attention from `queries` to the tokens held, oldest first.
     pub fn attention<'s>(
         &'s self,
-        queries: Tensor<'s, i8>,
+        queries: Tensor<'s, Q>,
         options: Options,
-    ) -> Result<Attention<'s>, Error> {
+    ) -> Result<Attention<'s, Q>, Error> {
         let [keys, values] = [&self.keys, &self.values].map(|all| all.view().rows(0..self.len()));
-        let Attention(call) = Attention::new(queries, keys, values, options)?;
+        let Attention(call) = Attention::for_queries(queries, keys, values, options)?;
         Ok(Attention(Call { oldest: self.cursor.oldest, ..call }))
     }
 
@@ -107,7 +118,7 @@ impl<'a> KvCache<'a> {
     /// The attention is always causal, and the options' offset is not used.
     pub fn stream<O: Output>(
         &mut self,
-        queries: Tensor<'_, i8>,
+        queries: Tensor<'_, Q>,
         keys: Tensor<'_, i8>,
         values: Tensor<'_, i8>,
         output: TensorMut<'_, O>,
@@ -115,12 +126,13 @@ impl<'a> KvCache<'a> {
         scratch: &mut [i32],
     ) -> Result<(), Error> {
         let work = &mut self.attention(queries, options)?.workspace(scratch)?;
-        self.stream_in([queries, keys, values], output, options, work)
+        self.stream_in(queries, [keys, values], output, options, work)
     }
 
     pub(super) fn stream_in<O: Output>(
         &mut self,
-        [queries, keys, values]: [Tensor<'_, i8>; 3],
+        queries: Tensor<'_, Q>,
+        [keys, values]: [Tensor<'_, i8>; 2],
         mut output: TensorMut<'_, O>,
         options: Options,
         work: &mut Workspace<'_>,

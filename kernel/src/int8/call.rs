@@ -2,8 +2,12 @@
 
 use core::ops::Range;
 
+use super::bias::Bias;
 use super::exp::HIDDEN;
+use super::input::Input;
 use super::lanes::Lanes;
+use super::limits::MAX_WIDE_KEY_DIM;
+use super::multiplier::Multiplier;
 use super::options::Options;
 use crate::Tensor;
 use crate::mask::entries;
@@ -15,11 +19,13 @@ use crate::window::Window;
 /// Keys count from the oldest, and *rows* from the start of their tensor. The two differ once a
 /// ring has wrapped. Integer sums are the same in any order, so tiles simply follow the rows.
 #[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
-    pub queries: Tensor<'a, i8>,
+pub struct Call<'a, Q = i8> {
+    pub queries: Tensor<'a, Q>,
     pub keys: Tensor<'a, i8>,
     pub values: Tensor<'a, i8>,
     pub mask: Option<Tensor<'a, bool>>,
+    /// Only 16-bit queries have one.
+    pub bias: Option<Bias<'a>>,
     pub options: Options,
     /// The number of query heads that share a key-value head.
     pub group: usize,
@@ -27,7 +33,7 @@ pub struct Call<'a> {
     pub oldest: usize,
 }
 
-impl Call<'_> {
+impl<Q: Input> Call<'_, Q> {
     #[inline]
     pub fn window(&self) -> Window {
         self.options.reach.window(self.queries.shape().rows, self.keys.shape().rows)
@@ -52,6 +58,42 @@ impl Call<'_> {
         }
     }
 
+    /// What one unit of a score is worth, after [`adjust`](Self::adjust).
+    #[inline(always)]
+    pub fn score_scale(&self) -> Multiplier {
+        let dots = self.options.scores;
+        match &self.bias {
+            Some(bias) if Q::WIDE => bias.scale,
+            _ if self.halves() => Multiplier::from_parts(dots.mantissa(), dots.exponent() + 1),
+            _ => dots,
+        }
+    }
+
+    /// Whether two dot products can be 2³⁰ apart, and both have weight. `exp` takes such a gap for
+    /// a hidden key, so they are halved. On so fine a scale, their last bit moves no weight.
+    #[inline(always)]
+    fn halves(&self) -> bool {
+        let dots = self.options.scores;
+        Q::WIDE
+            && self.keys.shape().cols > MAX_WIDE_KEY_DIM / 2
+            && (dots.exponent() < -25 || dots.mantissa() == 0)
+    }
+
+    /// Turns the dot products of `queries` with the rows from `first_row` on into scores.
+    #[inline(always)]
+    pub fn adjust(&self, queries: &RowSet, first_row: usize, scores: &mut [i32]) {
+        match &self.bias {
+            Some(bias) if Q::WIDE => bias.add(queries, self.key_in(first_row), scores),
+            _ if self.halves() => scores.iter_mut().for_each(|score| *score >>= 1),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn key_in(&self, row: usize) -> usize {
+        row.checked_sub(self.oldest).unwrap_or(row + self.before_seam())
+    }
+
     /// Hides what `queries` may not see, among `scores` for the rows from `first_row` on.
     #[inline(never)]
     pub fn hide(&self, window: &Window, queries: &RowSet, first_row: usize, scores: &mut [i32]) {
@@ -64,7 +106,7 @@ impl Call<'_> {
                 self.mask.as_ref().map_or(&[true][..], |mask| entries(mask, (head, query), keys));
             let (mut row, mut at) = (first_row, lane);
             while let Some(score) = scores.get_mut(at) {
-                let key = row.checked_sub(self.oldest).unwrap_or(row + self.before_seam());
+                let key = self.key_in(row);
                 // A single flag stands for every key.
                 if !allowed.contains(&key) || flags.get(key).or(flags.first()) != Some(&true) {
                     *score = HIDDEN;

@@ -1,13 +1,14 @@
 //! From scores to weights, through a table of powers of two.
 
+use super::input::Input;
 use super::multiplier::Multiplier;
 
 /// The score of a masked key.
 pub const HIDDEN: i32 = i32::MIN;
 
-/// Where the search for a tile's largest score starts: under any score, and more than any
+/// Where the search for a tile's largest score starts: under any score, and at least any
 /// [`Rate::cutoff`] above [`HIDDEN`].
-pub const FLOOR: i32 = -1 << 29;
+pub const FLOOR: i32 = -1 << 30;
 
 /// The fraction bits of a logarithm to base 2. Five whole bits are left under the sign.
 pub const FRACTION: u32 = 26;
@@ -41,8 +42,9 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// The rate for the scores of queries of type `Q`.
     #[inline]
-    pub const fn new(scale: Multiplier) -> Self {
+    pub const fn new<Q: Input>(scale: Multiplier) -> Self {
         const LOG2_E: u32 = 47_274; // In units of 2⁻¹⁵.
         let product = scale.mantissa() * LOG2_E;
         // This keeps the factor under 32767, which leaves `HALF_ENTRY` its room.
@@ -52,7 +54,7 @@ impl Rate {
         let power = scale.exponent() + (extra + FRACTION) as i32 - 15;
         let (shift, factor) = match power {
             // Every gap gives the same weight, to within the table's resolution.
-            _ if factor == 0 || power < -24 => {
+            _ if factor == 0 || power < if Q::WIDE { -30 } else { -24 } => {
                 return Self { shift: 0, factor: 0, cutoff: 1 << 30 };
             }
             ..0 => (power.unsigned_abs(), factor),
@@ -75,8 +77,10 @@ impl Rate {
 
     /// How many times heavier a score is than one that is `rise` under it, as the mantissa and the
     /// exponent of a [`Multiplier`]. This refines the table's entry along its tangent.
+    ///
+    /// The scores of 8-bit queries keep the exponent within ±2³⁰, and the others are held to that.
     #[inline]
-    pub fn power(self, rise: i32) -> (u32, i32) {
+    pub fn power<Q: Input>(self, rise: i32) -> (u32, i32) {
         const LN_2: u32 = 177; // In units of 2⁻⁸.
         let half = 1_i32.wrapping_shl(self.shift) >> 1;
         let logarithm = i64::from((rise + half).wrapping_shr(self.shift)) * i64::from(self.factor);
@@ -84,7 +88,9 @@ impl Rate {
         let under = !(logarithm as u32) & ((1 << FRACTION) - 1);
         let (entry, _) = look_up(under);
         let rest = (under & (2 * HALF_ENTRY - 1)) >> (FRACTION - 16);
-        (entry + 1 - ((entry * rest * LN_2) >> 24), (logarithm >> FRACTION) as i32 + 1)
+        let whole = logarithm >> FRACTION;
+        let whole = if Q::WIDE { whole.clamp(-1 << 30, 1 << 30) } else { whole };
+        (entry + 1 - ((entry * rest * LN_2) >> 24), whole as i32 + 1)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The integer algorithm: a few queries at a time, through their keys a tile at a time.
 //!
-//! For each tile: dot products, the mask, the weights, and the weighted sums of the values. At the
+//! For each tile: dot products, any bias and mask, the weights, and the weighted sums of the values. At the
 //! end each query takes one division, and each output one multiplication.
 
 use core::ops::Range;
@@ -8,6 +8,7 @@ use core::ops::Range;
 use super::backend::Peaks;
 use super::call::{Call, hide_corners};
 use super::exp::Rate;
+use super::input::Input;
 use super::lanes::Lanes;
 use super::limits::TILE;
 use super::merge::Running;
@@ -20,12 +21,16 @@ use crate::window::Window;
 use crate::{Matrix, Tensor, TensorMut};
 
 /// Computes every output. Its shape must be the call's.
-pub fn run<O: Output>(call: &Call<'_>, output: &mut TensorMut<'_, O>, work: &mut Workspace<'_>) {
+pub fn run<Q: Input, O: Output>(
+    call: &Call<'_, Q>,
+    output: &mut TensorMut<'_, O>,
+    work: &mut Workspace<'_>,
+) {
     let shape = output.shape();
     if shape.heads == 0 || shape.rows == 0 || shape.cols == 0 {
         return;
     }
-    let (window, rate) = (call.window(), Rate::new(call.options.scores));
+    let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
     // With too few queries to fill the lanes, the heads that share their keys do.
     let across_heads = shape.rows < Lanes::Four.count();
     let (sets, len) =
@@ -53,23 +58,23 @@ pub fn run<O: Output>(call: &Call<'_>, output: &mut TensorMut<'_, O>, work: &mut
 
 #[cfg_attr(optimize_size, inline(never))]
 #[cfg_attr(not(optimize_size), inline(always))]
-fn matrix<'a>(tensor: &Tensor<'a, i8>, set: RowSet) -> Matrix<'a, i8> {
+fn matrix<'a, T>(tensor: &Tensor<'a, T>, set: RowSet) -> Matrix<'a, T> {
     tensor.matrix(set).unwrap_or(Matrix::EMPTY)
 }
 
 /// The queries that go through one head's keys together, one in each lane.
-struct Block<'a> {
-    call: &'a Call<'a>,
+struct Block<'a, Q> {
+    call: &'a Call<'a, Q>,
     window: &'a Window,
     rate: &'a Rate,
     keys: &'a Matrix<'a, i8>,
     values: &'a Matrix<'a, i8>,
-    queries: &'a Matrix<'a, i8>,
+    queries: &'a Matrix<'a, Q>,
     set: RowSet,
     lanes: Lanes,
 }
 
-impl Block<'_> {
+impl<Q: Input> Block<'_, Q> {
     /// Leaves the queries' weighted sums in the workspace, and their totals in `running`. Where one
     /// is 0, the sums may be anything.
     #[inline(always)]
@@ -87,7 +92,7 @@ impl Block<'_> {
             let mut peaks = Peaks::NONE;
             self.tile(&mut tiles, work, true, &mut peaks);
             let sums = self.lanes.cut(work.sums, self.values.cols());
-            running.merge(&peaks, self.rate, self.lanes, sums, work.new_sums);
+            running.merge::<Q>(&peaks, self.rate, self.lanes, sums, work.new_sums);
         }
     }
 
@@ -98,6 +103,7 @@ impl Block<'_> {
         let rows = tiles.take();
         let scores = lanes.cut(work.scores, rows.len());
         backend.dots(self.queries, work.packed, &self.keys.part(rows.clone(), ALL), scores);
+        call.adjust(&self.set, rows.start, scores);
         if call.mask.is_some() || tiles.ragged && call.oldest > 0 {
             call.hide(self.window, &self.set, rows.start, scores);
         } else if tiles.ragged {

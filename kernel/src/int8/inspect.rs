@@ -3,6 +3,7 @@
 use super::attention::Attention;
 use super::call::Call;
 use super::exp::{FLOOR, HIDDEN, Rate};
+use super::input::Input;
 use super::multiplier::Multiplier;
 use crate::tensor::RowSet;
 use crate::{Error, Matrix, Stage};
@@ -12,7 +13,7 @@ pub const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
 /// As many as an `f32` holds exactly.
 const WEIGHT_BITS: i32 = 24;
 
-impl Attention<'_> {
+impl<Q: Input> Attention<'_, Q> {
     /// Fills `row`, one element a key, with a query's weights, where [`WEIGHT_ONE`] stands for 1.
     ///
     /// They are the softmax of the very scores that [`run`](Self::run) has, before it rounds them to
@@ -28,7 +29,8 @@ impl Attention<'_> {
     }
 
     /// Like [`weights`](Self::weights), but shows `observe` the row after each [`Stage`]. There is
-    /// no [`Stage::Scaled`], since the scale is part of `exp`.
+    /// no [`Stage::Scaled`], since the scale is part of `exp`. [`Stage::Masked`] includes any bias,
+    /// and has the scale that [`score_scale`](Self::score_scale) gives.
     ///
     /// ```
     /// use attnscope_kernel::int8::{Attention, Multiplier, Options, WEIGHT_ONE};
@@ -70,16 +72,18 @@ impl Attention<'_> {
 
         // The row is in the order of the keys, as if no ring had wrapped.
         let unwrapped = Call { oldest: 0, ..*call };
-        unwrapped.hide(&call.window(), &RowSet::down(head, query..query + 1), 0, row);
+        let set = RowSet::down(head, query..query + 1);
+        unwrapped.adjust(&set, 0, row);
+        unwrapped.hide(&call.window(), &set, 0, row);
         observe(Stage::Masked, row);
 
-        softmax(row, Rate::new(call.options.scores));
+        softmax::<Q>(row, Rate::new::<Q>(call.score_scale()));
         observe(Stage::Weights, row);
         Ok(())
     }
 }
 
-fn softmax(row: &mut [i32], rate: Rate) {
+fn softmax<Q: Input>(row: &mut [i32], rate: Rate) {
     // Four more bits than the result has, which is all that a multiplier takes.
     const LARGEST: i32 = 1 << 28;
     let max = row.iter().fold(FLOOR, |max, &score| max.max(score));
@@ -88,7 +92,7 @@ fn softmax(row: &mut [i32], rate: Rate) {
         *score = if *score == HIDDEN {
             0
         } else {
-            let (mantissa, exponent) = rate.power(*score - max);
+            let (mantissa, exponent) = rate.power::<Q>(*score - max);
             Multiplier::from_parts(mantissa, exponent).apply(LARGEST)
         };
         total += u64::from(score.unsigned_abs());

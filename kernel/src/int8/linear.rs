@@ -1,10 +1,13 @@
 //! The integer linear layer, on the same micro-kernels as attention.
 
+use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::backend::{Backend, Channels};
+use super::input::Input;
 use super::lanes::Lanes;
 use super::limits::MAX_INPUTS;
+use super::long_sums;
 use super::multiplier::Multiplier;
 use super::output::Output;
 use super::scratch::{self, linear_scratch_len};
@@ -32,9 +35,10 @@ use crate::{Error, Matrix, MatrixMut};
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Linear<'a> {
+pub struct Linear<'a, I = i8> {
     pub(super) weights: Matrix<'a, i8>,
     pub(super) channels: Channels<'a>,
+    pub(super) input: PhantomData<I>,
 }
 
 impl<'a> Linear<'a> {
@@ -43,9 +47,33 @@ impl<'a> Linear<'a> {
     pub fn new(weights: Matrix<'a, i8>, multipliers: &'a [Multiplier]) -> Result<Self, Error> {
         Error::unless_equal("the number of multipliers", weights.rows(), multipliers.len())?;
         Error::unless_within("the number of inputs", weights.cols(), MAX_INPUTS)?;
-        Ok(Self { weights, channels: Channels { multipliers, bias: None } })
+        Ok(Self { weights, channels: Channels { multipliers, bias: None }, input: PhantomData })
     }
 
+    /// The same layer, for inputs of type `I`.
+    ///
+    /// With `i16`, the sum and its bias are exact however large they are, so only the output
+    /// saturates. A layer is fastest while `inputs · 2²² + 2 · |bias|` is under 2³¹, which allows
+    /// 511 inputs. Past that it sums in runs, and rounds in 64 bits.
+    ///
+    /// ```
+    /// use attnscope_kernel::int8::{Linear, Multiplier, linear_scratch_len};
+    /// use attnscope_kernel::{Matrix, MatrixMut};
+    ///
+    /// let multipliers = [Multiplier::power_of_two(-20)];
+    /// let linear = Linear::new(Matrix::from_row(&[64; 4096]), &multipliers)?.for_input::<i16>();
+    ///
+    /// let (mut y, mut scratch) = ([0_i16], [0; linear_scratch_len(4096)]);
+    /// linear.apply(Matrix::from_row(&[30_000; 4096]), MatrixMut::from_row(&mut y), &mut scratch)?;
+    /// assert_eq!(y, [7500]);
+    /// # Ok::<(), attnscope_kernel::Error>(())
+    /// ```
+    pub const fn for_input<I: Input>(self) -> Linear<'a, I> {
+        Linear { weights: self.weights, channels: self.channels, input: PhantomData }
+    }
+}
+
+impl<'a, I: Input> Linear<'a, I> {
     /// Adds one number to each sum.
     #[inline]
     pub fn with_bias(self, bias: &'a [i32]) -> Result<Self, Error> {
@@ -73,7 +101,7 @@ impl<'a> Linear<'a> {
     #[inline(always)]
     fn part(&self, outputs: Range<usize>) -> Self {
         let channels = self.channels.part(outputs.clone());
-        Self { weights: self.weights.part(outputs, ALL), channels }
+        Self { weights: self.weights.part(outputs, ALL), channels, input: PhantomData }
     }
 
     /// Maps each row of `input` to the same row of `output`.
@@ -82,7 +110,7 @@ impl<'a> Linear<'a> {
     #[inline]
     pub fn apply<O: Output>(
         &self,
-        input: Matrix<'_, i8>,
+        input: Matrix<'_, I>,
         output: MatrixMut<'_, O>,
         scratch: &mut [i32],
     ) -> Result<(), Error> {
@@ -93,7 +121,7 @@ impl<'a> Linear<'a> {
     pub fn apply_on<O: Output>(
         &self,
         backend: Backend,
-        input: Matrix<'_, i8>,
+        input: Matrix<'_, I>,
         mut output: MatrixMut<'_, O>,
         scratch: &mut [i32],
     ) -> Result<(), Error> {
@@ -101,17 +129,22 @@ impl<'a> Linear<'a> {
         Error::unless_equal("the output width", self.outputs(), output.cols())?;
         Error::unless_equal("the number of output rows", input.rows(), output.rows())?;
         let lanes = scratch::lanes(scratch.len(), linear_scratch_len(self.inputs()))?;
+        if I::WIDE && long_sums::needed(backend, self.inputs(), self.channels.bias) {
+            let layer = (&self.weights, &self.channels);
+            long_sums::map(layer, (backend, lanes), &input, &mut output, scratch);
+            return Ok(());
+        }
         let (packed, sums) =
             scratch.split_at_mut_checked(self.inputs() * lanes.count()).unwrap_or_default();
         self.run(&input, &mut output, &mut Work { backend, lanes, packed, sums });
         Ok(())
     }
 
-    /// The shapes must agree.
+    /// The shapes must agree, and 16-bit inputs must not need [`long_sums`].
     #[inline(always)]
     pub(super) fn run<O: Output>(
         &self,
-        input: &Matrix<'_, i8>,
+        input: &Matrix<'_, I>,
         output: &mut MatrixMut<'_, O>,
         work: &mut Work<'_>,
     ) {
@@ -126,7 +159,7 @@ impl<'a> Linear<'a> {
     #[inline(never)]
     fn map_all<O: Output>(
         &self,
-        input: &Matrix<'_, i8>,
+        input: &Matrix<'_, I>,
         output: &mut MatrixMut<'_, O>,
         work: &mut Work<'_>,
     ) {
@@ -149,13 +182,13 @@ impl<'a> Linear<'a> {
     #[inline(always)]
     fn map_lanes<O: Output>(
         &self,
-        input: &Matrix<'_, i8>,
+        input: &Matrix<'_, I>,
         output: &mut MatrixMut<'_, O>,
         work: &mut Work<'_>,
     ) {
         work.backend.pack(input, work.packed);
         work.backend.dots(input, work.packed, &self.weights, work.sums);
-        work.backend.round_channels(work.sums, &self.channels, output);
+        work.backend.round_channels::<I, O>(work.sums, &self.channels, output);
     }
 }
 

@@ -6,12 +6,16 @@
 
 use super::backend::Peaks;
 use super::exp::Rate;
+use super::input::Input;
 use super::lanes::Lanes;
 use super::multiplier::Multiplier;
 
 /// The bits that each total is given before two are added. Their sum is then no larger than one
 /// tile's can be.
 const TOTAL_BITS: i32 = 21;
+
+/// When a tile outweighs the running sums by more doublings than this, nothing is left of them.
+const OUTWEIGHED: i32 = 64;
 
 /// The weights of all tiles so far, in each lane.
 pub struct Running {
@@ -24,7 +28,7 @@ pub struct Running {
 impl Running {
     /// Adds a `tile`'s totals to these, and its `new` sums to `sums`.
     #[inline(never)]
-    pub fn merge(
+    pub fn merge<Q: Input>(
         &mut self,
         tile: &Peaks,
         rate: &Rate,
@@ -48,12 +52,17 @@ impl Running {
             if *total == 0 {
                 *first_max = max;
             } else {
-                let (mantissa, exponent) = rate.power(max - *first_max);
-                let needed =
-                    (*halvings + bits(*total)).max(exponent + bits(new_total)) - TOTAL_BITS;
-                old_share = Multiplier::power_of_two(*halvings - needed);
-                new_share = Multiplier::from_parts(mantissa, exponent - needed);
-                *halvings = needed;
+                let (mantissa, exponent) = rate.power::<Q>(max - *first_max);
+                if Q::WIDE && exponent - *halvings > OUTWEIGHED {
+                    // Starting afresh keeps the halvings far from where `power` saturates.
+                    (*first_max, *halvings) = (max, 0);
+                } else {
+                    let needed =
+                        (*halvings + bits(*total)).max(exponent + bits(new_total)) - TOTAL_BITS;
+                    old_share = Multiplier::power_of_two(*halvings - needed);
+                    new_share = Multiplier::from_parts(mantissa, exponent - needed);
+                    *halvings = needed;
+                }
             }
             let join = |old, new| times(old, old_share) + times(new, new_share);
             *total = join(*total as i32, new_total as i32) as u32;

@@ -20,10 +20,14 @@
 //! | --- | --- |
 //! | sizes known at compile time | [`fixed::Attention`], [`fixed::KvCache`], [`fixed::Linear`] |
 //! | sizes known at run time, strides or masks | [`Attention`], [`KvCache`], [`Linear`] |
+//! | 16-bit inputs or queries | [`Linear::for_input`], [`Attention::for_queries`], [`KvCache::for_queries`] |
+//! | a bias on the scores | 16-bit queries, and [`Attention::with_bias`] |
 //!
 //! # Numbers
 //!
 //! - Scales are symmetric: the integer 0 stands for 0. Every `i8` is allowed, −128 too.
+//! - Weights, keys and values have 8 bits. A layer's inputs and the queries have 8 or 16, and a
+//!   program links only the kind that it uses.
 //! - The output's type sets its scale. An `i8` has the values' scale, unless [`Options::rescale`]
 //!   gives it another, and an `i16` is 256 times as fine: divide that scale by 256. Both saturate.
 //! - Scores are exact, in 32 bits, and the largest is subtracted before `exp`.
@@ -31,23 +35,26 @@
 //!   rounded to 1/32767 of the largest weight in its own tile. So a long tail of small weights
 //!   still counts beside one large weight.
 //! - A masked key has a weight of exactly 0. A query with no allowed key gives zeros.
-//! - No sum can overflow. Keys can be 1,024 wide, a call can have 65,536 keys, and a linear layer
-//!   65,536 inputs. Larger sizes are refused.
+//! - No sum can overflow. Keys can be 1,024 wide, or 256 for 16-bit queries. A call can have 65,536
+//!   keys, and a linear layer 65,536 inputs. Larger sizes are refused.
 //! - Every [`Backend`] on every processor gives the same bits, for any length of scratch, and
 //!   whichever other queries share the call. So a PC can tell exactly what a chip will answer.
 
 mod attention;
 #[allow(unsafe_code)]
 mod backend;
+mod bias;
 mod cache;
 mod call;
 mod exp;
 pub mod fixed;
 mod fused;
+mod input;
 mod inspect;
 mod lanes;
 pub(crate) mod limits;
 mod linear;
+mod long_sums;
 mod merge;
 mod multiplier;
 mod options;
@@ -57,6 +64,7 @@ mod scratch;
 pub use attention::Attention;
 pub use backend::Backend;
 pub use cache::KvCache;
+pub use input::Input;
 pub use inspect::WEIGHT_ONE;
 pub use linear::Linear;
 pub use multiplier::Multiplier;

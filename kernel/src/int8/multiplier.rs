@@ -49,6 +49,52 @@ impl Multiplier {
         Self::new((query_scale * key_scale / root).min(f32::MAX))
     }
 
+    /// `2^exponent`, held within 2⁻¹²⁹ and 2¹²⁶.
+    #[inline(always)]
+    pub const fn power_of_two(exponent: i32) -> Self {
+        Self::from_parts(1 << 15, exponent.saturating_add(1))
+    }
+
+    /// The multiplier nearest to `numerator / denominator`, unless the denominator is 0.
+    ///
+    /// ```
+    /// use attnscope_kernel::int8::Multiplier;
+    ///
+    /// let scale = Multiplier::ratio(3, 5).unwrap().times(Multiplier::power_of_two(-4));
+    /// assert_eq!(Some(scale), Multiplier::new(0.0375));
+    /// ```
+    pub const fn ratio(numerator: u32, denominator: u32) -> Option<Self> {
+        if denominator == 0 {
+            return None;
+        } else if numerator == 0 {
+            return Some(Self::ZERO);
+        }
+        let (above, below) = (numerator.leading_zeros(), denominator.leading_zeros());
+        let (mut rest, divisor) = (numerator << above, denominator << below);
+        let (mut quotient, mut carry, mut exponent) = (0, false, below as i32 - above as i32 + 18);
+        // A bit at a time, since a 64-bit division would link a large routine.
+        while quotient >> 16 == 0 {
+            (quotient, exponent) = (quotient << 1, exponent - 1);
+            if carry || rest >= divisor {
+                (quotient, rest) = (quotient + 1, rest.wrapping_sub(divisor));
+            }
+            (carry, rest) = (rest >> 31 == 1, rest << 1);
+        }
+        Some(Self::rounded(quotient, exponent))
+    }
+
+    /// The multiplier nearest to the product of the two. Past either end of the range of
+    /// [`power_of_two`](Self::power_of_two), it stays within a factor of 2 of that end.
+    #[must_use]
+    pub const fn times(self, other: Self) -> Self {
+        let product = self.mantissa() * other.mantissa();
+        if product == 0 {
+            return Self::ZERO;
+        }
+        let spare = product.leading_zeros();
+        Self::rounded(product << spare >> 15, self.exponent() + other.exponent() - spare as i32)
+    }
+
     /// The multiplier that [`to_bits`](Self::to_bits) stored.
     pub const fn from_bits(bits: u32) -> Self {
         Self(bits)
@@ -95,9 +141,23 @@ impl Multiplier {
         (by_halves(value, self.mantissa()).wrapping_shr(right) + 1) >> 1
     }
 
+    /// Like [`apply`](Self::apply), for a value within ±2⁴⁶.
     #[inline(always)]
-    pub(super) const fn power_of_two(exponent: i32) -> Self {
-        Self::from_parts(1 << 15, exponent.saturating_add(1))
+    pub(super) fn apply_long(self, value: i64) -> i32 {
+        if let Ok(value) = i32::try_from(value) {
+            return self.apply(value);
+        }
+        // With no shift left to make, any product but 0 is past 2³⁰ as it is.
+        let shift = (15 - self.exponent()).clamp(0, 63);
+        let rounded = (((value * i64::from(self.mantissa())) >> shift) + 1) >> 1;
+        rounded.clamp(i32::MIN.into(), i32::MAX.into()) as i32
+    }
+
+    /// The nearest to `mantissa · 2^(exponent − 17)`, for a mantissa of 17 bits.
+    const fn rounded(mantissa: u32, exponent: i32) -> Self {
+        let mantissa = (mantissa + 1) >> 1;
+        let carry = mantissa >> 16;
+        Self::from_parts(mantissa >> carry, exponent + carry as i32)
     }
 
     /// `mantissa · 2^(exponent − 16)`, for a mantissa of 16 bits.

@@ -5,12 +5,13 @@ use attnscope_kernel::internal::{MAX_INPUTS, MAX_KEY_DIM, MAX_KEYS, TILE};
 use attnscope_kernel::{Cursor, Error, Matrix, MatrixMut, Shape, Strides, Tensor, TensorMut};
 
 use crate::EFFORTS;
+use crate::oracle::int8::Number;
 use crate::oracle::{Effort, int8 as oracle};
 
 #[test]
 fn attention_matches_the_oracle_with_the_same_bits_on_each_back_end() {
-    EFFORTS.into_iter().for_each(|effort| _ = oracle::attention(effort));
-    oracle::attention(Effort { cases: 30, rows: 40, width: MAX_KEY_DIM });
+    EFFORTS.into_iter().for_each(|effort| _ = oracle::attention::<i8>(effort));
+    oracle::attention::<i8>(Effort { cases: 30, rows: 40, width: MAX_KEY_DIM });
 }
 
 #[test]
@@ -20,18 +21,18 @@ fn the_faintest_keys_weigh_nothing() {
 
 #[test]
 fn a_ring_matches_the_oracle() {
-    EFFORTS.into_iter().for_each(oracle::ring);
+    EFFORTS.into_iter().for_each(oracle::ring::<i8>);
 }
 
 #[test]
 fn linear_layers_and_multipliers_are_exact() {
-    EFFORTS.into_iter().for_each(|effort| _ = oracle::linear(effort));
+    EFFORTS.into_iter().for_each(|effort| _ = oracle::linear::<i8>(effort));
     oracle::multipliers(200_000);
 }
 
 #[test]
 fn the_bits_are_those_of_every_other_processor() {
-    assert_eq!(oracle::digest(), oracle::DIGEST);
+    assert_eq!(oracle::digest::<i8>(), i8::DIGEST);
 }
 
 /// Attends from one query to the most keys allowed, which give `key · scale` as their scores.

@@ -7,6 +7,7 @@ mod fixed;
 #[cfg(unix)]
 mod guard_pages;
 mod int8;
+mod int8_wide;
 mod oracle;
 mod parts;
 mod shapes;

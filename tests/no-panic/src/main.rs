@@ -59,15 +59,19 @@ fn fixed_shapes<T: Storage>() {
         inspect_step<T, 9, 5, u8> as fn(_, _, _, fn(layer::Step<T>) -> u8) -> _);
 }
 
-fn integers<O: int8::Output>() {
+fn integers<I: int8::Input, O: int8::Output>() {
     keep!(fn: int8::scratch_len, int8::linear_scratch_len);
     keep!(int8::Backend: best, available, name);
-    keep!(int8::Multiplier: new, for_scores, from_bits, to_bits, to_f32, apply);
+    keep!(int8::Multiplier: new, for_scores, power_of_two, ratio, times, from_bits, to_bits, to_f32, apply);
     keep!(int8::Options: new, rescale, causal, look_back, look_ahead, offset, window_of, backend);
-    keep!(int8::Attention: new, with_mask, output_shape, weights_shape, allowed_keys, run<O>, weights,
-        inspect as fn(_, _, _, _, _, fn(Stage, &[i32])) -> _);
-    keep!(int8::KvCache: new, len, is_empty, capacity, clear, append, slide, attention, stream<O>);
-    keep!(int8::Linear: new, with_bias, inputs, outputs, select_outputs, apply<O>, apply_on<O>);
+    keep!(int8::Attention: new);
+    keep!(int8::Attention<i16>: with_bias);
+    keep!(int8::Attention<I>: for_queries, with_mask, output_shape, weights_shape, score_scale,
+        allowed_keys, run<O>, weights, inspect as fn(_, _, _, _, _, fn(Stage, &[i32])) -> _);
+    keep!(int8::KvCache: new, for_queries<I>);
+    keep!(int8::KvCache<I>: len, is_empty, capacity, clear, append, slide, attention, stream<O>);
+    keep!(int8::Linear: new, for_input<I>);
+    keep!(int8::Linear<I>: with_bias, inputs, outputs, select_outputs, apply<O>, apply_on<O>);
     keep!(int8::fixed::Attention<5, 3>: new, run<O, 4, 2, 7, 9>);
     keep!(int8::fixed::KvCache<2, 9, 5, 3>: new, len, is_empty, is_full, clear, step<O, 4>,
         try_step<O, 4>, attention<4>, view);
@@ -95,8 +99,10 @@ extern "C" fn main() -> i32 {
     run_time_shapes::<f16>();
     fixed_shapes::<f32>();
     fixed_shapes::<f16>();
-    integers::<i8>();
-    integers::<i16>();
+    integers::<i8, i8>();
+    integers::<i8, i16>();
+    integers::<i16, i8>();
+    integers::<i16, i16>();
     networks();
     0
 }

@@ -124,11 +124,11 @@ fn linear_and_conversions(backend: Backend, [w, x, y, ..]: &mut [Room; PENS]) {
     }
 }
 
-fn integers([q, k, v, o, s]: &mut [Room; PENS]) {
+fn integers<I: int8::Input + bytemuck::Pod + From<i8>>([q, k, v, o, s]: &mut [Room; PENS]) {
     for (side, [queries, keys, dim]) in ragged_shapes() {
         let (few, many) = (Shape::new(1, queries, dim), Shape::new(1, keys, dim));
-        let attention = int8::Attention::new(
-            Tensor::new(place(q, side, queries * dim, 1), few).unwrap(),
+        let attention = int8::Attention::for_queries(
+            Tensor::new(place(q, side, queries * dim, I::from(1)), few).unwrap(),
             Tensor::new(place(k, side, keys * dim, 1), many).unwrap(),
             Tensor::new(place(v, side, keys * dim, 3), many).unwrap(),
             int8::Options::new(int8::Multiplier::ONE),
@@ -140,10 +140,10 @@ fn integers([q, k, v, o, s]: &mut [Room; PENS]) {
 
         // Twice as wide, so that one row takes several passes on Helium.
         let (rows, outputs, inputs) = (queries, keys, 2 * dim - 1);
-        let input = Matrix::new(place(q, side, rows * inputs, 1), rows, inputs).unwrap();
+        let input = Matrix::new(place(q, side, rows * inputs, I::from(1)), rows, inputs).unwrap();
         let weights = Matrix::new(place(k, side, outputs * inputs, 1), outputs, inputs).unwrap();
         let channels = place(v, side, outputs, int8::Multiplier::ONE);
-        let layer = int8::Linear::new(weights, channels).unwrap();
+        let layer = int8::Linear::new(weights, channels).unwrap().for_input();
         // Any words will do as a bias, and these touch the fence.
         let layer = layer.with_bias(bytemuck::cast_slice(channels)).unwrap();
         let output = place(o, side, rows * outputs, 0_i8);
@@ -159,7 +159,8 @@ pub fn check(backend: Backend) {
     attention::<f32>(backend, &mut rooms);
     attention::<f16>(backend, &mut rooms);
     linear_and_conversions(backend, &mut rooms);
-    integers(&mut rooms);
+    integers::<i8>(&mut rooms);
+    integers::<i16>(&mut rooms);
 
     println!("{backend} stays inside its buffers; one byte further is a");
     let fence = rooms[0].as_ptr_range().end;

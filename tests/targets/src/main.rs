@@ -13,6 +13,7 @@ use attnscope_kernel::{Backend, f16, int8};
 #[cfg(target_os = "none")]
 use emulated_runtime::println;
 use oracle::Effort;
+use oracle::int8::Number;
 
 /// Many small, ragged cases, then a few that span several tiles and blocks.
 const EFFORTS: [Effort; 3] = [
@@ -45,16 +46,16 @@ fn check(backend: Backend) {
     oracle::exp(backend, if backend == Backend::SCALAR { 49_999 } else { 1_999 });
 }
 
-fn check_integers() {
+fn check_integers<I: Number>() {
     for effort in EFFORTS {
         let effort = Effort { cases: effort.cases.div_ceil(2), ..effort };
-        oracle::int8::attention(effort);
-        oracle::int8::ring(Effort { cases: effort.cases.div_ceil(4), ..effort });
-        oracle::int8::linear(effort);
+        oracle::int8::attention::<I>(effort);
+        oracle::int8::ring::<I>(Effort { cases: effort.cases.div_ceil(4), ..effort });
+        oracle::int8::linear::<I>(effort);
     }
-    oracle::int8::faintest_keys();
-    oracle::int8::multipliers(2000);
-    assert_eq!(oracle::int8::digest(), oracle::int8::DIGEST, "the bits differ from the PC's");
+    // These layers are wide enough to be summed in runs.
+    oracle::int8::linear::<I>(Effort { cases: 12, rows: 60, width: 220 });
+    assert_eq!(oracle::int8::digest::<I>(), I::DIGEST, "the bits differ from the PC's");
 }
 
 fn main() {
@@ -63,7 +64,12 @@ fn main() {
         check(backend);
         println!("{backend} matches the oracle");
     }
-    check_integers();
+    check_integers::<i8>();
+    check_integers::<i16>();
+    oracle::int8::faintest_keys();
+    oracle::int8::multipliers(2000);
+    oracle::int8::largest_sums(&[0, 1, 511, 512, 769]);
+    oracle::int8::largest_scores();
     println!("{} gives the integers' bits", int8::Backend::best());
     #[cfg(mpu)]
     fences::check(Backend::best());

@@ -7,11 +7,13 @@
 
 use super::operands::Peaks;
 use super::plain;
+pub use super::plain::magnitude;
 use super::product::Product;
 use super::words::{self, Lane};
 pub use super::words::{round_channels, round_lanes};
 use crate::Matrix;
 use crate::int8::exp::{FRACTION, HALF_ENTRY, INDEX, POWERS, Rate};
+use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
 
 pub const NAME: &str = "dsp";
@@ -21,21 +23,27 @@ const GROUPS: u32 = if cfg!(optimize_size) { 2 } else { 4 };
 
 /// For each group of four dimensions, a pair of the even ones in each lane, and then of the odd.
 #[inline(always)]
-pub fn pack(rows: &Matrix<'_, i8>, packed: &mut [i32]) {
+pub fn pack<I: Input>(rows: &Matrix<'_, I>, packed: &mut [i32]) {
     let lanes = Lanes::Four.filled_by(rows.rows());
     if rows.rows() == 0 || !(4..=lanes.within(packed.len())).contains(&rows.cols()) {
         return;
     }
+    let pack_row = if I::WIDE { pack_i16_row } else { pack_i8_row };
     for lane in 0..lanes.count() {
         let from = rows.as_ptr().wrapping_add(lane * rows.stride());
         let to = packed.as_mut_ptr().wrapping_add(lane);
         // SAFETY: the row has at least four numbers, and its lane has room for as many words.
-        unsafe { pack_row(from, rows.cols(), to, lanes.count() * size_of::<i32>()) };
+        unsafe { pack_row(from.cast(), rows.cols(), to, lanes.count() * size_of::<i32>()) };
     }
 }
 
 #[inline(always)]
-pub fn dots(rows: &Matrix<'_, i8>, packed: &[i32], matrix: &Matrix<'_, i8>, sums: &mut [i32]) {
+pub fn dots<I: Input>(
+    rows: &Matrix<'_, I>,
+    packed: &[i32],
+    matrix: &Matrix<'_, i8>,
+    sums: &mut [i32],
+) {
     let lanes = Lanes::Four.filled_by(rows.rows());
     // SAFETY: each routine gets whole tiles of a checked product, with a whole group of terms.
     unsafe {
@@ -93,7 +101,8 @@ fn unpair(lanes: Lanes, weights: &mut [i32]) -> &mut [i32] {
 
 routines! {
     /// Packs a row into every word that is `step` bytes from the last.
-    fn pack_row(from: *const i8, len: usize, to: *mut i32, step: usize) = ["dsp/pack.s"];
+    fn pack_i8_row(from: *const u8, len: usize, to: *mut i32, step: usize) = ["dsp/pack.s"], size = 1;
+    fn pack_i16_row(from: *const u8, len: usize, to: *mut i32, step: usize) = ["dsp/pack.s"], size = 2;
     fn raise_maxes(fours: *const [i32; 4], len: usize, maxes: &mut [i32; 4]) = ["dsp/max.s"];
     fn weigh_one_of_four(lane: &Lane, rate: &Rate) -> u32 = ["dsp/weigh.s"],
         step = 16, fraction = FRACTION, index = INDEX, half_entry = HALF_ENTRY, &POWERS;

@@ -1,7 +1,8 @@
 //! The tuned micro-kernels for Helium, which stable Rust cannot ask for.
 //!
-//! Dot products hold rows in registers as they are, so nothing is packed. Four lanes of scores are
-//! one vector, so the softmax takes no step across it.
+//! Dot products hold rows in registers as they are, so nothing is packed. For 16-bit rows, the
+//! other side is widened as it is loaded. Four lanes of scores are one vector,
+//! so the softmax takes no step across it.
 
 use core::ptr::null;
 
@@ -10,6 +11,7 @@ use super::plain;
 pub use super::plain::pack;
 use super::product::{Product, lanes_of};
 use crate::int8::exp::{FLOOR, FRACTION, HALF_ENTRY, INDEX, POWERS, Rate};
+use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
 use crate::int8::multiplier::Multiplier;
 use crate::int8::output::Output;
@@ -17,24 +19,32 @@ use crate::{Matrix, MatrixMut};
 
 pub const NAME: &str = "helium";
 
-/// The terms that a single row holds in registers: four vectors, which leaves four for `b`.
-const HELD: usize = 64;
+/// The vectors of terms that a single row holds in registers, which leaves four for `b`.
+const HELD: usize = 4;
 
 #[inline(always)]
-pub fn dots(rows: &Matrix<'_, i8>, packed: &[i32], matrix: &Matrix<'_, i8>, sums: &mut [i32]) {
+pub fn dots<I: Input>(
+    rows: &Matrix<'_, I>,
+    packed: &[i32],
+    matrix: &Matrix<'_, i8>,
+    sums: &mut [i32],
+) {
     let lanes = Lanes::Four.filled_by(rows.rows());
     let product = Product::dots(lanes, packed, matrix, sums)
         .filter(|product| rows.rows() > 0 && rows.cols() == product.terms)
         .map(|product| Product { a: rows.as_ptr().cast(), ..product });
+    let four_lanes = if I::WIDE { dots_four_i16_lanes } else { dots_four_i8_lanes };
     match (lanes, product) {
         // SAFETY: the product is checked, and has four rows that lie this far apart.
-        (Lanes::Four, Some(product)) => unsafe { dots_four_lanes(&product, rows.stride()) },
+        (Lanes::Four, Some(product)) => unsafe {
+            four_lanes(&product, rows.stride().wrapping_mul(size_of::<I>()))
+        },
         (Lanes::One, Some(product @ Product { cols: 4.., .. })) => {
             product.in_tiles::<4>(
                 lanes,
                 0,
                 #[inline(always)]
-                |part| dots_one_lane(*part),
+                |part| dots_one_lane::<I>(*part),
             );
         }
         _ => plain::dots(rows, packed, matrix, sums),
@@ -43,21 +53,26 @@ pub fn dots(rows: &Matrix<'_, i8>, packed: &[i32], matrix: &Matrix<'_, i8>, sums
 
 /// Takes whole tiles of a checked product in passes, of which the first has the ragged terms.
 #[inline(always)]
-fn dots_one_lane(whole: Product) {
-    let mut done = (whole.terms - 1) % HELD + 1;
-    let first = match (done - 1) / 16 {
-        0 => hold_one,
-        1 => hold_two,
-        2 => hold_three,
-        _ => hold_four,
+fn dots_one_lane<I: Input>(whole: Product) {
+    let [one, two, three, four, four_more] = match I::WIDE {
+        true => [hold_one_i16, hold_two_i16, hold_three_i16, hold_four_i16, hold_four_more_i16],
+        false => [hold_one_i8, hold_two_i8, hold_three_i8, hold_four_i8, hold_four_more_i8],
+    };
+    let vector = 16 / size_of::<I>();
+    let mut done = (whole.terms - 1) % (HELD * vector) + 1;
+    let first = match (done - 1) / vector {
+        0 => one,
+        1 => two,
+        2 => three,
+        _ => four,
     };
     // SAFETY: each pass has the number of vectors that its routine holds, within the product.
     unsafe {
         first(&Product { terms: done, ..whole });
         while done < whole.terms {
-            let (a, b) = (whole.a.byte_add(done), whole.b.add(done));
-            hold_four_more(&Product { a, b, terms: HELD, ..whole });
-            done += HELD;
+            let (a, b) = (whole.a.byte_add(done * size_of::<I>()), whole.b.add(done));
+            four_more(&Product { a, b, terms: HELD * vector, ..whole });
+            done += HELD * vector;
         }
     }
 }
@@ -90,6 +105,12 @@ pub fn mix(lanes: Lanes, weights: &mut [i32], values: &Matrix<'_, i8>, sums: &mu
         }
         product.in_tiles::<4>(lanes, wide, |part| mix_four_columns(part));
     }
+}
+
+#[inline(always)]
+pub fn magnitude(numbers: &[i32]) -> u32 {
+    // SAFETY: the routine reads these numbers.
+    unsafe { largest_magnitude(numbers.as_ptr(), numbers.len()) }
 }
 
 /// One lane of sums on its way to at least one output. The routine loads the fields in this order.
@@ -142,7 +163,7 @@ pub fn round_lanes<O: Output>(
 }
 
 #[inline(always)]
-pub fn round_channels<O: Output>(
+pub fn round_channels<I: Input, O: Output>(
     sums: &[i32],
     channels: &Channels<'_>,
     output: &mut MatrixMut<'_, O>,
@@ -155,12 +176,33 @@ pub fn round_channels<O: Output>(
 }
 
 routines! {
-    fn dots_four_lanes(product: &Product, lane_step: usize) = ["helium/dots_four_lanes.s"];
-    fn hold_one(product: &Product) = ["helium/dots_one_lane.s"], vectors = 1, adds = 0;
-    fn hold_two(product: &Product) = ["helium/dots_one_lane.s"], vectors = 2, adds = 0;
-    fn hold_three(product: &Product) = ["helium/dots_one_lane.s"], vectors = 3, adds = 0;
-    fn hold_four(product: &Product) = ["helium/dots_one_lane.s"], vectors = 4, adds = 0;
-    fn hold_four_more(product: &Product) = ["helium/dots_one_lane.s"], vectors = 4, adds = 1;
+    fn dots_four_i8_lanes(product: &Product, lane_step: usize) = ["helium/terms.s", "helium/dots_four_lanes.s"],
+        bits = 8;
+    fn hold_one_i8(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 8, vectors = 1, adds = 0;
+    fn hold_two_i8(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 8, vectors = 2, adds = 0;
+    fn hold_three_i8(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 8, vectors = 3, adds = 0;
+    fn hold_four_i8(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 8, vectors = 4, adds = 0;
+    fn hold_four_more_i8(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 8, vectors = 4, adds = 1;
+
+    fn dots_four_i16_lanes(product: &Product, lane_step: usize) = ["helium/terms.s", "helium/dots_four_lanes.s"],
+        bits = 16;
+    fn hold_one_i16(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 16, vectors = 1, adds = 0;
+    fn hold_two_i16(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 16, vectors = 2, adds = 0;
+    fn hold_three_i16(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 16, vectors = 3, adds = 0;
+    fn hold_four_i16(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 16, vectors = 4, adds = 0;
+    fn hold_four_more_i16(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
+        bits = 16, vectors = 4, adds = 1;
+
+    fn largest_magnitude(numbers: *const i32, len: usize) -> u32 = ["helium/magnitude.s"];
 
     fn weigh_four_lanes(scores: *mut i32, len: usize, rate: &Rate, peaks: &mut Peaks) = ["helium/weigh.s"],
         lanes = 4, floor = FLOOR.cast_unsigned(), fraction = FRACTION, index = INDEX, half_entry = HALF_ENTRY, &POWERS;

@@ -25,6 +25,7 @@ pub use self::operands::{Channels, Peaks};
 #[cfg(int8 = "plain")]
 use self::plain as tuned;
 use super::exp::Rate;
+use super::input::Input;
 use super::lanes::Lanes;
 use super::multiplier::Multiplier;
 use super::output::Output;
@@ -46,10 +47,14 @@ pub struct Backend {
 
 /// Defines each micro-kernel as a method of [`Backend`].
 macro_rules! forward {
-    ($(fn $name:ident $(<$type:ident>)? ($($argument:ident: $kind:ty),*);)*) => {$(
+    ($(fn $name:ident $(<$($type:ident: $bound:ident),*>)? ($($argument:ident: $kind:ty),*) $(-> $result:ty)?;)*) => {$(
         #[inline(always)]
-        pub(super) fn $name $(<$type: Output>)? (self, $($argument: $kind),*) {
-            if cfg!(one_backend) || self.tuned { tuned::$name($($argument),*) } else { plain::$name($($argument),*) }
+        pub(super) fn $name $(<$($type: $bound),*>)? (self, $($argument: $kind),*) $(-> $result)? {
+            if cfg!(one_backend) || self.tuned {
+                tuned::$name $(::<$($type),*>)? ($($argument),*)
+            } else {
+                plain::$name $(::<$($type),*>)? ($($argument),*)
+            }
         }
     )*};
 }
@@ -75,12 +80,13 @@ impl Backend {
     }
 
     forward! {
-        fn pack(rows: &Matrix<'_, i8>, packed: &mut [i32]);
-        fn dots(rows: &Matrix<'_, i8>, packed: &[i32], matrix: &Matrix<'_, i8>, sums: &mut [i32]);
+        fn pack<I: Input>(rows: &Matrix<'_, I>, packed: &mut [i32]);
+        fn dots<I: Input>(rows: &Matrix<'_, I>, packed: &[i32], matrix: &Matrix<'_, i8>, sums: &mut [i32]);
         fn weigh(lanes: Lanes, scores: &mut [i32], rate: &Rate, peaks: &mut Peaks);
         fn mix(lanes: Lanes, weights: &mut [i32], values: &Matrix<'_, i8>, sums: &mut [i32]);
-        fn round_lanes<O>(sums: &[i32], shares: &[Multiplier; 4], output: &mut MatrixMut<'_, O>);
-        fn round_channels<O>(sums: &[i32], channels: &Channels<'_>, output: &mut MatrixMut<'_, O>);
+        fn round_lanes<O: Output>(sums: &[i32], shares: &[Multiplier; 4], output: &mut MatrixMut<'_, O>);
+        fn magnitude(numbers: &[i32]) -> u32;
+        fn round_channels<I: Input, O: Output>(sums: &[i32], channels: &Channels<'_>, output: &mut MatrixMut<'_, O>);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::operands::{Channels, Peaks};
 use crate::int8::exp::Rate;
+use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
 use crate::int8::multiplier::Multiplier;
 use crate::int8::output::Output;
@@ -11,16 +12,21 @@ pub const NAME: &str = "plain";
 
 /// Prepares one row or four for [`dots`], in at most as many words as they have numbers.
 #[inline(always)]
-pub fn pack(_rows: &Matrix<'_, i8>, _packed: &mut [i32]) {}
+pub fn pack<I: Input>(_rows: &Matrix<'_, I>, _packed: &mut [i32]) {}
 
 /// Sets `sums`, as `[row of matrix][lane]`, to the dot products with one row or four.
 #[inline(never)]
-pub fn dots(rows: &Matrix<'_, i8>, _packed: &[i32], matrix: &Matrix<'_, i8>, sums: &mut [i32]) {
+pub fn dots<I: Input>(
+    rows: &Matrix<'_, I>,
+    _packed: &[i32],
+    matrix: &Matrix<'_, i8>,
+    sums: &mut [i32],
+) {
     let lanes = Lanes::Four.filled_by(rows.rows());
     for (at, sum) in lanes.cut(sums, matrix.rows()).iter_mut().enumerate() {
         let (other, lane) = lanes.split(at);
         let terms = rows.row(lane).iter().zip(matrix.row(other));
-        *sum = terms.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
+        *sum = terms.map(|(&a, &b)| a.into() * i32::from(b)).sum();
     }
 }
 
@@ -65,16 +71,23 @@ pub fn round_lanes<O: Output>(
     round(sums, output, |sum, lane, _| Some(shares.get(lane)?.apply(sum)));
 }
 
+/// A bound such that every number is from `−bound − 1` to `bound`. It is at most twice the largest
+/// magnitude. Back ends may differ in it, since it only chooses between two ways to the same bits.
+#[inline(always)]
+pub fn magnitude(numbers: &[i32]) -> u32 {
+    numbers.iter().fold(0, |bits, number| bits | (number ^ (number >> 31))).cast_unsigned()
+}
+
 /// Sets the one row or four of `output` to `[column][lane]` sums, each by its column's channel.
 #[inline(never)]
-pub fn round_channels<O: Output>(
+pub fn round_channels<I: Input, O: Output>(
     sums: &[i32],
     channels: &Channels<'_>,
     output: &mut MatrixMut<'_, O>,
 ) {
     round(sums, output, |sum, _, col| {
         let bias = channels.bias.map_or(Some(&0), |bias| bias.get(col))?;
-        Some(channels.multipliers.get(col)?.apply(sum.saturating_add(*bias)))
+        Some(channels.multipliers.get(col)?.apply(I::add_bias(sum, *bias)))
     });
 }
 

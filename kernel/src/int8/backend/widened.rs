@@ -10,15 +10,17 @@ mod isa;
 pub use self::isa::NAME;
 use super::operands::Peaks;
 use super::plain;
+pub use super::plain::magnitude;
 use super::product::Product;
 use super::words;
 pub use super::words::{round_channels, round_lanes};
 use crate::Matrix;
 use crate::int8::exp::Rate;
+use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
 
 #[inline(never)]
-pub fn pack(rows: &Matrix<'_, i8>, packed: &mut [i32]) {
+pub fn pack<I: Input>(rows: &Matrix<'_, I>, packed: &mut [i32]) {
     if rows.rows() < 4 {
         return packed.iter_mut().zip(rows.row(0)).for_each(|(to, &from)| *to = from.into());
     }
@@ -28,10 +30,10 @@ pub fn pack(rows: &Matrix<'_, i8>, packed: &mut [i32]) {
         unsafe {
             let third = column.add(2 * step);
             *to = [
-                i32::from(*column),
-                i32::from(*column.add(step)),
-                i32::from(*third),
-                i32::from(*third.add(step)),
+                (*column).into(),
+                (*column.add(step)).into(),
+                (*third).into(),
+                (*third.add(step)).into(),
             ];
         }
         column = column.wrapping_add(1);
@@ -39,7 +41,12 @@ pub fn pack(rows: &Matrix<'_, i8>, packed: &mut [i32]) {
 }
 
 #[inline(always)]
-pub fn dots(rows: &Matrix<'_, i8>, packed: &[i32], matrix: &Matrix<'_, i8>, sums: &mut [i32]) {
+pub fn dots<I: Input>(
+    rows: &Matrix<'_, I>,
+    packed: &[i32],
+    matrix: &Matrix<'_, i8>,
+    sums: &mut [i32],
+) {
     let lanes = Lanes::Four.filled_by(rows.rows());
     match Product::dots(lanes, packed, matrix, sums) {
         Some(product) if product.cols >= isa::narrowest(lanes) => isa::dots(lanes, &product),

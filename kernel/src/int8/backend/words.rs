@@ -5,6 +5,7 @@ use core::slice::from_raw_parts_mut;
 use super::operands::{Channels, Peaks};
 use super::product::lanes_of;
 use crate::MatrixMut;
+use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
 use crate::int8::multiplier::Multiplier;
 use crate::int8::output::Output;
@@ -102,7 +103,7 @@ unsafe fn round_row<O: Output>(
 }
 
 #[inline(always)]
-pub fn round_channels<O: Output>(
+pub fn round_channels<I: Input, O: Output>(
     sums: &[i32],
     channels: &Channels<'_>,
     output: &mut MatrixMut<'_, O>,
@@ -114,15 +115,15 @@ pub fn round_channels<O: Output>(
     // SAFETY: each lane has a row of the output, and a sum and a channel for each of its columns.
     unsafe {
         match lanes {
-            Lanes::Four => round_columns::<4, O>(sums.as_ptr(), channels, to, stride),
-            Lanes::One => round_columns::<1, O>(sums.as_ptr(), channels, to, stride),
+            Lanes::Four => round_columns::<4, I, O>(sums.as_ptr(), channels, to, stride),
+            Lanes::One => round_columns::<1, I, O>(sums.as_ptr(), channels, to, stride),
         }
     }
 }
 
 /// Unpacks each channel once for all of its lanes.
 #[inline(never)]
-unsafe fn round_columns<const LANES: usize, O: Output>(
+unsafe fn round_columns<const LANES: usize, I: Input, O: Output>(
     mut sums: *const i32,
     channels: &Channels<'_>,
     mut column: *mut O,
@@ -134,7 +135,7 @@ unsafe fn round_columns<const LANES: usize, O: Output>(
     for &multiplier in channels.multipliers {
         // SAFETY: the caller has a bias, sums and a column of the output for each multiplier.
         unsafe {
-            let sum = |lane| (*sums.add(lane)).saturating_add(*bias);
+            let sum = |lane| I::add_bias(*sums.add(lane), *bias);
             if let Some(reduction) = multiplier.reduction() {
                 (0..LANES).for_each(|lane| {
                     *column.add(lane * stride) = O::saturate(reduction.apply(sum(lane)))

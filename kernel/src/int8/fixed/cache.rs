@@ -1,5 +1,7 @@
 //! The fixed-size int8 key-value cache.
 
+use core::marker::PhantomData;
+
 use super::sizes::{Keys, call};
 use crate::fixed::{Groups, token};
 use crate::int8::attention::Attention;
@@ -74,7 +76,8 @@ impl<const KV_HEADS: usize, const CAPACITY: usize, const D: usize, const DV: usi
         let (mut cache, mut work) = self.split();
         // The types have ruled out every error.
         let _ = cache.stream_in(
-            [token(query), token(key), token(value)],
+            token(query),
+            [token(key), token(value)],
             one_token,
             options,
             &mut work,
@@ -117,7 +120,10 @@ impl<const KV_HEADS: usize, const CAPACITY: usize, const D: usize, const DV: usi
     fn split(&mut self) -> (View<'_>, Workspace<'_>) {
         let keys = TensorMut::from_heads(&mut self.keys);
         let values = TensorMut::from_heads(&mut self.values);
-        (View { keys, values, cursor: &mut self.cursor }, self.scratch.workspace())
+        (
+            View { keys, values, cursor: &mut self.cursor, queries: PhantomData },
+            self.scratch.workspace(),
+        )
     }
 }
 

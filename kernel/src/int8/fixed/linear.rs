@@ -1,5 +1,7 @@
 //! The fixed-size integer linear layer.
 
+use core::marker::PhantomData;
+
 use crate::int8::backend::{Backend, Channels};
 use crate::int8::lanes::Lanes;
 use crate::int8::limits::MAX_INPUTS;
@@ -31,7 +33,7 @@ impl<'a, const INPUTS: usize, const OUTPUTS: usize> Linear<'a, INPUTS, OUTPUTS> 
     ) -> Self {
         const { assert!(INPUTS <= MAX_INPUTS, "there are more inputs than int8::MAX_INPUTS") };
         let channels = Channels { multipliers, bias: None };
-        Self(View { weights: Matrix::from_rows(weights), channels })
+        Self(View { weights: Matrix::from_rows(weights), channels, input: PhantomData })
     }
 
     /// Adds one number to each sum.

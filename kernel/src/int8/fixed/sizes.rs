@@ -22,5 +22,6 @@ pub const fn call<'a, const HEADS: usize, const KV_HEADS: usize>(
     options: Options,
 ) -> Call<'a> {
     let () = Groups::<HEADS, KV_HEADS>::CHECK;
-    Call { queries, keys, values, mask: None, options, group: HEADS / KV_HEADS, oldest: 0 }
+    let group = HEADS / KV_HEADS;
+    Call { queries, keys, values, mask: None, bias: None, options, group, oldest: 0 }
 }

@@ -1,4 +1,4 @@
-@ Dot products of four rows, `lane_step` apart, in passes of sixteen terms. A pass holds the rows'
+@ Dot products of four rows, `lane_step` bytes apart, in passes of one vector. A pass holds the rows'
 @ terms in q0-q3, and goes down b. The first has the ragged terms, and later ones add to its sums.
 
 a         .req r0
@@ -6,9 +6,9 @@ lane_step .req r1
 terms     .req r2                       @ Those of the passes to come.
 b         .req r3
 col_step  .req r5
-cols      .req r7
+b_at      .req r7
 sums      .req r9
-b_at      .req r11
+cols      .req r11
 sums_at   .req r12
 @ The sums are r4, r6, r8 and r10, since only even registers can take them.
 
@@ -31,43 +31,42 @@ sums_at   .req r12
 
     push    {{r4-r11, lr}}
     vpush   {{d8-d9}}
-    ldm     r0, {{a, terms, b, r4-r7}}  @ Then term_step, col_step, sums and cols.
-    mov     sums, r6
+    ldm     r0, {{a, terms, b, r4, col_step, sums, cols}}
     sub     r10, terms, #1
-    bic     terms, r10, #15
-    and     r10, r10, #15
+    bic     terms, r10, #.Lvector\@ - 1
+    and     r10, r10, #.Lvector\@ - 1
     add     r10, #1
-    vctp.8  r10
+    vctp.{bits} r10
     begin_pass
     vpstttt
-    vldrbt.u8 q0, [a]
-    vldrbt.u8 q1, [r4]
-    vldrbt.u8 q2, [r6]
-    vldrbt.u8 q3, [r8]
-    add     a, r10
+    load_ragged_a q0, [a]
+    load_ragged_a q1, [r4]
+    load_ragged_a q2, [r6]
+    load_ragged_a q3, [r8]
+    add     a, a, r10, lsl #{bits} / 16
     add     b, r10
     dls     lr, cols
 .Lfirst_pass\@:
     vpst
-    vldrbt.u8 q4, [b_at]
-    end_row vmlav.s8
+    vldrbt.s{bits} q4, [b_at]
+    end_row vmlav.s{bits}
     le      lr, .Lfirst_pass\@
     cbz     terms, .Ldone\@
 
 .Lpass\@:
     begin_pass
-    vldrb.u8 q0, [a], #16
-    vldrb.u8 q1, [r4]
-    vldrb.u8 q2, [r6]
-    vldrb.u8 q3, [r8]
-    adds    b, #16
+    load_a  q0, [a], #16
+    load_a  q1, [r4]
+    load_a  q2, [r6]
+    load_a  q3, [r8]
+    adds    b, #.Lvector\@
     dls     lr, cols
 .Lrow\@:
-    vldrb.u8 q4, [b_at]
+    vldrb.s{bits} q4, [b_at]
     ldm     sums_at, {{r4, r6, r8, r10}}
-    end_row vmlava.s8
+    end_row vmlava.s{bits}
     le      lr, .Lrow\@
-    subs    terms, #16
+    subs    terms, #.Lvector\@
     bne     .Lpass\@
 
 .Ldone\@:
@@ -75,4 +74,4 @@ sums_at   .req r12
     pop     {{r4-r11, pc}}
 
 release_registers a, lane_step, terms, b, col_step, cols, sums, b_at, sums_at
-release_macros begin_pass, end_row
+release_macros load_a, load_ragged_a, begin_pass, end_row

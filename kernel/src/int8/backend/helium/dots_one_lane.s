@@ -26,14 +26,14 @@ col_step  .req r5
     push    {{r4-r8, r10, lr}}
     vpush   {{d8-d15}}
     ldm     r0, {{r1-r7}}               @ a, terms, b, term_step, col_step, sums, cols
-    subs    r2, #16 * ({vectors} - 1)
-    vctp.8  r2
+    subs    r2, #.Lvector\@ * ({vectors} - 1)
+    vctp.{bits} r2
   .irp vector, 0, 1, 2, 3
     .if \vector < {vectors} - 1
-      vldrb.u8 q\vector, [r1, #16 * \vector]
+      load_a  q\vector, [r1, #16 * \vector]
     .elseif \vector == {vectors} - 1
       vpst
-      vldrbt.u8 q\vector, [r1, #16 * \vector]
+      load_ragged_a q\vector, [r1, #16 * \vector]
     .endif
   .endr
     mov     sums, r6
@@ -48,15 +48,15 @@ col_step  .req r5
   .endif
   .irp vector, 0, 1, 2, 3
     .if \vector < {vectors} - 1
-      load_rows vldrb.u8, 16*\vector
+      load_rows vldrb.s{bits}, .Lvector\@*\vector
     .elseif \vector == {vectors} - 1
       vpstttt
-      load_rows vldrbt.u8, 16*\vector
+      load_rows vldrbt.s{bits}, .Lvector\@*\vector
     .endif
     .if \vector == 0 && !{adds}
-      multiply_rows vmlav.s8, q0
+      multiply_rows vmlav.s{bits}, q0
     .elseif \vector < {vectors}
-      multiply_rows vmlava.s8, q\vector
+      multiply_rows vmlava.s{bits}, q\vector
     .endif
   .endr
     stm     sums!, {{r4, r6, r8, r10}}
@@ -69,4 +69,4 @@ col_step  .req r5
     pop     {{r4-r8, r10, pc}}
 
 release_registers sums, b_0, b_1, b_2, b_3, col_step
-release_macros load_rows, multiply_rows
+release_macros load_a, load_ragged_a, load_rows, multiply_rows

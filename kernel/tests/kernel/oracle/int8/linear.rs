@@ -1,4 +1,4 @@
-//! The integer linear layer and its multipliers, against exact arithmetic.
+//! The integer linear layer, against exact arithmetic.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -7,57 +7,42 @@ use attnscope_kernel::int8::*;
 use attnscope_kernel::{Matrix, MatrixMut};
 use fastrand::Rng;
 
-use super::{hash, random, scale, size};
+use super::multiplier::{any, exact};
+use super::{Number, hash, scale, size};
 use crate::oracle::Effort;
 
-/// The product, rounded upwards from a half. It has at most 48 bits, so an `f64` holds it exactly.
-fn exact(value: i32, multiplier: Multiplier) -> f64 {
-    libm::floor(f64::from(value) * f64::from(multiplier.to_f32()) + 0.5)
-}
-
-/// A number of any magnitude.
-fn any(rng: &mut Rng) -> i32 {
-    rng.i32(..) >> rng.u8(0..32)
-}
-
-/// Multipliers keep 16 bits of their scale, and round once.
-pub fn multipliers(cases: u64) {
-    const EXACT_UP_TO: f64 = (1 << 29) as f64;
-    let rng = &mut Rng::with_seed(0);
-    for _ in 0..cases {
-        let ((scale, multiplier), value) = (scale(rng, -40..40), any(rng));
-        assert!((f64::from(multiplier.to_f32()) / scale - 1.0).abs() <= 1.0 / 65536.0);
-        let (found, expected) = (f64::from(multiplier.apply(value)), exact(value, multiplier));
-        let beyond =
-            expected.abs() >= EXACT_UP_TO && found * expected.signum() >= EXACT_UP_TO - 1.0;
-        assert!(found == expected || beyond, "{value} times {multiplier:?} gave {found}");
-    }
-}
-
 /// Returns a hash of the outputs.
-pub fn linear(effort: Effort) -> u32 {
+pub fn linear<I: Number>(effort: Effort) -> u32 {
     (0..effort.cases)
-        .fold(0, |digest, seed| layer::<i16>(seed, effort, layer::<i8>(seed, effort, digest)))
+        .fold(0, |digest, seed| layer::<I, i16>(seed, effort, layer::<I, i8>(seed, effort, digest)))
 }
 
-fn layer<O: Output + From<i8> + Into<i32>>(seed: u64, effort: Effort, digest: u32) -> u32 {
+fn layer<I: Number, O: Output + From<i8> + Into<i32>>(
+    seed: u64,
+    effort: Effort,
+    digest: u32,
+) -> u32 {
     let rng = &mut Rng::with_seed(seed);
     let (rows, inputs, outputs) =
         (size(rng, 9), size(rng, 4 * effort.width), size(rng, effort.rows));
     // Input rows may overlap, as those of a convolution do.
     let (step, stride) = (size(rng, inputs + 2), inputs + size(rng, 3) - 1);
-    let (input, weights) = (random(rng, rows * step + inputs), random(rng, outputs * stride));
+    let (input, weights) =
+        (I::random(rng, rows * step + inputs), i8::random(rng, outputs * stride));
     let input = Matrix::strided(&input, rows, inputs, step).unwrap();
     let weights = Matrix::strided(&weights, outputs, inputs, stride).unwrap();
     // Stored multipliers may hold any bits at all.
-    let (wild, usual) = (rng.u8(0..4) == 0, 8 * size_of::<O>() as i32 - 24);
+    let (wild, usual) = (rng.u8(0..4) == 0, 8 * size_of::<O>() as i32 - 24 - I::EXTRA_BITS);
     let multiplier = |_| match wild {
         true => Multiplier::from_bits(rng.u32(..) & !(rng.u32(0..2) * 0x60)),
         false => scale(rng, usual..usual + 12).1,
     };
     let multipliers: Vec<_> = (0..outputs).map(multiplier).collect();
-    let bias: Option<Vec<_>> = rng.bool().then(|| (0..outputs).map(|_| any(rng)).collect());
-    let layer = Linear::new(weights, &multipliers).unwrap();
+    // A single large bias sends a layer of 16-bit inputs the long way, so half have none.
+    let smaller = if I::EXTRA_BITS > 0 && rng.bool() { 4 } else { 0 };
+    let bias: Option<Vec<_>> =
+        rng.bool().then(|| (0..outputs).map(|_| any(rng) >> smaller).collect());
+    let layer = Linear::new(weights, &multipliers).unwrap().for_input::<I>();
     let layer = bias.as_ref().map_or(layer, |bias| layer.with_bias(bias).unwrap());
 
     let most = f64::from(1 << (8 * size_of::<O>() - 1));
@@ -66,9 +51,14 @@ fn layer<O: Output + From<i8> + Into<i32>>(seed: u64, effort: Effort, digest: u3
         let (row, col) = (at / (outputs + 1), at % (outputs + 1));
         let Some(&multiplier) = multipliers.get(col) else { return 77 };
         let terms = input.row(row).iter().zip(weights.row(col));
-        let sum: i32 = terms.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
-        let sum = sum.saturating_add(bias.as_ref().map_or(0, |bias| bias[col]));
-        let product = if wild { multiplier.apply(sum).into() } else { exact(sum, multiplier) };
+        let sum: i64 = terms.map(|(&a, &b)| i64::from(a.into() * i32::from(b))).sum();
+        let sum = sum + bias.as_ref().map_or(0, |bias| i64::from(bias[col]));
+        // With 8-bit inputs, adding the bias saturates.
+        let sum = if I::EXTRA_BITS > 0 { sum } else { sum.clamp(i32::MIN.into(), i32::MAX.into()) };
+        let product = match i32::try_from(sum) {
+            Ok(sum) if wild => multiplier.apply(sum).into(),
+            _ => exact(sum, multiplier),
+        };
         product.clamp(-most, most - 1.0) as i32
     };
     let expected: Vec<i32> = (0..rows * (outputs + 1)).map(expected).collect();

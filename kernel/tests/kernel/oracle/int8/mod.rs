@@ -2,25 +2,83 @@
 //! its bits.
 
 mod attention;
+mod extremes;
 mod linear;
+mod multiplier;
 
 use alloc::vec::Vec;
 
 pub use attention::{attention, faintest_keys, ring};
-use attnscope_kernel::int8::Multiplier;
+use attnscope_kernel::Tensor;
+use attnscope_kernel::int8::{Attention, Input, Multiplier};
+pub use extremes::{largest_scores, largest_sums};
 use fastrand::Rng;
-pub use linear::{linear, multipliers};
+pub use linear::linear;
+pub use multiplier::multipliers;
 
 use super::Effort;
 
-/// What [`digest`] gives on every processor. It changes only if the arithmetic does.
-pub const DIGEST: u32 = 1_252_409_446;
+/// A type of input, and what the checks need of it.
+pub trait Number: Input + From<i8> + Into<i32> {
+    /// What [`digest`] gives on every processor. It changes only if the arithmetic does.
+    const DIGEST: u32;
+    /// The bits that it has beyond 8.
+    const EXTRA_BITS: i32 = 8 * (size_of::<Self>() as i32 - 1);
+
+    /// `len` numbers: over the whole range, small, only the two extremes, or all the lowest.
+    fn random(rng: &mut Rng, len: usize) -> Vec<Self>;
+
+    /// Adds a bias, if such queries can have one.
+    fn biased<'a>(
+        attention: Attention<'a, Self>,
+        _bias: Tensor<'a, i16>,
+        _unit: Multiplier,
+    ) -> Attention<'a, Self> {
+        attention
+    }
+}
+
+macro_rules! random {
+    ($type:ident) => {
+        fn random(rng: &mut Rng, len: usize) -> Vec<Self> {
+            let kind = rng.u8(0..8);
+            let number = |_| match kind {
+                0 => Self::MIN,
+                1 if rng.bool() => Self::MIN,
+                1 => Self::MAX,
+                2 => rng.$type(-9..10),
+                _ => rng.$type(..),
+            };
+            (0..len).map(number).collect()
+        }
+    };
+}
+
+impl Number for i8 {
+    const DIGEST: u32 = 1_252_409_446;
+
+    random!(i8);
+}
+
+impl Number for i16 {
+    const DIGEST: u32 = 594_335_749;
+
+    random!(i16);
+
+    fn biased<'a>(
+        attention: Attention<'a, Self>,
+        bias: Tensor<'a, i16>,
+        unit: Multiplier,
+    ) -> Attention<'a, Self> {
+        attention.with_bias(bias, unit).unwrap()
+    }
+}
 
 /// A hash of the outputs of some fixed cases, each of which has been checked too.
-pub fn digest() -> u32 {
+pub fn digest<I: Number>() -> u32 {
     let (small, long) =
         (Effort { cases: 30, rows: 9, width: 20 }, Effort { cases: 20, rows: 500, width: 5 });
-    hash(0, [attention(small), attention(long), linear(small)].map(u32::cast_signed))
+    hash(0, [attention::<I>(small), attention::<I>(long), linear::<I>(small)].map(u32::cast_signed))
 }
 
 fn hash(start: u32, numbers: impl IntoIterator<Item = i32>) -> u32 {
@@ -30,19 +88,6 @@ fn hash(start: u32, numbers: impl IntoIterator<Item = i32>) -> u32 {
 /// A size from 1 to `most`. Seeds give the same sizes whatever the width of `usize`.
 fn size(rng: &mut Rng, most: usize) -> usize {
     rng.u32(1..=most as u32) as usize
-}
-
-/// `len` numbers: over the whole range, small, only the two extremes, or all the lowest.
-fn random(rng: &mut Rng, len: usize) -> Vec<i8> {
-    let kind = rng.u8(0..8);
-    let number = |_| match kind {
-        0 => i8::MIN,
-        1 if rng.bool() => i8::MIN,
-        1 => i8::MAX,
-        2 => rng.i8(-9..10),
-        _ => rng.i8(..),
-    };
-    (0..len).map(number).collect()
 }
 
 /// A scale between two powers of two, and its multiplier.
