@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use attnscope_convert::network::{LoadedNetwork, Windows, check_finite};
-use attnscope_model::int8::Step;
+use attnscope_model::int8::Scale;
 
 use crate::recorder::{Keep, Recorder};
 use crate::text::counted;
@@ -52,8 +52,8 @@ pub fn trace(loaded: &LoadedNetwork, windows: &Windows, index: usize) -> Result<
         let operands = [operand(Stage::Query)?, operand(Stage::Key)?, operand(Stage::Value)?];
         let rules = Rules::from(network.model().attention_rules(site));
         let floats = Projections::new(operands, None, rules, Compute::default())?;
-        match network.attention_steps(layer) {
-            Some(steps) => floats.in_integers(Some(steps.map(Step::get))),
+        match network.attention_scales(layer) {
+            Some(scales) => floats.in_integers(Some(scales.map(Scale::get))),
             None => Ok(floats.owned_by_network(Arc::clone(loaded.bytes()), site)),
         }
     };

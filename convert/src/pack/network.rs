@@ -57,7 +57,7 @@ pub fn pack_network(
 
 /// Writes a network that runs wholly in integers. The same input always gives the same bytes.
 ///
-/// `windows` lie one after another, and calibrate the step of every stage. They should be like those
+/// `windows` lie one after another, and calibrate the scale of every stage. They should be like those
 /// that it will meet, since what lies far outside their range saturates.
 ///
 /// # Errors

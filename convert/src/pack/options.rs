@@ -59,6 +59,6 @@ pub enum Precision {
     F16,
     /// Exact, in four bytes each.
     F32,
-    /// In one byte each, for a pass that runs wholly in integers. Its steps are calibrated on samples.
+    /// In one byte each, for a pass that runs wholly in integers. Its scales are calibrated on samples.
     Int8,
 }

@@ -126,16 +126,16 @@ fn the_way_without_floats_gives_the_same_integers() {
     let design = design(0);
     let image = in_integers(&design, &windows(&design, 16, 100)).unwrap();
     let (network, window) = (Network::parse_trusted(&image).unwrap(), windows(&design, 1, 101));
-    let step = |at: usize| network.input_step(at % design.channels).unwrap();
-    let steps = Vec::from_iter(window.iter().enumerate().map(|(at, &x)| step(at).to_integer(x)));
+    let scale = |at: usize| network.input_scale(at % design.channels).unwrap();
+    let units = Vec::from_iter(window.iter().enumerate().map(|(at, &x)| scale(at).to_integer(x)));
     let (mut output, mut buffer) = (vec![0; design.output_len()], vec![-1; network.board_words()]);
-    network.run_steps(&steps, &mut output, &mut buffer, &mut ()).unwrap();
-    let floats = output.iter().map(|&x| f32::from(x) * network.output_step().unwrap().get());
+    network.run_i16(&units, &mut output, &mut buffer, &mut ()).unwrap();
+    let floats = output.iter().map(|&x| f32::from(x) * network.output_scale().unwrap().get());
     assert_eq!(Ok(floats.collect()), run(&image, &window, &mut Recorder::default()));
-    assert_eq!(network.input_step(design.channels), None);
+    assert_eq!(network.input_scale(design.channels), None);
 
     let (found, needed) = (buffer.len() - 1, buffer.len());
-    let cramped = network.run_steps(&steps, &mut output, &mut buffer[1..], &mut ());
+    let cramped = network.run_i16(&units, &mut output, &mut buffer[1..], &mut ());
     assert_eq!(cramped, Err(Error::Arena { found, needed }));
 }
 

@@ -21,32 +21,32 @@ impl Vectors {
     }
 }
 
-/// Vectors at half their size, each in 16-bit steps up to its own largest value. Unlike f16, that
+/// Vectors at half their size, each in 16 bits at a scale that fits its largest value. Unlike f16, that
 /// holds the huge values in some models' last layers.
 #[derive(Clone, Debug)]
 pub(crate) struct Rounded {
     width: usize,
-    steps: Vec<f32>,
+    scales: Vec<f32>,
     counts: Vec<i16>,
 }
 
 impl Rounded {
     pub fn with_capacity(width: usize, tokens: usize) -> Self {
-        Rounded { width, steps: Vec::new(), counts: Vec::with_capacity(tokens * width) }
+        Rounded { width, scales: Vec::new(), counts: Vec::with_capacity(tokens * width) }
     }
 
     pub fn extend(&mut self, values: &[f32]) {
         for vector in values.chunks(self.width) {
             let largest = vector.iter().fold(f32::MIN_POSITIVE, |most, x| most.max(x.abs()));
-            let step = largest / f32::from(i16::MAX);
-            self.steps.push(step);
-            self.counts.extend(vector.iter().map(|x| (x / step).round() as i16));
+            let scale = largest / f32::from(i16::MAX);
+            self.scales.push(scale);
+            self.counts.extend(vector.iter().map(|x| (x / scale).round() as i16));
         }
     }
 
     pub fn row(&self, token: usize) -> Option<Vec<f32>> {
-        let (step, counts) = (self.steps.get(token)?, self.counts.chunks(self.width).nth(token)?);
-        Some(counts.iter().map(|&count| f32::from(count) * step).collect())
+        let (scale, counts) = (self.scales.get(token)?, self.counts.chunks(self.width).nth(token)?);
+        Some(counts.iter().map(|&count| f32::from(count) * scale).collect())
     }
 }
 

@@ -65,13 +65,13 @@ impl Integers {
             attention = attention.with_mask(mask.view()?)?;
         }
         let scratch = vec![0; int8::scratch_len(k.shape.cols, v.shape.cols)];
-        Ok(Call { attention, scratch, output_step: f64::from(v_scale) / 256.0 })
+        Ok(Call { attention, scratch, output_scale: f64::from(v_scale) / 256.0 })
     }
 }
 
 fn fitting_scale(operand: &Operand) -> f32 {
     let largest = operand.values().iter().fold(0.0, |most: f32, x| most.max(x.abs()));
-    // Rounded down, so that 127 steps of it are finite.
+    // Rounded down, so that 127 times it is finite.
     (largest / 127.0).next_down().max(f32::MIN_POSITIVE)
 }
 
@@ -79,7 +79,7 @@ fn fitting_scale(operand: &Operand) -> f32 {
 pub(super) struct Call<'a> {
     attention: int8::Attention<'a>,
     scratch: Vec<i32>,
-    output_step: f64,
+    output_scale: f64,
 }
 
 impl Call<'_> {
@@ -88,14 +88,14 @@ impl Call<'_> {
         let shape = self.attention.output_shape();
         let mut output = vec![0_i16; shape.elements()?];
         self.attention.run(TensorMut::new(&mut output, shape)?, &mut self.scratch)?;
-        Ok((shape, output.iter().map(|&x| (f64::from(x) * self.output_step) as f32).collect()))
+        Ok((shape, output.iter().map(|&x| (f64::from(x) * self.output_scale) as f32).collect()))
     }
 
     /// Fills `row` with one query's weights.
     pub fn weights(&mut self, head: usize, query: usize, row: &mut [f32]) -> Result<()> {
-        let mut steps = vec![0; row.len()];
-        self.attention.weights(head, query, &mut steps, &mut self.scratch)?;
-        row.iter_mut().zip(steps).for_each(|(to, x)| *to = x as f32 / WEIGHT_ONE as f32);
+        let mut integers = vec![0; row.len()];
+        self.attention.weights(head, query, &mut integers, &mut self.scratch)?;
+        row.iter_mut().zip(integers).for_each(|(to, x)| *to = x as f32 / WEIGHT_ONE as f32);
         Ok(())
     }
 }

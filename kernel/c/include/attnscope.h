@@ -1025,7 +1025,7 @@ attnscope_status attnscope_network_run_int8(const void *image,
 
 /**
  * Like `attnscope_network_run_int8`, for a program with no floats at all. The input and the output
- * have the scales that `attnscope_network_steps` gives, so the largest output is the class.
+ * have the scales that `attnscope_network_scales` gives, so the largest output is the class.
  */
 attnscope_status attnscope_network_run_i16(const void *image,
                                            size_t image_size,
@@ -1040,11 +1040,11 @@ attnscope_status attnscope_network_run_i16(const void *image,
  * For a network of `--store int8`, writes the scale of each input channel, and that of the outputs.
  * An integer stands for itself times its scale.
  */
-attnscope_status attnscope_network_steps(const void *image,
-                                         size_t image_size,
-                                         float *input_scales,
-                                         size_t input_scales_size,
-                                         float *output_scale);
+attnscope_status attnscope_network_scales(const void *image,
+                                          size_t image_size,
+                                          float *input_scales,
+                                          size_t input_scales_size,
+                                          float *output_scale);
 
 /**
  * Sets `*multiplier` to the one nearest to `scale`, which must be finite and not negative.

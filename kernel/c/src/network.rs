@@ -115,7 +115,7 @@ pub unsafe extern "C" fn attnscope_network_run_int8(
 }
 
 /// Like `attnscope_network_run_int8`, for a program with no floats at all. The input and the output
-/// have the scales that `attnscope_network_steps` gives, so the largest output is the class.
+/// have the scales that `attnscope_network_scales` gives, so the largest output is the class.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn attnscope_network_run_i16(
     image: *const c_void,
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn attnscope_network_run_i16(
             (output, output_size),
             (work, work_size)
         ),
-        |buffers| buffers.run(|network, input, output, work| network.run_steps(
+        |buffers| buffers.run(|network, input, output, work| network.run_i16(
             input,
             output,
             work,
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn attnscope_network_run_i16(
 /// For a network of `--store int8`, writes the scale of each input channel, and that of the outputs.
 /// An integer stands for itself times its scale.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn attnscope_network_steps(
+pub unsafe extern "C" fn attnscope_network_scales(
     image: *const c_void,
     image_size: usize,
     input_scales: *mut f32,
@@ -160,11 +160,11 @@ pub unsafe extern "C" fn attnscope_network_steps(
         check_holds::<f32>(input_scales_size, channels)?;
         let input_scales = call.write(input_scales, channels)?;
         // If the last channel has a scale, they all have.
-        let last = channels.checked_sub(1).and_then(|last| network.input_step(last));
-        let scale = last.and(network.output_step()).ok_or(Failure(ATTNSCOPE_ERROR_IMAGE))?;
+        let last = channels.checked_sub(1).and_then(|last| network.input_scale(last));
+        let scale = last.and(network.output_scale()).ok_or(Failure(ATTNSCOPE_ERROR_IMAGE))?;
         call.answer(output_scale, scale.get())?;
         for (channel, to) in input_scales.iter_mut().enumerate() {
-            *to = network.input_step(channel).map_or(0.0, |scale| scale.get());
+            *to = network.input_scale(channel).map_or(0.0, |scale| scale.get());
         }
         Ok(())
     })

@@ -47,7 +47,7 @@ static void test_floats(void) {
   FAILS(TOO_SMALL, attnscope_network_run_f32(floats.words, floats.size, known.x[0], sizeof *known.x, y, sizeof y - 1, work, sizeof work));
   FAILS(TOO_SMALL, attnscope_network_run_f32(floats.words, floats.size, known.x[0], sizeof *known.x, y, sizeof y, work, 400));
   FAILS(OVERLAP, attnscope_network_run_f32(floats.words, floats.size, work, sizeof *known.x, y, sizeof y, work, sizeof work));
-  FAILS(DTYPE, attnscope_network_steps(floats.words, floats.size, work, sizeof work, y));
+  FAILS(DTYPE, attnscope_network_scales(floats.words, floats.size, work, sizeof work, y));
 
   static file changed;
   memcpy((char *)changed.words + 2, floats.words, floats.size);
@@ -75,12 +75,12 @@ static void test_integers(void) {
 
   int16_t x16[INPUTS], y16[MOST_OUTPUTS];
   static int32_t room[sizeof work / sizeof *work];
-  OK(attnscope_network_steps(integers.words, integers.size, scales, sizeof scales, &scale));
+  OK(attnscope_network_scales(integers.words, integers.size, scales, sizeof scales, &scale));
   for (int i = 0; i < INPUTS; i++) x16[i] = (int16_t)lroundf(x[i] / scales[i % CHANNELS]);
   OK(attnscope_network_run_i16(integers.words, integers.size, x16, sizeof x16, y16, sizeof y16, room, info.work_size));
   for (int i = 0; i < MOST_OUTPUTS; i++) CHECK(fabsf((float)y16[i] * scale - wanted[i]) < scale / 2);
 
-  FAILS(TOO_SMALL, attnscope_network_steps(integers.words, integers.size, scales, sizeof scales - 1, &scale));
+  FAILS(TOO_SMALL, attnscope_network_scales(integers.words, integers.size, scales, sizeof scales - 1, &scale));
   FAILS(DTYPE, attnscope_network_run_f32(integers.words, integers.size, x, sizeof x, y, sizeof y, work, sizeof work));
   FAILS(DTYPE, attnscope_network_run_i16(floats.words, floats.size, x16, sizeof x16, y16, sizeof y16, room, sizeof room));
   x[5] = NAN;

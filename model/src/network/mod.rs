@@ -29,7 +29,7 @@ use self::image::NetworkImage;
 pub use self::modules::{BlockModules, Module, Modules};
 use self::pass::integers::{self, Frames};
 use crate::image::ImageError;
-use crate::ops::int8::Step;
+use crate::ops::int8::Scale;
 use crate::text::pass::integers::Audience;
 use crate::text::plan::integers::Layout;
 use crate::text::weights::parameter::Parameters;
@@ -224,28 +224,28 @@ impl<'a> Network<'a> {
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
         let ends = (Frames::Floats(window), output.len());
-        let (results, step) =
+        let (results, scale) =
             integers::run(model, self.design(), ends, buffer, self.audience(observer))?;
-        output.iter_mut().zip(results).for_each(|(to, &result)| *to = step.to_float(result));
+        output.iter_mut().zip(results).for_each(|(to, &result)| *to = scale.to_float(result));
         Ok(())
     }
 
     /// Like [`run_integers`](Self::run_integers), for a program with no floats at all. Each channel
-    /// of the window counts in its [`input_step`](Self::input_step), and every output in the
-    /// [`output_step`](Self::output_step), so the largest integer is the class.
+    /// of the window is at its [`input_scale`](Self::input_scale), and every output at the
+    /// [`output_scale`](Self::output_scale), so the largest integer is the class.
     ///
     /// # Errors
     ///
     /// As for `run`, or if the weights are floats.
     #[inline(always)]
-    pub fn run_steps(
+    pub fn run_i16(
         &self,
         window: &[i16],
         output: &mut [i16],
         buffer: &mut [i32],
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        let (model, ends) = (self.integer_model(), (Frames::Steps(window), output.len()));
+        let (model, ends) = (self.integer_model(), (Frames::Integers(window), output.len()));
         let buffer = bytemuck::try_cast_slice_mut(buffer).unwrap_or_default();
         let (results, _) =
             integers::run(&model, self.design(), ends, buffer, self.audience(observer))?;
@@ -254,21 +254,21 @@ impl<'a> Network<'a> {
     }
 
     /// What one unit of a channel stands for, if the network has integers and that channel.
-    pub fn input_step(&self, channel: usize) -> Option<Step> {
-        self.image.directory.integers(Slot::Stem).ok()?.input_step(channel)
+    pub fn input_scale(&self, channel: usize) -> Option<Scale> {
+        self.image.directory.integers(Slot::Stem).ok()?.input_scale(channel)
     }
 
     /// What one unit of an output stands for, if the network has integers.
-    pub fn output_step(&self) -> Option<Step> {
-        Some(self.image.directory.integers(Slot::Unembedding).ok()?.step)
+    pub fn output_scale(&self) -> Option<Scale> {
+        Some(self.image.directory.integers(Slot::Unembedding).ok()?.scale)
     }
 
     /// The steps of a layer's 8-bit queries, keys and values, if the network has integers and that
     /// layer. With them, the kernel computes its weights again from the observed stages.
-    pub fn attention_steps(&self, layer: usize) -> Option<[Step; 3]> {
+    pub fn attention_scales(&self, layer: usize) -> Option<[Scale; 3]> {
         let site = (layer < self.design().layers).then(|| self.design().kind().layer(layer))?;
-        let step = |part| Some(self.image.directory.integers(Slot::Block(site, part)).ok()?.step);
-        Some([step(Part::Query)?, step(Part::Key)?, step(Part::Value)?])
+        let scale = |part| Some(self.image.directory.integers(Slot::Block(site, part)).ok()?.scale);
+        Some([scale(Part::Query)?, scale(Part::Key)?, scale(Part::Value)?])
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! The integer primitives against f64, within the bounds that their documentation states.
 
 use attnscope_model::Norm;
-use attnscope_model::int8::{Curve, Normaliser, Softmax, Step, add, multiply, narrow, rotate};
+use attnscope_model::int8::{Curve, Normaliser, Scale, Softmax, add, multiply, narrow, rotate};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -22,11 +22,11 @@ fn error(found: i16, exact: f64) -> f64 {
 
 #[test]
 fn every_integer_becomes_a_float_exactly_and_comes_back() {
-    for step in [0.0, 1e-30, 3.1e-5, 0.37, 1.0, 255.0, 1e30, f32::NAN].map(Step::at_least) {
+    for scale in [0.0, 1e-30, 3.1e-5, 0.37, 1.0, 255.0, 1e30, f32::NAN].map(Scale::at_least) {
         for value in i16::MIN..=i16::MAX {
-            let float = step.to_float(value);
-            assert_eq!(f64::from(float), f64::from(value) * f64::from(step.get()));
-            assert_eq!(step.to_integer(float), value.max(-i16::MAX));
+            let float = scale.to_float(value);
+            assert_eq!(f64::from(float), f64::from(value) * f64::from(scale.get()));
+            assert_eq!(scale.to_integer(float), value.max(-i16::MAX));
         }
     }
 }
@@ -34,7 +34,7 @@ fn every_integer_becomes_a_float_exactly_and_comes_back() {
 #[test]
 fn halves_round_away_from_zero_and_what_is_too_large_saturates() {
     let floats = [1.5, -1.5, 1.499_999_9, -0.0, 1e-45, 98_302.0, f32::NEG_INFINITY, f32::NAN];
-    let integers = floats.map(|value| Step::at_least(3.0).to_integer(value));
+    let integers = floats.map(|value| Scale::at_least(3.0).to_integer(value));
     assert_eq!(integers, [1, -1, 0, 0, 0, 32767, -32767, 32767]);
 }
 
@@ -45,11 +45,11 @@ fn a_curve_follows_gelu_and_silu_at_every_input() {
         [(&gelu, 0.8), (&|x| x / (1.0 + (-x).exp()), 0.5), (&|x| x.max(0.0), 0.0)];
     for ((function, bend), reach) in functions.iter().flat_map(|f| [(f, 2.0), (f, 16.0), (f, 99.0)])
     {
-        let [input, output] = [32768.0, 30000.0].map(|steps| Step::at_least(reach / steps));
+        let [input, output] = [32768.0, 30000.0].map(|units| Scale::at_least(reach / units));
         let table = Curve::tabulate(|x| function(x.into()) as f32, input, output);
         let mut results = Vec::from_iter(i16::MIN..=i16::MAX);
         Curve::new(&table).apply(&mut results);
-        let [input, output] = [input, output].map(|step| f64::from(step.get()));
+        let [input, output] = [input, output].map(|scale| f64::from(scale.get()));
         let bound = 1.0 + (256.0 * input).powi(2) / 8.0 * bend / output;
         for (x, y) in (i16::MIN..=i16::MAX).zip(results) {
             assert!(error(y, function(f64::from(x) * input) / output) < bound, "{x} gives {y}");
@@ -68,9 +68,9 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn a_float_becomes_the_nearest_integer(step in 1e-9_f32..1e9, steps in -4e4_f32..4e4) {
-        let (value, rounded) = (steps * step, Step::at_least(step));
-        prop_assert!((step..step * 1.008).contains(&rounded.get()));
+    fn a_float_becomes_the_nearest_integer(scale in 1e-9_f32..1e9, units in -4e4_f32..4e4) {
+        let (value, rounded) = (units * scale, Scale::at_least(scale));
+        prop_assert!((scale..scale * 1.008).contains(&rounded.get()));
         let exact = (f64::from(value) / f64::from(rounded.get())).round().clamp(-32767.0, 32767.0);
         prop_assert_eq!(f64::from(rounded.to_integer(value)), exact);
     }
@@ -108,7 +108,7 @@ proptest! {
     }
 
     #[test]
-    fn narrowing_is_within_half_a_step(from in values(24), ranges in values(16)) {
+    fn narrowing_is_within_half_a_unit(from in values(24), ranges in values(16)) {
         let (ranges, mut to) = (ranges.as_chunks::<2>().0, [0; 24]);
         narrow(&from, ranges, &mut to);
         for ((&x, to), &[centre, gain]) in from.iter().zip(to).zip(ranges.iter().cycle()) {
@@ -133,10 +133,10 @@ proptest! {
 
     #[test]
     fn every_probability_is_within_its_bound(logits in values(1..2000), power in -20.0..12.0_f32) {
-        let step = Step::at_least(power.exp2());
-        let softmax = Softmax::new(&logits, step);
+        let scale = Scale::at_least(power.exp2());
+        let softmax = Softmax::new(&logits, scale);
         let largest = f64::from(*logits.iter().max().unwrap());
-        let raise = |logit: i16| ((f64::from(logit) - largest) * f64::from(step.get())).exp();
+        let raise = |logit: i16| ((f64::from(logit) - largest) * f64::from(scale.get())).exp();
         let sum: f64 = logits.iter().map(|&logit| raise(logit)).sum();
         for &logit in &logits {
             let (exact, found) = (raise(logit) / sum, f64::from(softmax.probability(logit)));

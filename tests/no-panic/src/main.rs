@@ -80,14 +80,14 @@ fn integers<I: int8::Input, O: int8::Output>() {
 
 /// The one call of generated source, the other ways to run a network, and the public steps of a block.
 fn networks() {
-    use attnscope_model::{Activation, Network, int8 as steps, network, primitives};
+    use attnscope_model::{Activation, Network, int8 as ops, network, primitives};
     keep!(fn: network::run_floats, network::run_integers, network::words_here);
-    keep!(Network: parse_trusted, words, run, run_floats, run_integers, run_steps, input_step, output_step);
+    keep!(Network: parse_trusted, words, run, run_floats, run_integers, run_i16, input_scale, output_scale);
     keep!(fn: primitives::layer_norm, primitives::rms_norm, primitives::rope);
     keep!(Activation: apply, apply_on);
-    keep!(fn: steps::add, steps::multiply, steps::narrow, steps::rotate);
-    keep!(fn: steps::Normaliser::apply, steps::Curve::apply, steps::Softmax::new, steps::Softmax::probability);
-    keep!(fn: steps::Step::at_least, steps::Step::to_float, steps::Step::to_integer);
+    keep!(fn: ops::add, ops::multiply, ops::narrow, ops::rotate);
+    keep!(fn: ops::Normaliser::apply, ops::Curve::apply, ops::Softmax::new, ops::Softmax::probability);
+    keep!(fn: ops::Scale::at_least, ops::Scale::to_float, ops::Scale::to_integer);
     // A network calls its observer through a pointer, so the one that does nothing is kept too.
     core::hint::black_box(&mut () as &mut dyn attnscope_model::Observer);
 }

@@ -88,7 +88,7 @@ fn int8_files_run_through_the_integer_kernel() {
     let (output, weights) = results(&int8_file(&[]), &[]);
     assert_close(&json!(weights), &json!(exact), 2e-3, "weights");
     assert!((output - (5.0 * exact[0] - 64.0 * exact[1] + 63.5 * exact[2])).abs() < 0.1);
-    assert_eq!((output * 512.0).fract(), 0.0, "{output} is not in steps of v_scale / 256");
+    assert_eq!((output * 512.0).fract(), 0.0, "{output} is not a multiple of v_scale / 256");
 
     let scratch = Scratch::new();
     let exported =

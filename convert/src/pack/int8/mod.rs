@@ -1,12 +1,12 @@
-//! Rounds a model to integers. It first runs in floats on some samples, which calibrates the step
+//! Rounds a model to integers. It first runs in floats on some samples, which calibrates the scale
 //! of each stage.
 
 mod calibration;
 mod extent;
 mod round;
+mod scales;
 mod slots;
 mod source;
-mod steps;
 mod texts;
 
 use attnscope_kernel::Matrix;
@@ -26,8 +26,8 @@ use crate::image::writer::Tensors;
 /// A text model's tensors, calibrated on the ids of some texts.
 pub(super) fn of_text(model: Model<'_>, texts: &[Vec<u32>]) -> Result<Tensors, PackError> {
     let (config, model) = (model.config(), model.with_backend(BACKEND));
-    if let Some(step) = internal::beyond_integers(config) {
-        return Err(PackError::NotInIntegers(step));
+    if let Some(lack) = internal::beyond_integers(config) {
+        return Err(PackError::NotInIntegers(lack));
     }
     let slots = Slot::all(config).filter(|&slot| internal::parameter(&model, slot).is_ok());
     let slots = slots.filter_map(|slot| Some((slot, slot.shape(config)?))).collect();

@@ -1,6 +1,6 @@
 //! Rounds one linear layer or norm to integers.
 
-use attnscope_model::int8::Step;
+use attnscope_model::int8::Scale;
 
 use super::extent::Extent;
 
@@ -15,23 +15,23 @@ fn margin(samples: usize) -> f64 {
     1.0 + 8.0 / samples.max(ENOUGH) as f64
 }
 
-/// The step of a 16-bit stage whose values reached `peak`.
-pub(super) fn wide_step(peak: f64) -> Step {
-    step_of(HEADROOM * peak / f64::from(i16::MAX))
+/// The scale of a 16-bit stage whose values reached `peak`.
+pub(super) fn wide_scale(peak: f64) -> Scale {
+    scale_of(HEADROOM * peak / f64::from(i16::MAX))
 }
 
-/// The step of 8-bit queries, keys or values that reached `peak` in some `samples`.
-pub(super) fn byte_step(peak: f64, samples: usize) -> Step {
-    step_of(margin(samples) * peak / f64::from(i8::MAX))
+/// The scale of 8-bit queries, keys or values that reached `peak` in some `samples`.
+pub(super) fn byte_scale(peak: f64, samples: usize) -> Scale {
+    scale_of(margin(samples) * peak / f64::from(i8::MAX))
 }
 
-/// A stage that was all zeros takes a step that suits ordinary values.
-fn step_of(size: f64) -> Step {
-    Step::at_least(if size > 0.0 { size as f32 } else { 1.0 / 4096.0 })
+/// A stage that was all zeros takes a scale that suits ordinary values.
+fn scale_of(size: f64) -> Scale {
+    Scale::at_least(if size > 0.0 { size as f32 } else { 1.0 / 4096.0 })
 }
 
-pub(super) fn size(step: Step) -> f64 {
-    step.get().into()
+pub(super) fn size(scale: Scale) -> f64 {
+    scale.get().into()
 }
 
 /// How the channels of a layer's input share 8 bits.
@@ -58,16 +58,16 @@ pub(super) struct Narrowing {
 struct Input {
     /// What an 8-bit 0 stands for.
     centre: f64,
-    step: f64,
+    scale: f64,
     mean: f64,
 }
 
 impl Narrowing {
-    /// `extent` is that of some `samples`, and `step` gives the 16-bit step of each channel.
+    /// `extent` is that of some `samples`, and `scale` gives the 16-bit scale of each channel.
     pub fn new(
         extent: &Extent,
         samples: usize,
-        step: impl Fn(usize) -> Step,
+        scale: impl Fn(usize) -> Scale,
         sharing: Sharing,
     ) -> Self {
         let widest = extent.channels.iter().map(|channel| channel.reach()).fold(0.0, f64::max);
@@ -85,13 +85,13 @@ impl Narrowing {
                     (channel.middle(), (channel.reach().max(widest / 16.0) * widest).sqrt())
                 }
             };
-            let wide = size(step(at));
+            let wide = size(scale(at));
             let reach = if reach > 0.0 { margin * reach / wide } else { i16::MAX.into() };
             let [centre, gain] =
                 [(middle / wide).round() as i16, ((127.0 * 32768.0 / reach) as i16).max(1)];
             ranges.push([centre, gain]);
-            let (centre, step) = (f64::from(centre) * wide, wide * 32768.0 / f64::from(gain));
-            inputs.push(Input { centre, step, mean });
+            let (centre, scale) = (f64::from(centre) * wide, wide * 32768.0 / f64::from(gain));
+            inputs.push(Input { centre, scale, mean });
         }
         Self { ranges, inputs }
     }
@@ -106,7 +106,7 @@ pub(super) struct Rounded {
     pub factors: Vec<f64>,
 }
 
-/// Rounds `[outputs, inputs]` weights whose results are in steps of `output`. A convolution's inputs
+/// Rounds `[outputs, inputs]` weights whose results are at the scale `output`. A convolution's inputs
 /// are the narrowing's several times over.
 ///
 /// Each bias takes up what the rounding of its row does to the mean input, so that the error which
@@ -119,18 +119,18 @@ pub(super) fn linear(
     output: f64,
 ) -> Rounded {
     let mut rounded = Rounded::default();
-    let coarsest = narrowing.inputs.iter().map(|input| input.step).fold(0.0, f64::max);
+    let coarsest = narrowing.inputs.iter().map(|input| input.scale).fold(0.0, f64::max);
     for (at, row) in weights.chunks_exact(inputs).enumerate() {
         let terms = || row.iter().map(|&w| f64::from(w)).zip(narrowing.inputs.iter().cycle());
-        let scaled = Vec::from_iter(terms().map(|(w, input)| w * (input.step / coarsest)));
+        let scaled = Vec::from_iter(terms().map(|(w, input)| w * (input.scale / coarsest)));
         let bias = biases.map_or(0.0, |biases| biases[at].into());
         let at_mean = bias + terms().map(|(w, input)| w * input.mean).sum::<f64>();
         // A row of next to nothing must still leave its bias room in 32 bits.
         let least = (at_mean.abs() / f64::from(1 << 29)).max(output / f64::from(1 << 20));
-        let unit = row_step(&scaled).max(least / coarsest);
+        let unit = row_scale(&scaled).max(least / coarsest);
         let row = Vec::from_iter(bytes(&scaled, unit));
         let mean_sum: f64 = (row.iter().zip(narrowing.inputs.iter().cycle()))
-            .map(|(&w, input)| f64::from(w) * (input.mean - input.centre) / input.step)
+            .map(|(&w, input)| f64::from(w) * (input.mean - input.centre) / input.scale)
             .sum();
         rounded.weights.extend(row);
         rounded.biases.push((at_mean / (unit * coarsest) - mean_sum).round() as i32);
@@ -139,19 +139,19 @@ pub(super) fn linear(
     rounded
 }
 
-/// Rounds a table with a step for each row, whose values are wanted in steps of `output`.
+/// Rounds a table with a scale for each row, whose values are wanted at the scale `output`.
 pub(super) fn table(values: &[f32], width: usize, output: f64) -> Rounded {
     let mut rounded = Rounded::default();
     for row in values.chunks_exact(width) {
         let row = Vec::from_iter(row.iter().map(|&value| f64::from(value)));
-        let unit = row_step(&row).max(output / f64::from(1 << 20));
+        let unit = row_scale(&row).max(output / f64::from(1 << 20));
         rounded.weights.extend(bytes(&row, unit));
         rounded.factors.push(unit / output);
     }
     rounded
 }
 
-fn row_step(row: &[f64]) -> f64 {
+fn row_scale(row: &[f64]) -> f64 {
     row.iter().map(|value| value.abs()).fold(0.0, f64::max) / f64::from(i8::MAX)
 }
 
@@ -160,7 +160,7 @@ fn bytes(row: &[f64], unit: f64) -> impl Iterator<Item = i8> {
 }
 
 /// The gains and the shift of a [`Normaliser`](crate::int8::Normaliser) with results in `output`.
-pub(super) fn gains(gains: &[f32], output: Step) -> (Vec<i16>, u32) {
+pub(super) fn gains(gains: &[f32], output: Scale) -> (Vec<i16>, u32) {
     let factor = (gains.len() as f64).sqrt() / size(output) / 32768.0;
     let largest = gains.iter().map(|&gain| f64::from(gain).abs()).fold(0.0, f64::max) * factor;
     let fits = |shift: &u32| largest * f64::from(1 << shift) <= i16::MAX.into();

@@ -1,16 +1,16 @@
 //! Makes each slot's tensors of integers, as the pass in integers reads them.
 
 use attnscope_kernel::int8::Multiplier;
-use attnscope_model::int8::{Curve, Step};
+use attnscope_model::int8::{Curve, Scale};
 use attnscope_model::internal::{self, Element, Fault, Part, ROTATED_BITS, Role, Shape, Slot};
 use attnscope_model::{Activation, Error, Site, Stage};
 use bytemuck::{Pod, cast_slice};
 
 use super::calibration::{BACKEND, Calibration};
 use super::extent::Extent;
-use super::round::{self, Narrowing, Rounded, Sharing, size, wide_step};
+use super::round::{self, Narrowing, Rounded, Sharing, size, wide_scale};
+use super::scales::Scales;
 use super::source::Source;
-use super::steps::Steps;
 use crate::image::writer::Tensors;
 
 /// Rounds every slot of `source`. `frames` is how far a network's input reached.
@@ -19,12 +19,12 @@ pub(super) fn round_all<'a>(
     seen: &'a Calibration<'a>,
     frames: Option<&'a Extent>,
 ) -> Result<Tensors, Error> {
-    let (steps, mut tensors) = (Steps::new(source, seen)?, Tensors::new(Element::I8));
+    let (scales, mut tensors) = (Scales::new(source, seen)?, Tensors::new(Element::I8));
     for &(slot, shape) in &source.slots {
         let (weights, biases) = source.read(slot)?;
         let tensors = &mut tensors;
         let mut rounder =
-            Rounder { source, seen, steps: &steps, slot, shape, weights, biases, tensors };
+            Rounder { source, seen, scales: &scales, slot, shape, weights, biases, tensors };
         match slot {
             Slot::Stem => rounder.stem(frames.ok_or(Fault::Damaged)?),
             _ if slot.is_table() => rounder.table(),
@@ -39,7 +39,7 @@ pub(super) fn round_all<'a>(
 struct Rounder<'a> {
     source: &'a Source<'a>,
     seen: &'a Calibration<'a>,
-    steps: &'a Steps<'a>,
+    scales: &'a Scales<'a>,
     slot: Slot,
     shape: Shape,
     weights: Vec<f32>,
@@ -49,34 +49,34 @@ struct Rounder<'a> {
 
 impl Rounder<'_> {
     fn table(&mut self) {
-        let step = self.steps.tables;
+        let scale = self.scales.tables;
         if self.slot == Slot::Tokens {
-            self.put_rounded(&round::table(&self.weights, self.shape.cols, size(step)), step);
+            self.put_rounded(&round::table(&self.weights, self.shape.cols, size(scale)), scale);
         } else {
             let used = &self.weights[..self.shape.rows * self.shape.cols];
-            self.put_weight(&in_steps(used, step), step);
+            self.put_weight(&at_scale(used, scale), scale);
         }
     }
 
     fn norm(&mut self) {
-        let (steps, last) = (self.steps, self.source.last());
+        let (scales, last) = (self.scales, self.source.last());
         let (input, output) = match self.slot {
-            Slot::EmbeddingNorm => (steps.tables, steps.stream),
+            Slot::EmbeddingNorm => (scales.tables, scales.stream),
             Slot::HeadNorm => {
                 let is_network = self.source.design.is_some();
                 let stage = if is_network { Stage::Pooled } else { Stage::HeadInner };
-                (steps.at((last, stage)), steps.at((last, Stage::HeadNorm)))
+                (scales.at((last, stage)), scales.at((last, Stage::HeadNorm)))
             }
             Slot::Block(site, Part::AttentionNorm) => {
-                (steps.stream, steps.at((site, Stage::AttentionNorm)))
+                (scales.stream, scales.at((site, Stage::AttentionNorm)))
             }
-            Slot::Block(site, _) => (steps.stream, steps.at((site, Stage::FeedForwardNorm))),
-            _ => (steps.stream, steps.at((last, Stage::Output))),
+            Slot::Block(site, _) => (scales.stream, scales.at((site, Stage::FeedForwardNorm))),
+            _ => (scales.stream, scales.at((last, Stage::Output))),
         };
         let (gains, shift) = round::gains(&self.weights, output);
         self.put_weight(&gains, output);
         if let Some(biases) = self.biases.take() {
-            self.put(Role::Bias, 1, &in_steps(&biases, output));
+            self.put(Role::Bias, 1, &at_scale(&biases, output));
         }
         let epsilon = f64::from(self.source.config().epsilon) * gains.len() as f64;
         let epsilon = (epsilon / (size(input) * size(input))).round() as u64;
@@ -85,64 +85,64 @@ impl Rounder<'_> {
 
     fn stem(&mut self, frames: &Extent) {
         let Some(design) = self.source.design else { return };
-        let inputs = Vec::from_iter(frames.channels.iter().map(|it| wide_step(it.peak())));
+        let inputs = Vec::from_iter(frames.channels.iter().map(|it| wide_scale(it.peak())));
         let narrowing =
             Narrowing::new(frames, self.seen.samples, |channel| inputs[channel], Sharing::Apart);
         let factor = if design.scale_stem { (design.width as f32).sqrt() } else { 1.0 };
-        let step = self.steps.stream;
+        let scale = self.scales.stream;
         let sums = match design.stem_activation {
-            Some(activation) => self.put_curve(activation, factor, step),
-            None => size(step) / f64::from(factor),
+            Some(activation) => self.put_curve(activation, factor, scale),
+            None => size(scale) / f64::from(factor),
         };
         self.put(
             Role::Constants,
             1,
-            &Vec::from_iter(inputs.iter().map(|step| step.get().to_bits())),
+            &Vec::from_iter(inputs.iter().map(|scale| scale.get().to_bits())),
         );
-        self.put_linear(&narrowing, sums, step);
+        self.put_linear(&narrowing, sums, scale);
     }
 
     fn linear(&mut self) -> Result<(), Error> {
-        let (source, steps, slot) = (self.source, self.steps, self.slot);
+        let (source, scales, slot) = (self.source, self.scales, self.slot);
         let (config, point) = (source.config(), source.input_of(slot).ok_or(Fault::Damaged)?);
         let is_tied = slot == Slot::Unembedding
             && source.has(Slot::Tokens)
             && source.read(Slot::Tokens)?.0 == self.weights;
         let sharing = if is_tied { Sharing::Even } else { Sharing::Balanced };
         let input = self.seen.stages.get(&point).ok_or(Fault::Damaged)?;
-        let narrowing = Narrowing::new(input, self.seen.samples, |_| steps.at(point), sharing);
+        let narrowing = Narrowing::new(input, self.seen.samples, |_| scales.at(point), sharing);
 
-        let plain = |step| (size(step), step);
-        let (sums, step) = match slot {
+        let plain = |scale| (size(scale), scale);
+        let (sums, scale) = match slot {
             Slot::Block(site, Part::Query) => self.queries(site),
             Slot::Block(site, Part::Key) => self.before_rope(site, Stage::Key),
-            Slot::Block(site, Part::Value) => plain(steps.at((site, Stage::Value))),
+            Slot::Block(site, Part::Value) => plain(scales.at((site, Stage::Value))),
             Slot::Block(site, Part::Up) if config.gated => self.gated(site),
             Slot::Block(site, Part::Up) => {
-                let step = steps.at((site, Stage::Inner));
-                (self.put_curve(config.activation, 1.0, step), step)
+                let scale = scales.at((site, Stage::Inner));
+                (self.put_curve(config.activation, 1.0, scale), scale)
             }
             Slot::Block(site, Part::Gate) => {
-                let step = self.gate_step(site);
-                (self.put_curve(config.activation, 1.0, step), step)
+                let scale = self.gate_scale(site);
+                (self.put_curve(config.activation, 1.0, scale), scale)
             }
-            Slot::Block(..) => plain(steps.stream),
+            Slot::Block(..) => plain(scales.stream),
             Slot::HeadDense => {
-                let step = steps.at((source.last(), Stage::HeadInner));
-                (self.put_curve(config.head_activation, 1.0, step), step)
+                let scale = scales.at((source.last(), Stage::HeadInner));
+                (self.put_curve(config.head_activation, 1.0, scale), scale)
             }
-            _ => plain(wide_step(self.seen.peak_of_sums(slot))),
+            _ => plain(wide_scale(self.seen.peak_of_sums(slot))),
         };
-        self.put_linear(&narrowing, sums, step);
+        self.put_linear(&narrowing, sums, scale);
         Ok(())
     }
 
-    /// Puts what the attention needs beside its queries. Like the next two, it gives the step of the
+    /// Puts what the attention needs beside its queries. Like the next two, it gives the scale of the
     /// layer's sums, and that of the stage which is made of them.
-    fn queries(&mut self, site: Site) -> (f64, Step) {
+    fn queries(&mut self, site: Site) -> (f64, Scale) {
         let (model, config) = (self.source.model, self.source.config());
         let [query, key] =
-            [Stage::Query, Stage::Key].map(|stage| size(self.steps.at((site, stage))));
+            [Stage::Query, Stage::Key].map(|stage| size(self.scales.at((site, stage))));
         self.put(Role::Constants, 1, &[multiplier(query * key * f64::from(model.scale(site)))]);
         if let Some(rotary) = model.config().rotary_at(site) {
             let mut angles = vec![0.0; config.positions * config.head_dim];
@@ -150,39 +150,39 @@ impl Rounder<'_> {
             self.put(
                 Role::Table,
                 config.head_dim,
-                &in_steps(&angles, Step::at_least(1.0 / 16384.0)),
+                &at_scale(&angles, Scale::at_least(1.0 / 16384.0)),
             );
         }
         self.before_rope(site, Stage::Query)
     }
 
-    fn before_rope(&self, site: Site, stage: Stage) -> (f64, Step) {
-        let step = self.steps.at((site, stage));
+    fn before_rope(&self, site: Site, stage: Stage) -> (f64, Scale) {
+        let scale = self.scales.at((site, stage));
         let extra_bits =
             if self.source.model.config().rotary_at(site).is_some() { ROTATED_BITS } else { 0 };
-        (size(step.shifted(-extra_bits)), step)
+        (size(scale.shifted(-extra_bits)), scale)
     }
 
-    /// Takes the finest step that holds the sums, of those whose product with the gate's is the
+    /// Takes the finest scale that holds the sums, of those whose product with the gate's is the
     /// inner vector's but for a shift.
-    fn gated(&mut self, site: Site) -> (f64, Step) {
-        let step = self.steps.at((site, Stage::Inner));
-        let sums = |shift: u32| size(step) / size(self.gate_step(site)) / f64::from(1 << shift);
-        let needed = size(wide_step(self.seen.peak_of_sums(self.slot)));
+    fn gated(&mut self, site: Site) -> (f64, Scale) {
+        let scale = self.scales.at((site, Stage::Inner));
+        let sums = |shift: u32| size(scale) / size(self.gate_scale(site)) / f64::from(1 << shift);
+        let needed = size(wide_scale(self.seen.peak_of_sums(self.slot)));
         let shift = (0..31).rfind(|&shift| sums(shift) >= needed).unwrap_or(0);
         let sums = sums(shift);
         self.put(Role::Constants, 1, &[shift]);
-        (sums, step)
+        (sums, scale)
     }
 
     /// No activation is larger than its input, so the gate's sums and their activations share this.
-    fn gate_step(&self, site: Site) -> Step {
-        wide_step(self.seen.peak_of_sums(Slot::Block(site, Part::Gate)))
+    fn gate_scale(&self, site: Site) -> Scale {
+        wide_scale(self.seen.peak_of_sums(Slot::Block(site, Part::Gate)))
     }
 
-    /// Puts the table of `factor` times an activation, and gives the step of the sums that it takes.
-    fn put_curve(&mut self, activation: Activation, factor: f32, output: Step) -> f64 {
-        let input = wide_step(self.seen.peak_of_sums(self.slot));
+    /// Puts the table of `factor` times an activation, and gives the scale of the sums that it takes.
+    fn put_curve(&mut self, activation: Activation, factor: f32, output: Scale) -> f64 {
+        let input = wide_scale(self.seen.peak_of_sums(self.slot));
         let function = |mut x| {
             activation.apply_on(BACKEND, core::slice::from_mut(&mut x));
             x * factor
@@ -191,10 +191,10 @@ impl Rounder<'_> {
         size(input)
     }
 
-    fn put_linear(&mut self, narrowing: &Narrowing, sums: f64, step: Step) {
+    fn put_linear(&mut self, narrowing: &Narrowing, sums: f64, scale: Scale) {
         let (weights, biases) = (&self.weights, self.biases.as_deref());
         let rounded = round::linear(weights, biases, self.shape.cols, narrowing, sums);
-        self.put_rounded(&rounded, step);
+        self.put_rounded(&rounded, scale);
         self.put(Role::Bias, 1, &rounded.biases);
         // These read what was narrowed for the queries, or for the layer that they gate.
         if !matches!(self.slot, Slot::Block(_, Part::Key | Part::Value | Part::Gate)) {
@@ -202,33 +202,33 @@ impl Rounder<'_> {
         }
     }
 
-    fn put_rounded(&mut self, rounded: &Rounded, step: Step) {
-        self.put_weight(&rounded.weights, step);
+    fn put_rounded(&mut self, rounded: &Rounded, scale: Scale) {
+        self.put_weight(&rounded.weights, scale);
         let multipliers = Vec::from_iter(rounded.factors.iter().copied().map(multiplier));
         self.put(Role::Multipliers, 1, &multipliers);
     }
 
-    fn put_weight<T: Pod>(&mut self, values: &[T], step: Step) {
-        self.put_tensor(Role::Weight, self.shape.cols, values, Some(step));
+    fn put_weight<T: Pod>(&mut self, values: &[T], scale: Scale) {
+        self.put_tensor(Role::Weight, self.shape.cols, values, Some(scale));
     }
 
     fn put<T: Pod>(&mut self, role: Role, cols: usize, values: &[T]) {
         self.put_tensor(role, cols, values, None);
     }
 
-    fn put_tensor<T: Pod>(&mut self, role: Role, cols: usize, values: &[T], step: Option<Step>) {
+    fn put_tensor<T: Pod>(&mut self, role: Role, cols: usize, values: &[T], scale: Option<Scale>) {
         let element = match size_of::<T>() {
             1 => Element::I8,
             2 => Element::I16,
             _ => Element::I32,
         };
         let (shape, bytes) = (Shape { rows: values.len() / cols, cols }, cast_slice(values));
-        self.tensors.put((self.slot, role), element, shape, bytes, step.map(Step::get));
+        self.tensors.put((self.slot, role), element, shape, bytes, scale.map(Scale::get));
     }
 }
 
-fn in_steps(values: &[f32], step: Step) -> Vec<i16> {
-    values.iter().map(|&value| step.to_integer(value)).collect()
+fn at_scale(values: &[f32], scale: Scale) -> Vec<i16> {
+    values.iter().map(|&value| scale.to_integer(value)).collect()
 }
 
 fn multiplier(factor: f64) -> u32 {

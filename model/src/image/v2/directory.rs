@@ -7,7 +7,7 @@ use super::id;
 use crate::image::element::Element;
 use crate::image::error::ImageError;
 use crate::image::reader::Reader;
-use crate::ops::int8::Step;
+use crate::ops::int8::Scale;
 use crate::text::weights::integers::{Fault, Integers, Role};
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::{Shape, Slot};
@@ -26,7 +26,7 @@ pub(crate) struct Entry {
     pub element: u32,
     pub shape: Shape,
     pub offset: usize,
-    /// One for a weight of integers, which is the step of what its slot makes. Else none.
+    /// One for a weight of integers, which is the scale of what its slot makes. Else none.
     pub scales: usize,
     pub scales_offset: usize,
 }
@@ -192,7 +192,7 @@ impl Parameters for Directory<'_> {
             true => Fault::Damaged,
             false => Fault::Floats,
         };
-        let (mut step, mut tensors) = (Err(Fault::Floats), [&[][..]; Role::ALL.len()]);
+        let (mut scale, mut tensors) = (Err(Fault::Floats), [&[][..]; Role::ALL.len()]);
         for entry in records.ok_or_else(absence)?.iter().map(Entry::decode) {
             let Some(tensor) = tensors.get_mut(entry.id.wrapping_sub(first) as usize) else {
                 break;
@@ -202,11 +202,11 @@ impl Parameters for Directory<'_> {
             let len = entry.shape.rows.wrapping_mul(entry.shape.cols).wrapping_mul(size);
             let bytes = self.data.get(entry.offset..).and_then(|rest| rest.get(..len));
             *tensor = bytes.ok_or(Fault::Damaged)?;
-            if let Some(&[scale]) = self.scales(&entry) {
-                step = Ok(Step::at_least(f32::from_le_bytes(scale)));
+            if let Some(&[bits]) = self.scales(&entry) {
+                scale = Ok(Scale::at_least(f32::from_le_bytes(bits)));
             }
         }
-        Ok(Integers { step: step?, tensors })
+        Ok(Integers { scale: scale?, tensors })
     }
 }
 

@@ -3,7 +3,7 @@
 use attnscope_kernel::Matrix;
 
 use crate::network::design::{Design, Pooling};
-use crate::ops::int8::{Step, divide_rounding, is_finite, narrow_one};
+use crate::ops::int8::{Scale, divide_rounding, is_finite, narrow_one};
 use crate::ops::vector::take;
 use crate::text::pass::blocks::{self, Steps, Vectors};
 use crate::text::pass::integers::batch::{Batch, Scaled};
@@ -18,11 +18,11 @@ use crate::{Error, Model, Stage};
 #[derive(Clone, Copy)]
 pub(crate) enum Frames<'a> {
     Floats(&'a [f32]),
-    /// In the steps of the stem's input.
-    Steps(&'a [i16]),
+    /// At the scales of the stem's input.
+    Integers(&'a [i16]),
 }
 
-/// Runs a network on one window. Gives the outputs, which are in `buffer`, and their step.
+/// Runs a network on one window. Gives the outputs, which are in `buffer`, and their scale.
 #[inline]
 pub(crate) fn run<'a>(
     model: &'a Model<'a>,
@@ -30,7 +30,7 @@ pub(crate) fn run<'a>(
     (frames, outputs): (Frames<'_>, usize),
     buffer: &'a mut [f32],
     audience: Audience<'a>,
-) -> Result<(&'a [i16], Step), Error> {
+) -> Result<(&'a [i16], Scale), Error> {
     let mut batch = start(model, design, (frames, outputs), buffer, audience);
     let batch = batch.as_mut().map_err(|error| *error)?;
     embed(batch, design, frames)?;
@@ -49,7 +49,7 @@ fn start<'a>(
 ) -> Result<Batch<'a>, Error> {
     let inputs = match frames {
         Frames::Floats(values) => values.len(),
-        Frames::Steps(values) => values.len(),
+        Frames::Integers(values) => values.len(),
     };
     let layout = Layout::of_window(design, model.config());
     design.check_run([inputs, design.input_len()], outputs, [buffer.len(), layout.words()])?;
@@ -75,12 +75,12 @@ fn embed(batch: &mut Batch<'_>, design: &Design, frames: Frames<'_>) -> Result<(
     // A token's frames lie side by side, so a convolution is a linear layer on rows that overlap.
     let [inputs, stride] = [design.kernel, design.stride].map(|frames| frames * design.channels);
     let input = Matrix::strided(padded, design.stem_tokens(), inputs, stride)?;
-    batch.stream.step = activated(stem, input, tokens, batch.work.scratch)?;
+    batch.stream.scale = activated(stem, input, tokens, batch.work.scratch)?;
     batch.report(Vectors::Stream, site, Stage::Embedding);
 
     if model.position().is_some() {
         copy(batch.branch.values, model.integers(Slot::Positions)?.get(Role::Weight));
-        batch.branch.step = batch.stream.step;
+        batch.branch.scale = batch.stream.scale;
         batch.report(Vectors::Branch, site, Stage::Position);
         batch.add();
     }
@@ -92,11 +92,11 @@ fn embed(batch: &mut Batch<'_>, design: &Design, frames: Frames<'_>) -> Result<(
 fn pad(stem: &Integers<'_>, design: &Design, frames: Frames<'_>, to: &mut [i8]) -> Option<()> {
     let mut channel = 0;
     for (at, to) in to.iter_mut().enumerate() {
-        let (at, step) =
-            (at.wrapping_sub(design.padding[0] * design.channels), stem.input_step(channel)?);
+        let (at, scale) =
+            (at.wrapping_sub(design.padding[0] * design.channels), stem.input_scale(channel)?);
         let value = match frames {
-            Frames::Steps(values) => values.get(at).copied(),
-            Frames::Floats(values) => values.get(at).map(|&value| step.to_integer(value)),
+            Frames::Integers(values) => values.get(at).copied(),
+            Frames::Floats(values) => values.get(at).map(|&value| scale.to_integer(value)),
         };
         *to = narrow_one(value.unwrap_or(0), *stem.get(Role::Ranges).get(channel)?);
         channel = if channel + 1 < design.channels { channel + 1 } else { 0 };
@@ -106,7 +106,7 @@ fn pad(stem: &Integers<'_>, design: &Design, frames: Frames<'_>, to: &mut [i8]) 
 
 /// Pools the stream, and runs the head on the result.
 #[inline(never)]
-fn read_out<'a>(batch: &mut Batch<'a>, design: &Design) -> Result<(&'a [i16], Step), Fault> {
+fn read_out<'a>(batch: &mut Batch<'a>, design: &Design) -> Result<(&'a [i16], Scale), Fault> {
     let Batch { model, ref mut work, ref mut reporter, .. } = *batch;
     let (Design { width, head_inner, .. }, rows) = (*design, design.output_rows());
     let site = design.kind().layer(design.layers.saturating_sub(1));
@@ -115,21 +115,26 @@ fn read_out<'a>(batch: &mut Batch<'a>, design: &Design) -> Result<(&'a [i16], St
     let skipped = if design.skip_class_token { width } else { 0 };
     let values = take(&mut &mut *batch.branch.values, rows * width);
     pool(design.pooling, batch.stream.values.get(skipped..).unwrap_or_default(), values);
-    let mut vectors = Scaled { values, step: batch.stream.step };
-    reporter.report((site, Stage::Pooled), width, Values::Wide(vectors.values), vectors.step);
+    let mut vectors = Scaled { values, scale: batch.stream.scale };
+    reporter.report((site, Stage::Pooled), width, Values::Wide(vectors.values), vectors.scale);
     if design.head_norm {
         norm(model, Slot::HeadNorm, &mut vectors)?;
-        reporter.report((site, Stage::HeadNorm), width, Values::Wide(vectors.values), vectors.step);
+        reporter.report(
+            (site, Stage::HeadNorm),
+            width,
+            Values::Wide(vectors.values),
+            vectors.scale,
+        );
     }
     let outputs = take(&mut wide, design.output_len());
     if head_inner > 0 {
         let inner = take(&mut wide, rows * head_inner);
-        let step = dense(model, work, (Slot::HeadDense, rows), vectors.values, inner)?;
-        reporter.report((site, Stage::HeadInner), head_inner, Values::Wide(inner), step);
+        let scale = dense(model, work, (Slot::HeadDense, rows), vectors.values, inner)?;
+        reporter.report((site, Stage::HeadInner), head_inner, Values::Wide(inner), scale);
         vectors.values = inner;
     }
-    let step = dense(model, work, (Slot::Unembedding, rows), vectors.values, outputs)?;
-    Ok((outputs, step))
+    let scale = dense(model, work, (Slot::Unembedding, rows), vectors.values, outputs)?;
+    Ok((outputs, scale))
 }
 
 /// `to` has room for one token, or without pooling for them all.

@@ -1,19 +1,19 @@
 //! Any activation over 16-bit integers, from a table.
 
-use super::step::Step;
+use super::scale::Scale;
 use super::vector::shift_rounding;
 
 /// A function of a 16-bit integer, as straight lines between 257 evenly spaced points.
 ///
-/// One table serves GELU, SiLU or ReLU, and changes the step on the way. The error is under one
-/// step of the output plus `(256 · input)² / 8` times the function's largest second derivative:
+/// One table serves GELU, SiLU or ReLU, and changes the scale on the way. The error is under one
+/// unit of the output plus `(256 · input)² / 8` times the function's largest second derivative:
 /// 0.0016 for a GELU whose inputs reach ±16. ReLU's corner is one of the points.
 ///
 /// ```
-/// use attnscope_model::int8::{Curve, Step};
+/// use attnscope_model::int8::{Curve, Scale};
 ///
-/// let step = Step::at_least(1.0 / 2048.0);
-/// let table = Curve::tabulate(|x| x.max(0.0), step, step);
+/// let scale = Scale::at_least(1.0 / 2048.0);
+/// let table = Curve::tabulate(|x| x.max(0.0), scale, scale);
 /// let mut values = [-300, 0, 300];
 /// Curve::new(&table).apply(&mut values);
 /// assert_eq!(values, [0, 0, 300]);
@@ -30,12 +30,12 @@ impl<'a> Curve<'a> {
         Self(table)
     }
 
-    /// The table of `function`, for inputs and outputs in these steps. This computes in floats, so
+    /// The table of `function`, for inputs and outputs at these scales. This computes in floats, so
     /// call it on a PC or in a `build.rs`.
     pub fn tabulate(
         mut function: impl FnMut(f32) -> f32,
-        input: Step,
-        output: Step,
+        input: Scale,
+        output: Scale,
     ) -> [i16; Curve::POINTS] {
         let point = |at: usize| (at as f32 * 256.0 - 32768.0) * input.get();
         core::array::from_fn(|at| output.to_integer(function(point(at))))

@@ -2,7 +2,7 @@
 //!
 //! They are the integer forward pass's own code. With `attnscope_kernel::int8` they make a whole
 //! block, for a network that `attnscope convert` cannot take. Values are 16-bit, each standing for
-//! itself times a [`Step`], and are [narrowed](narrow) to 8 bits only on the way into a linear
+//! itself times a [`Scale`], and are [narrowed](narrow) to 8 bits only on the way into a linear
 //! layer. Nothing here can panic, and only [`Curve::tabulate`] computes in floats.
 //!
 //! ```
@@ -11,7 +11,7 @@
 //!
 //! let mut stream = [100, 300, 100, 300];
 //! add(&mut stream, &[0, 400, 0, 400]);
-//! // A gain of 1, with results in steps of 1/1000.
+//! // A gain of 1, with results at a scale of 1/1000.
 //! Normaliser::new(Norm::Layer, &[2000; 4], 15).apply(&mut stream);
 //! assert_eq!(stream, [-1000, 1000, -1000, 1000]);
 //!
@@ -22,14 +22,14 @@
 
 mod curve;
 mod norm;
+mod scale;
 mod softmax;
-mod step;
 mod vector;
 
 pub use self::curve::Curve;
 pub use self::norm::Normaliser;
+pub use self::scale::Scale;
+pub(crate) use self::scale::{compose, is_finite};
 pub use self::softmax::Softmax;
-pub use self::step::Step;
-pub(crate) use self::step::{compose, is_finite};
 pub use self::vector::{add, multiply, narrow, rotate};
 pub(crate) use self::vector::{divide_rounding, narrow_one, saturate, shift_rounding, to_byte};

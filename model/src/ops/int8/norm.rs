@@ -7,7 +7,7 @@ use crate::Norm;
 ///
 /// With `d` the vector, less its mean for [`Norm::Layer`], the result is
 /// `gains · 2^(15 − shift) · d / √(Σd² + epsilon) + biases`. For a float norm of `width` values, with
-/// steps `input` and `output`, that makes:
+/// scales `input` and `output`, that makes:
 ///
 /// | here | from the float norm's |
 /// | --- | --- |
@@ -15,7 +15,7 @@ use crate::Norm;
 /// | `biases` | `bias / output` |
 /// | `epsilon` | `epsilon · width / input²` |
 ///
-/// The mean is rounded to a whole step. Beyond that, the error is under half a step plus
+/// The mean is rounded to a whole unit. Beyond that, the error is under half a unit plus
 /// `|gains| · 2^(15 − shift) · (2^−13 + √(Σd² + epsilon) / 2^30)`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]

@@ -1,13 +1,13 @@
 //! The probabilities of 16-bit logits, with no float arithmetic.
 
-use super::step::{Step, compose};
+use super::scale::{Scale, compose};
 
 /// The softmax of some 16-bit logits. A probability of 10⁻⁵ or more is within 0.06% of itself,
 /// and a smaller one within 0.3%, down to the least normal `f32`.
 #[derive(Clone, Copy, Debug)]
 pub struct Softmax {
     largest: i16,
-    /// `step · log₂e` in units of 2⁻¹⁵, as a factor and then a shift to the right.
+    /// `scale · log₂e` in units of 2⁻¹⁵, as a factor and then a shift to the right.
     factor: u32,
     shift: i32,
     /// One over the sum of the powers, as a mantissa and an exponent.
@@ -17,9 +17,9 @@ pub struct Softmax {
 
 impl Softmax {
     /// Finds the largest of `logits` and the sum of their powers.
-    pub fn new(logits: &[i16], step: Step) -> Self {
+    pub fn new(logits: &[i16], scale: Scale) -> Self {
         const LOG2_E: u32 = (core::f64::consts::LOG2_E * (1 << 23) as f64) as u32;
-        let (mantissa, exponent) = step.parts();
+        let (mantissa, exponent) = scale.parts();
         let largest = logits.iter().copied().max().unwrap_or(0);
         let (factor, shift) = ((mantissa * LOG2_E + (1 << 15)) >> 16, -exponent - 8);
         let mut softmax = Self { largest, factor, shift, inverse: 0, exponent: 0 };

@@ -1,11 +1,11 @@
 //! Sums, products and turns of 16-bit integers, and the way down to 8 bits. All of them saturate.
 
-/// `to += from`, as far as the shorter goes. Both have the same step.
+/// `to += from`, as far as the shorter goes. Both have the same scale.
 pub fn add(to: &mut [i16], from: &[i16]) {
     to.iter_mut().zip(from).for_each(|(to, &from)| *to = to.saturating_add(from));
 }
 
-/// `to = to · gates / 2^shift`, within half a step, as far as the shorter goes. `shift` is below 31.
+/// `to = to · gates / 2^shift`, within half a unit, as far as the shorter goes. `shift` is below 31.
 pub fn multiply(to: &mut [i16], gates: &[i16], shift: u32) {
     for (to, &gate) in to.iter_mut().zip(gates) {
         *to = saturate(shift_rounding(i32::from(*to) * i32::from(gate), shift.min(30)));
@@ -13,9 +13,9 @@ pub fn multiply(to: &mut [i16], gates: &[i16], shift: u32) {
 }
 
 /// RoPE for one token: turns each whole head of `heads`, where dimension `i` pairs with
-/// `i + head_dim / 2`. `angles` has a head's length: the cosines, then the sines, in steps of 2⁻¹⁴.
+/// `i + head_dim / 2`. `angles` has a head's length: the cosines, then the sines, at a scale of 2⁻¹⁴.
 ///
-/// The error is under half a step, plus 2⁻¹⁴ of the pair's length for the rounding of the angles.
+/// The error is under half a unit, plus 2⁻¹⁴ of the pair's length for the rounding of the angles.
 pub fn rotate(mut heads: &mut [i16], angles: &[i16]) {
     let (cosines, sines) = angles.split_at(angles.len() / 2);
     while let Some(head @ [_, ..]) = heads.split_off_mut(..angles.len()) {
@@ -28,7 +28,7 @@ pub fn rotate(mut heads: &mut [i16], angles: &[i16]) {
     }
 }
 
-/// Brings whole vectors down to 8 bits for a linear layer, within half a step.
+/// Brings whole vectors down to 8 bits for a linear layer, within half a unit.
 ///
 /// `ranges` has `[centre, gain]` for each value of a vector, which becomes
 /// `(x − centre) · gain / 2¹⁵`. The layer's weights and biases undo both at no cost.

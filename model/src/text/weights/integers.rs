@@ -4,7 +4,7 @@ use attnscope_kernel::Matrix;
 use attnscope_kernel::int8::{Linear, Multiplier};
 use bytemuck::{Pod, try_cast_slice};
 
-use crate::ops::int8::{Curve, Normaliser, Step};
+use crate::ops::int8::{Curve, Normaliser, Scale};
 use crate::{Error, Norm};
 
 /// Why a pass in integers stops. Unlike an [`Error`], it fits a register, which saves flash and stack
@@ -62,8 +62,8 @@ impl Role {
 /// A slot's tensors, where they lie.
 #[derive(Clone, Copy)]
 pub struct Integers<'a> {
-    /// The step of what the slot makes.
-    pub step: Step,
+    /// The scale of what the slot makes.
+    pub scale: Scale,
     /// By role. One that is absent is empty.
     pub tensors: [&'a [u8]; Role::ALL.len()],
 }
@@ -96,8 +96,8 @@ impl<'a> Integers<'a> {
             .with_epsilon(u64::from(high) << 32 | u64::from(low)))
     }
 
-    /// A stem's step for one channel of its input.
-    pub fn input_step(&self, channel: usize) -> Option<Step> {
-        self.get(Role::Constants).get(channel).map(|&step| Step::at_least(step))
+    /// A stem's scale for one channel of its input.
+    pub fn input_scale(&self, channel: usize) -> Option<Scale> {
+        self.get(Role::Constants).get(channel).map(|&scale| Scale::at_least(scale))
     }
 }

@@ -6,7 +6,7 @@ use attnscope_kernel::{Shape, Tensor, TensorMut};
 use super::batch::{Batch, Scaled};
 use super::ops::{narrowed, project};
 use super::reporter::Values;
-use crate::ops::int8::{Step, to_byte};
+use crate::ops::int8::{Scale, to_byte};
 use crate::ops::vector::take;
 use crate::text::plan::integers::cast;
 use crate::text::weights::integers::{Fault, Role};
@@ -17,7 +17,7 @@ use crate::{AttentionRules, Config, Site, Stage};
 #[derive(Clone, Copy)]
 pub(super) struct Scales {
     scores: Multiplier,
-    values: Step,
+    values: Scale,
 }
 
 /// Makes the branch's queries, which follow its narrowed self in the bytes, and puts its keys and
@@ -44,13 +44,13 @@ pub(super) fn project_heads(batch: &mut Batch<'_>, site: Site) -> Result<Scales,
         *layer = model.integers(Slot::Block(site, part))?;
         project(layer, input, values, work.scratch)?;
         if let Some(text) = batch.text.filter(|_| !angles.is_empty() && part != Part::Value) {
-            let vectors = Scaled { values, step: layer.step };
+            let vectors = Scaled { values, scale: layer.scale };
             text.turn(model, &mut batch.reporter, (site, part), angles, vectors)?;
         }
         to.iter_mut().zip(values).for_each(|(to, x)| *to = to_byte((*x).into()));
-        batch.reporter.report((site, stage), width, Values::Narrow(to), layer.step);
+        batch.reporter.report((site, stage), width, Values::Narrow(to), layer.scale);
     }
-    Ok(Scales { scores: Multiplier::from_bits(scores), values: layer.step })
+    Ok(Scales { scores: Multiplier::from_bits(scores), values: layer.scale })
 }
 
 /// Lets the queries attend to all that is in the cache, into the start of the wide buffer.
@@ -78,8 +78,8 @@ pub(super) fn join_heads(batch: &mut Batch<'_>, site: Site, scales: Scales) {
             *value = if head == Some(ablated.head) { 0 } else { *value };
         }
     }
-    let step = scales.values.shifted(-8);
-    batch.reporter.report((site, Stage::Joined), width, Values::Wide(joined), step);
+    let scale = scales.values.shifted(-8);
+    batch.reporter.report((site, Stage::Joined), width, Values::Wide(joined), scale);
 }
 
 #[inline(never)]

@@ -1,7 +1,7 @@
 //! What the parts of the pass in integers hand to each other.
 
 use super::reporter::{Audience, Reporter};
-use crate::ops::int8::Step;
+use crate::ops::int8::Scale;
 use crate::text::plan::integers::{Layout, Memory};
 use crate::text::weights::integers::Fault;
 use crate::text::weights::slot::Part;
@@ -27,7 +27,7 @@ pub(crate) struct Batch<'a> {
 /// A vector for each token, and what one unit of them stands for.
 pub(crate) struct Scaled<'a> {
     pub values: &'a mut [i16],
-    pub step: Step,
+    pub scale: Scale,
 }
 
 /// What a linear layer works in.
@@ -49,8 +49,8 @@ pub(crate) trait TextSteps {
     ) -> Result<(), Fault>;
 
     /// Starts the wide buffer with one projection of the branch times the activation of another,
-    /// and gives its step.
-    fn gate(&self, batch: &mut Batch<'_>, site: Site) -> Result<Step, Fault>;
+    /// and gives its scale.
+    fn gate(&self, batch: &mut Batch<'_>, site: Site) -> Result<Scale, Fault>;
 }
 
 impl<'a> Batch<'a> {
@@ -68,7 +68,7 @@ impl<'a> Batch<'a> {
         let config = model.config();
         let scaled = |values: &'a mut [i16]| Scaled {
             values: values.get_mut(..tokens * config.width).unwrap_or_default(),
-            step: const { Step::at_least(1.0) },
+            scale: const { Scale::at_least(1.0) },
         };
         Self {
             model,

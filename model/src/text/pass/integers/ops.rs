@@ -4,12 +4,12 @@ use attnscope_kernel::{Matrix, MatrixMut};
 
 use super::batch::{Scaled, Work};
 use crate::Model;
-use crate::ops::int8::{Step, narrow};
+use crate::ops::int8::{Scale, narrow};
 use crate::ops::vector::take;
 use crate::text::weights::integers::{Fault, Integers, Role};
 use crate::text::weights::slot::Slot;
 
-/// Applies a linear layer, and then any activation, to `rows` vectors. Gives the results' step.
+/// Applies a linear layer, and then any activation, to `rows` vectors. Gives the results' scale.
 #[inline(never)]
 pub(crate) fn dense(
     model: &Model<'_>,
@@ -17,7 +17,7 @@ pub(crate) fn dense(
     (slot, rows): (Slot, usize),
     from: &[i16],
     to: &mut [i16],
-) -> Result<Step, Fault> {
+) -> Result<Scale, Fault> {
     let layer = &model.integers(slot)?;
     let input = narrowed(layer, rows, from, &mut &mut *work.bytes)?;
     activated(layer, input, to, work.scratch)
@@ -42,10 +42,10 @@ pub(crate) fn activated(
     input: Matrix<'_, i8>,
     to: &mut [i16],
     scratch: &mut [i32],
-) -> Result<Step, Fault> {
+) -> Result<Scale, Fault> {
     project(layer, input, to, scratch)?;
     layer.curve().inspect(|curve| curve.apply(to));
-    Ok(layer.step)
+    Ok(layer.scale)
 }
 
 /// Applies a linear layer alone.
@@ -60,12 +60,12 @@ pub(crate) fn project(
     Ok(linear.apply(input, MatrixMut::new(to, input.rows(), linear.outputs())?, scratch)?)
 }
 
-/// Normalises each of `vectors`, which then have the norm's step.
+/// Normalises each of `vectors`, which then have the norm's scale.
 #[inline(never)]
 pub(crate) fn norm(model: &Model<'_>, slot: Slot, vectors: &mut Scaled<'_>) -> Result<(), Fault> {
     let norm = model.integers(slot)?;
     norm.normaliser(model.config().norm)?.apply(vectors.values);
-    vectors.step = norm.step;
+    vectors.scale = norm.scale;
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use attnscope_kernel::int8::{Attention, WEIGHT_ONE};
 
-use crate::ops::int8::{Step, compose, to_byte};
+use crate::ops::int8::{Scale, compose, to_byte};
 use crate::ops::vector::{rows, take};
 use crate::text::plan::integers::cast;
 use crate::text::weights::integers::Fault;
@@ -51,9 +51,9 @@ impl<'a> Reporter<'a> {
 
     /// Shows one token at a time, and rounds what the observer replaces back into `values`.
     #[inline(never)]
-    pub fn report(&mut self, at: (Site, Stage), width: usize, values: Values<'_>, step: Step) {
+    pub fn report(&mut self, at: (Site, Stage), width: usize, values: Values<'_>, scale: Scale) {
         if let Some(show) = self.audience.show {
-            (show.stage)(self, at, width, values, step);
+            (show.stage)(self, at, width, values, scale);
         }
     }
 
@@ -72,17 +72,17 @@ impl<'a> Reporter<'a> {
         &mut self,
         (site, stage): (Site, Stage),
         width: usize,
-        (values, step): (&mut [T], Step),
+        (values, scale): (&mut [T], Scale),
         saturate: fn(i16) -> T,
     ) {
         let (observer, row) = (&mut self.audience.observer, take(&mut &mut *self.row, width));
         for (first, vector) in (self.first..).zip(rows(values, width)) {
-            row.iter_mut().zip(&*vector).for_each(|(to, &x)| *to = step.to_float(x.into()));
+            row.iter_mut().zip(&*vector).for_each(|(to, &x)| *to = scale.to_float(x.into()));
             observer.replace(ActivationsMut { site, stage, first, width, values: row });
             for (shown, x) in row.iter_mut().zip(vector) {
-                if shown.to_bits() != step.to_float((*x).into()).to_bits() {
-                    *x = saturate(step.to_integer(*shown));
-                    *shown = step.to_float((*x).into());
+                if shown.to_bits() != scale.to_float((*x).into()).to_bits() {
+                    *x = saturate(scale.to_integer(*shown));
+                    *shown = scale.to_float((*x).into());
                 }
             }
             observer.stage(Activations { site, stage, first, width, values: row });
@@ -91,7 +91,7 @@ impl<'a> Reporter<'a> {
 }
 
 struct Show {
-    stage: fn(&mut Reporter<'_>, (Site, Stage), usize, Values<'_>, Step),
+    stage: fn(&mut Reporter<'_>, (Site, Stage), usize, Values<'_>, Scale),
     weights: fn(&mut Reporter<'_>, &Attention<'_>, Site, &mut [i32]) -> Result<(), Fault>,
 }
 
@@ -102,12 +102,12 @@ fn show_stage(
     at: (Site, Stage),
     width: usize,
     values: Values<'_>,
-    step: Step,
+    scale: Scale,
 ) {
     match values {
         _ if !to.audience.observer.wants_stages() => {}
-        Values::Narrow(values) => to.show_each(at, width, (values, step), |x| to_byte(x.into())),
-        Values::Wide(values) => to.show_each(at, width, (values, step), |x| x),
+        Values::Narrow(values) => to.show_each(at, width, (values, scale), |x| to_byte(x.into())),
+        Values::Wide(values) => to.show_each(at, width, (values, scale), |x| x),
     }
 }
 

@@ -23,7 +23,7 @@ impl Steps for Batch<'_> {
 
     fn fork(&mut self) {
         copy(self.branch.values, self.stream.values);
-        self.branch.step = self.stream.step;
+        self.branch.scale = self.stream.scale;
     }
 
     fn norm(&mut self, vectors: Vectors, slot: Slot) -> Result<(), Error> {
@@ -40,7 +40,7 @@ impl Steps for Batch<'_> {
         Ok(feed_forward(self, site)?)
     }
 
-    /// The branch was made in the stream's step. No image of integers has a parallel residual.
+    /// The branch was made at the stream's scale. No image of integers has a parallel residual.
     fn add(&mut self) {
         add(self.stream.values, self.branch.values);
     }
@@ -52,7 +52,7 @@ impl Steps for Batch<'_> {
             (site, stage),
             self.config.width,
             Values::Wide(vectors.values),
-            vectors.step,
+            vectors.scale,
         );
     }
 }
@@ -68,7 +68,7 @@ fn attend(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
 #[inline(never)]
 fn feed_forward(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
     let (width, len) = (batch.config.inner, batch.tokens * batch.config.inner);
-    let step = match batch.text.filter(|_| batch.config.gated) {
+    let scale = match batch.text.filter(|_| batch.config.gated) {
         Some(text) => text.gate(batch, site)?,
         None => {
             let (up, inner) = (Slot::Block(site, Part::Up), take(&mut cast(batch.wide), len));
@@ -76,7 +76,7 @@ fn feed_forward(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
         }
     };
     let inner = Values::Wide(take(&mut cast(batch.wide), len));
-    batch.reporter.report((site, Stage::Inner), width, inner, step);
+    batch.reporter.report((site, Stage::Inner), width, inner, scale);
     contract(batch, Slot::Block(site, Part::Down), width)
 }
 
@@ -85,6 +85,6 @@ fn feed_forward(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
 fn contract(batch: &mut Batch<'_>, slot: Slot, width: usize) -> Result<(), Fault> {
     let Batch { model, tokens, ref mut branch, ref mut work, .. } = *batch;
     let from = take(&mut cast(batch.wide), tokens * width);
-    branch.step = dense(model, work, (slot, tokens), from, branch.values)?;
+    branch.scale = dense(model, work, (slot, tokens), from, branch.values)?;
     Ok(())
 }

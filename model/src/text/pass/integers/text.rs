@@ -34,7 +34,7 @@ pub(crate) fn run(
         look_up(batch, table, rows)?;
         batch.report(Vectors::Branch, site, stage);
         batch.add();
-        batch.stream.step = batch.branch.step;
+        batch.stream.scale = batch.branch.scale;
         Ok(())
     })?;
     if Slot::EmbeddingNorm.shape(batch.config).is_some() {
@@ -63,7 +63,7 @@ fn look_up(
             copy(vector, table.get(Role::Weight).get(place).ok_or(Fault::Damaged)?);
         }
     }
-    batch.branch.step = table.step;
+    batch.branch.scale = table.scale;
     Ok(())
 }
 
@@ -80,18 +80,18 @@ pub(crate) fn predict<'a>(
     let mut vector = rows(stream, config.width).nth(token).ok_or(Fault::Damaged)?;
     if config.decoder_layers == 0 {
         let values = take(&mut branch, config.width);
-        let step = dense(model, work, (Slot::HeadDense, 1), vector, values)?;
-        norm(model, Slot::HeadNorm, &mut Scaled { values, step })?;
+        let scale = dense(model, work, (Slot::HeadDense, 1), vector, values)?;
+        norm(model, Slot::HeadNorm, &mut Scaled { values, scale })?;
         vector = values;
     }
     let floats = take(&mut wide, config.vocab);
     let logits = take(&mut cast(floats), config.vocab);
-    let step = dense(model, work, (Slot::Unembedding, 1), vector, logits)?;
-    let softmax = wants_softmax.then(|| Softmax::new(logits, step));
+    let scale = dense(model, work, (Slot::Unembedding, 1), vector, logits)?;
+    let softmax = wants_softmax.then(|| Softmax::new(logits, scale));
     // From the end, so that a float covers only logits that have been read.
     for at in (0..floats.len()).rev() {
         let logit = cast(floats).get(at).copied().unwrap_or(0);
-        floats[at] = softmax.map_or_else(|| step.to_float(logit), |all| all.probability(logit));
+        floats[at] = softmax.map_or_else(|| scale.to_float(logit), |all| all.probability(logit));
     }
     Ok(floats)
 }

@@ -3,7 +3,7 @@
 use super::batch::{Batch, Scaled, TextSteps};
 use super::ops::{activated, narrowed};
 use super::reporter::{Reporter, Values};
-use crate::ops::int8::{Step, multiply, rotate, shift_rounding};
+use crate::ops::int8::{Scale, multiply, rotate, shift_rounding};
 use crate::ops::vector::{rows, take};
 use crate::text::plan::integers::cast;
 use crate::text::weights::integers::{Fault, ROTATED_BITS};
@@ -19,7 +19,7 @@ impl TextSteps for OfText {
         reporter: &mut Reporter<'_>,
         (site, part): (Site, Part),
         angles: &[i16],
-        Scaled { values, step }: Scaled<'_>,
+        Scaled { values, scale }: Scaled<'_>,
     ) -> Result<(), Fault> {
         let config = model.config();
         if model.position().is_some() {
@@ -27,8 +27,8 @@ impl TextSteps for OfText {
                 Part::Query => (Stage::UnrotatedQuery, config.query_width()),
                 _ => (Stage::UnrotatedKey, config.kv_width()),
             };
-            let step = step.shifted(-ROTATED_BITS);
-            reporter.report((site, stage), width, Values::Wide(values), step);
+            let scale = scale.shifted(-ROTATED_BITS);
+            reporter.report((site, stage), width, Values::Wide(values), scale);
             let mut angles = angles.get(reporter.first * config.head_dim..).unwrap_or_default();
             for token in rows(values, width) {
                 rotate(token, angles.split_off(..config.head_dim).ok_or(Fault::Damaged)?);
@@ -40,7 +40,7 @@ impl TextSteps for OfText {
         Ok(())
     }
 
-    fn gate(&self, batch: &mut Batch<'_>, site: Site) -> Result<Step, Fault> {
+    fn gate(&self, batch: &mut Batch<'_>, site: Site) -> Result<Scale, Fault> {
         let Batch { model, config, tokens, ref mut work, .. } = *batch;
         let (up, mut wide) = (&model.integers(Slot::Block(site, Part::Up))?, cast(batch.wide));
         let [inner, gates] = [(); 2].map(|()| take(&mut wide, tokens * config.inner));
@@ -49,6 +49,6 @@ impl TextSteps for OfText {
         activated(up, input, inner, work.scratch)?;
         let &[shift] = up.constants()?;
         multiply(inner, gates, shift);
-        Ok(up.step)
+        Ok(up.scale)
     }
 }

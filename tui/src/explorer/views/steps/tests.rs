@@ -97,7 +97,7 @@ fn f16_moves_the_weights_a_little() {
 
 #[test]
 fn int8_rounds_the_operands_and_takes_the_place_of_f16() {
-    // In steps of 3/127 the keys are 127, 42 and 85, which moves the second score by -0.004.
+    // At a scale of 3/127 the keys are 127, 42 and 85, which moves the second score by -0.004.
     let mut rig = on_tensors([3.0, 1.0, 2.0], None, Rules::default());
     let rounded = arithmetic(&rig, WhatIf { int8: true, ..WhatIf::default() });
     let Arithmetic { shown, real, .. } = &rounded;

@@ -1,23 +1,23 @@
-//! Chooses the step of every stage, from how far calibration saw it reach.
+//! Chooses the scale of every stage, from how far calibration saw it reach.
 
-use attnscope_model::int8::Step;
+use attnscope_model::int8::Scale;
 use attnscope_model::internal::Slot;
 use attnscope_model::{Error, Stage};
 
 use super::calibration::Calibration;
-use super::round::{byte_step, wide_step};
+use super::round::{byte_scale, wide_scale};
 use super::source::{Point, Source};
 
-pub(super) struct Steps<'a> {
+pub(super) struct Scales<'a> {
     source: &'a Source<'a>,
     seen: &'a Calibration<'a>,
-    /// The residual stream has one step from the first layer to the last, so a sum needs no scaling.
-    pub stream: Step,
+    /// The residual stream has one scale from the first layer to the last, so a sum needs no scaling.
+    pub stream: Scale,
     /// That of the embedding tables. Their rows may be much smaller, if a norm follows.
-    pub tables: Step,
+    pub tables: Scale,
 }
 
-impl<'a> Steps<'a> {
+impl<'a> Scales<'a> {
     pub fn new(source: &'a Source<'a>, seen: &'a Calibration<'a>) -> Result<Self, Error> {
         // Any rows may meet, whichever calibration saw.
         let mut tables = 0.0;
@@ -35,30 +35,30 @@ impl<'a> Steps<'a> {
         };
         let points = seen.stages.keys().filter(|(_, stage)| is_in_stream(*stage));
         let least = if is_normed { 0.0 } else { tables };
-        let stream = wide_step(points.map(|&point| seen.peak(point)).fold(least, f64::max));
+        let stream = wide_scale(points.map(|&point| seen.peak(point)).fold(least, f64::max));
         Ok(Self {
             source,
             seen,
             stream,
-            tables: if is_normed { wide_step(tables) } else { stream },
+            tables: if is_normed { wide_scale(tables) } else { stream },
         })
     }
 
-    pub fn at(&self, point @ (site, stage): Point) -> Step {
+    pub fn at(&self, point @ (site, stage): Point) -> Scale {
         let source = self.source;
         match stage {
             Stage::Query | Stage::Key | Stage::Value => {
-                byte_step(self.seen.peak(point), self.seen.samples)
+                byte_scale(self.seen.peak(point), self.seen.samples)
             }
             Stage::Joined => self.at((site, Stage::Value)).shifted(-8),
             Stage::Pooled => self.at((site, Stage::Output)),
             Stage::AttentionNorm | Stage::FeedForwardNorm if source.config().norm_first => {
-                wide_step(self.seen.peak(point))
+                wide_scale(self.seen.peak(point))
             }
             Stage::Output if source.has(Slot::FinalNorm(site.kind)) => {
-                wide_step(self.seen.peak(point))
+                wide_scale(self.seen.peak(point))
             }
-            Stage::Inner | Stage::HeadInner | Stage::HeadNorm => wide_step(self.seen.peak(point)),
+            Stage::Inner | Stage::HeadInner | Stage::HeadNorm => wide_scale(self.seen.peak(point)),
             _ => self.stream,
         }
     }

@@ -2,47 +2,47 @@
 
 /// What one unit of an integer stands for.
 ///
-/// A step has 8 significant bits, so a 16-bit integer times a step is an `f32` exactly. Both
+/// A scale has 8 significant bits, so a 16-bit integer times a scale is an `f32` exactly. Both
 /// conversions work on the float's bits, and need neither an FPU nor a soft-float library.
 ///
 /// ```
-/// use attnscope_model::int8::Step;
+/// use attnscope_model::int8::Scale;
 ///
-/// const STEP: Step = Step::at_least(1.0 / 4096.0);
-/// assert_eq!(STEP.to_integer(0.75), 3072);
-/// assert_eq!(STEP.to_float(-1024), -0.25);
+/// const SCALE: Scale = Scale::at_least(1.0 / 4096.0);
+/// assert_eq!(SCALE.to_integer(0.75), 3072);
+/// assert_eq!(SCALE.to_float(-1024), -0.25);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Step(
+pub struct Scale(
     /// The upper half of the `f32`.
     u16,
 );
 
-impl Step {
+impl Scale {
     /// 2⁻⁶⁴ and 2⁶⁴. Between them, no product with a 16-bit integer leaves the normal floats.
     const LEAST: u32 = (127 - 64) << 7;
     const MOST: u32 = (127 + 64) << 7;
 
-    /// The smallest step that is at least the size of `step`, kept between 2⁻⁶⁴ and 2⁶⁴.
-    pub const fn at_least(step: f32) -> Self {
-        let upper = (step.to_bits() & !SIGN).div_ceil(1 << 16);
+    /// The smallest scale that is at least the size of `scale`, kept between 2⁻⁶⁴ and 2⁶⁴.
+    pub const fn at_least(scale: f32) -> Self {
+        let upper = (scale.to_bits() & !SIGN).div_ceil(1 << 16);
         let upper = if upper < Self::LEAST { Self::LEAST } else { upper };
         Self(if upper > Self::MOST { Self::MOST } else { upper } as u16)
     }
 
-    /// The step as a float.
+    /// The scale as a float.
     pub const fn get(self) -> f32 {
         f32::from_bits((self.0 as u32) << 16)
     }
 
-    /// `value · step`, exactly.
+    /// `value · scale`, exactly.
     pub fn to_float(self, value: i16) -> f32 {
         let (mantissa, exponent) = self.parts();
         let size = compose(u32::from(value.unsigned_abs()) * mantissa, exponent);
         f32::from_bits(size | if value < 0 { SIGN } else { 0 })
     }
 
-    /// The integer nearest to `value / step`, with halves away from zero. It saturates at ±32,767,
+    /// The integer nearest to `value / scale`, with halves away from zero. It saturates at ±32,767,
     /// as does a NaN.
     pub fn to_integer(self, value: f32) -> i16 {
         let (bits, (mantissa, exponent)) = (value.to_bits(), self.parts());
@@ -55,12 +55,12 @@ impl Step {
         if bits & SIGN == 0 { size } else { -size }
     }
 
-    /// The step times `2^power`.
+    /// The scale times `2^power`.
     pub const fn shifted(self, power: i16) -> Self {
         Self(self.0.wrapping_add_signed(power << 7))
     }
 
-    /// The step is the first, from 128 to 255, times 2 to the power of the second.
+    /// The scale is the first, from 128 to 255, times 2 to the power of the second.
     pub(super) const fn parts(self) -> (u32, i32) {
         (self.0 as u32 & 0x7f | 0x80, (self.0 >> 7) as i32 - 134)
     }
