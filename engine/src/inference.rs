@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use attnscope_kernel::Shape;
+use attnscope_model::internal::{has_position_bias, position_bias};
 use attnscope_model::{self as model, Model, Plan, Session, Task};
 
 use crate::loaded::{LoadedModel, MAX_TOKENS, SAME_MODEL};
@@ -338,13 +339,13 @@ fn check_length(loaded: &LoadedModel, what: &str, input: &Encoded) -> Result<()>
 
 /// A self-attention's bias by distance, which all its layers share.
 fn bias(model: &Model<'_>, site: Site, tokens: usize) -> Result<Option<Addend>> {
-    if !model.has_position_bias(site) {
+    if !has_position_bias(model, site) {
         return Ok(None);
     }
     let shape = Shape::new(model.config().heads, tokens, tokens);
     let mut values = vec![0.0; shape.elements()?];
     for (index, row) in values.chunks_mut(tokens).enumerate() {
-        model.position_bias(site.head(index / tokens), index % tokens, row)?;
+        position_bias(model, site.head(index / tokens), index % tokens, row)?;
     }
     Ok(Some(Addend::Bias(Operand::by_head(values, shape))))
 }

@@ -7,8 +7,6 @@
 pub const CONFIG: &[u8] = include_bytes!("../builtin/config.json");
 /// `model.safetensors`.
 pub const WEIGHTS: &[u8] = include_bytes!("../builtin/model.safetensors");
-/// `vocab.txt`.
-pub const VOCAB: &[u8] = include_bytes!("../builtin/vocab.txt");
 /// `tokenizer.json`.
 pub const TOKENIZER: &[u8] = include_bytes!("../builtin/tokenizer.json");
 /// `tokenizer_config.json`.

@@ -7,6 +7,43 @@ use crate::Kind;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message says what it and its fields are")]
 pub enum Error {
+    #[error("the {what} is {value}, but must be from {least} to {most}")]
+    Size { what: &'static str, value: usize, least: usize, most: usize },
+
+    #[error("{heads} query heads do not divide among {kv_heads} key-value heads")]
+    Groups { heads: usize, kv_heads: usize },
+
+    #[error("it breaks the rule that {0}")]
+    Config(&'static str),
+
+    #[error("the image does not open as a network; `Network::parse` says why")]
+    Image,
+
+    #[error("the model's weights are integers, and this runs only floats")]
+    Integers,
+
+    #[error("the model's weights are floats, and this runs only integers; store it as int8")]
+    Floats,
+
+    #[error("the arena has {found} words and the plan needs {needed}")]
+    Arena { found: usize, needed: usize },
+
+    #[error("the session was planned for another model")]
+    OtherModel,
+
+    #[error("the model has no {}", match .0 {
+        Kind::Encoder => "encoder",
+        Kind::Decoder => "decoder",
+        Kind::Cross => "cross-attention",
+    })]
+    Lacks(Kind),
+
+    #[error(
+        "there is no head {layer}.{head}: the model has {layers} layers of {heads} heads, counted \
+         from 0"
+    )]
+    Head { layer: usize, head: usize, layers: usize, heads: usize },
+
     #[error("there are no tokens; give some text")]
     Empty,
 
@@ -22,67 +59,30 @@ pub enum Error {
     #[error("there are {types} token types for {tokens} tokens; give one for each, or none")]
     TypeCount { types: usize, tokens: usize },
 
-    #[error(
-        "there is no head {layer}.{head}: the model has {layers} layers of {heads} heads, counted \
-         from 0"
-    )]
-    Head { layer: usize, head: usize, layers: usize, heads: usize },
-
-    #[error("the model has no {}", match .0 {
-        Kind::Encoder => "encoder",
-        Kind::Decoder => "decoder",
-        Kind::Cross => "cross-attention",
-    })]
-    Lacks(Kind),
-
-    #[error("the checkpoint has no head that predicts words; use one saved with it")]
-    NoPredictions,
-
     #[error("the decoder has nothing to attend to; encode a source text first")]
     NoSource,
-
-    #[error("position {0} was not among the tokens that ran last")]
-    Position(usize),
-
-    #[error("the model's output is not finite; check its weights for NaN and infinity")]
-    NotFinite,
-
-    #[error("the arena has {found} words and the plan needs {needed}")]
-    Arena { found: usize, needed: usize },
-
-    #[error("the session was planned for another model")]
-    OtherModel,
-
-    #[error("the observer stopped the pass")]
-    Stopped,
-
-    #[error("the {what} is {value}, but must be from {least} to {most}")]
-    Size { what: &'static str, value: usize, least: usize, most: usize },
-
-    #[error("{heads} query heads do not divide among {kv_heads} key-value heads")]
-    Groups { heads: usize, kv_heads: usize },
-
-    #[error("it breaks the rule that {0}")]
-    Config(&'static str),
-
-    #[error(transparent)]
-    Kernel(#[from] attnscope_kernel::Error),
-
-    #[error("the model's weights are integers, and this runs only floats")]
-    Integers,
-
-    #[error("the model's weights are floats, and this runs only integers; store it as int8")]
-    Floats,
-
-    #[error("value {0} of the input is not finite")]
-    InputNotFinite(usize),
 
     #[error("the input has {found} values, and the network takes {needed}")]
     Input { found: usize, needed: usize },
 
+    #[error("value {0} of the input is not finite")]
+    InputNotFinite(usize),
+
     #[error("the output has room for {found} values, and the network gives {needed}")]
     Output { found: usize, needed: usize },
 
-    #[error("the image does not open as a network; `Network::parse` says why")]
-    Image,
+    #[error(transparent)]
+    Kernel(#[from] attnscope_kernel::Error),
+
+    #[error("the observer stopped the pass")]
+    Stopped,
+
+    #[error("position {0} was not among the tokens that ran last")]
+    Position(usize),
+
+    #[error("the checkpoint has no head that predicts words; use one saved with it")]
+    NoPredictions,
+
+    #[error("the model's output is not finite; check its weights for NaN and infinity")]
+    NotFinite,
 }

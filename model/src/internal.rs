@@ -8,25 +8,29 @@ use std::string::String;
 use attnscope_kernel::Linear;
 
 #[cfg(feature = "std")]
-pub use crate::checkpoint::text;
+pub use crate::checkpoint::{Alteration, shard_names, text};
 pub use crate::image::contents::{MAX_NAME, MAX_TOKENS};
 pub use crate::image::element::Element;
 pub use crate::image::envelope::{ALIGN, CRC, MAGIC, PREAMBLE};
 pub use crate::image::v2::id::of as tensor_id;
 pub use crate::image::v2::tags;
 pub use crate::network::fields::{POOLINGS, STEM_ACTIVATIONS};
+pub use crate::network::modules::{BlockModules, Module, Modules};
 pub use crate::network::pass::window as run_window;
 pub use crate::ops::norm::normalise_each;
 pub use crate::ops::vector::{add, rows};
+#[cfg(feature = "std")]
+pub use crate::text::direct::direct_direction;
+use crate::text::numbers::InFloats;
 pub use crate::text::weights::integers::{Fault, ROTATED_BITS, Role};
 pub use crate::text::weights::parameter::{Columns, Parameter, Parameters};
 pub use crate::text::weights::slot::{Part, Shape, Slot};
 pub use crate::text::wordpiece::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, Word};
-use crate::{Config, Error, Model, Rotary, WordPiece};
+use crate::{Config, Error, HeadId, Image, Model, Network, Rotary, Site, WordPiece};
 
-/// A model over weights that the caller has checked against `config`.
+/// A model in floats, over weights that the caller has checked against `config`.
 pub fn model_of<'a>(config: &'a Config, parameters: &'a dyn Parameters) -> Model<'a> {
-    Model::new(config, parameters)
+    Model::new(config, parameters).with_numbers(&InFloats)
 }
 
 /// A slot's numbers, as they are stored.
@@ -42,6 +46,36 @@ pub fn linear<'a>(model: &Model<'a>, slot: Slot) -> Result<Linear<'a>, Error> {
 /// Fills one row of `dims` for each position from 0: RoPE's cosines, then its sines.
 pub fn fill_angles(rotary: &Rotary, dims: usize, rows: &mut [f32]) {
     rotary.fill_angles(0, dims, rows);
+}
+
+/// The model of an image of either kind of number. This links both passes.
+pub fn any_model<'a>(image: &'a Image<'_>) -> Model<'a> {
+    if image.has_integers() { image.integer_model() } else { image.model() }
+}
+
+/// The `f32`s of a network's buffer on any microcontroller, whatever the target of this program.
+pub fn board_words(network: &Network<'_>) -> usize {
+    network.board_words()
+}
+
+/// Whether an attention adds a [`position_bias`] to its scores.
+pub fn has_position_bias(model: &Model<'_>, site: Site) -> bool {
+    model.has_position_bias(site)
+}
+
+/// Fills `row` with what a head adds to the scores of the query at `position`.
+pub fn position_bias(
+    model: &Model<'_>,
+    head: HeadId,
+    position: usize,
+    row: &mut [f32],
+) -> Result<(), Error> {
+    model.position_bias(head, position, row)
+}
+
+/// One head's share of the output projection, without the bias.
+pub fn output_projection<'a>(model: &Model<'a>, head: HeadId) -> Result<Linear<'a>, Error> {
+    model.output_projection(head)
 }
 
 /// What a checkpoint calls a slot.

@@ -29,7 +29,7 @@
 //! | read a model from flash | [`Image`] |
 //! | run a network that `attnscope convert` made | [`Network`] |
 //! | build a block of your own | [`primitives`], [`Activation::apply`] |
-//! | run in integers alone | [`Session::for_integers`], [`Network::run_integers`], [`int8`] |
+//! | run in integers alone | [`Image::integer_model`], [`Network::run_integers`], [`int8`] |
 //! | ablate heads, turn positions off, choose a back end | [`Model`] |
 //! | size the memory | [`Plan`] |
 //! | use several threads | [`Parallel`] |
@@ -47,7 +47,7 @@ pub mod builtin;
 #[cfg(feature = "std")]
 mod checkpoint;
 mod error;
-pub mod image;
+mod image;
 #[doc(hidden)]
 pub mod internal;
 pub mod network;
@@ -57,7 +57,7 @@ mod site;
 mod text;
 
 #[cfg(feature = "std")]
-pub use checkpoint::{Alteration, Checkpoint, CheckpointError, shard_names};
+pub use checkpoint::{Checkpoint, CheckpointError};
 pub use error::Error;
 pub use image::{Image, ImageError};
 pub use network::Network;

@@ -4,9 +4,8 @@ use crate::{HeadId, Site};
 
 /// A point in the forward pass at which every token has a vector.
 ///
-/// Up to [`Output`](Self::Output), they are listed in the order of a layer that normalises first. One
-/// that normalises last, as BERT does, reports each norm after its residual sum. The rest come with
-/// the norms that only some families have, or with a network's head.
+/// They are in the order of a layer that normalises first. One that normalises last, as BERT does,
+/// reports each norm after its residual sum. A model reports only the stages that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Stage {
@@ -20,6 +19,10 @@ pub enum Stage {
     Input,
     /// The norm that belongs to the attention.
     AttentionNorm,
+    /// The queries before their own norm, which comes before RoPE.
+    UnnormedQuery,
+    /// The keys before their own norm.
+    UnnormedKey,
     /// The queries before RoPE, in a model that has it.
     UnrotatedQuery,
     /// The keys before RoPE.
@@ -34,6 +37,8 @@ pub enum Stage {
     Joined,
     /// Those after the output projection.
     Projected,
+    /// [`Projected`](Self::Projected) after its own norm, which is then what the residual sum adds.
+    AttentionOutputNorm,
     /// That added to the attention's input.
     AttentionResidual,
     /// The norm that belongs to the feed-forward network.
@@ -42,20 +47,14 @@ pub enum Stage {
     Inner,
     /// The network's output.
     FeedForward,
+    /// [`FeedForward`](Self::FeedForward) after its own norm, likewise.
+    FeedForwardOutputNorm,
     /// That added to the network's input.
     FeedForwardResidual,
     /// What leaves the layer.
     Hidden,
     /// What leaves the last layer, after any final norm.
     Output,
-    /// The queries before their own norm, which comes before RoPE.
-    UnnormedQuery,
-    /// The keys before their own norm.
-    UnnormedKey,
-    /// [`Projected`](Self::Projected) after its own norm, which is then what the residual sum adds.
-    AttentionOutputNorm,
-    /// [`FeedForward`](Self::FeedForward) after its own norm, likewise.
-    FeedForwardOutputNorm,
     /// What a network's pooling makes of [`Output`](Self::Output): one vector, or one for each token.
     Pooled,
     /// That after the norm of a network's head.
@@ -73,6 +72,8 @@ impl Stage {
             Self::TokenType => "token_type",
             Self::Input => "input",
             Self::AttentionNorm => "attention_norm",
+            Self::UnnormedQuery => "unnormed_query",
+            Self::UnnormedKey => "unnormed_key",
             Self::UnrotatedQuery => "unrotated_query",
             Self::UnrotatedKey => "unrotated_key",
             Self::Query => "query",
@@ -80,17 +81,15 @@ impl Stage {
             Self::Value => "value",
             Self::Joined => "joined",
             Self::Projected => "projected",
+            Self::AttentionOutputNorm => "attention_output_norm",
             Self::AttentionResidual => "attention_residual",
             Self::FeedForwardNorm => "feed_forward_norm",
             Self::Inner => "inner",
             Self::FeedForward => "feed_forward",
+            Self::FeedForwardOutputNorm => "feed_forward_output_norm",
             Self::FeedForwardResidual => "feed_forward_residual",
             Self::Hidden => "hidden",
             Self::Output => "output",
-            Self::UnnormedQuery => "unnormed_query",
-            Self::UnnormedKey => "unnormed_key",
-            Self::AttentionOutputNorm => "attention_output_norm",
-            Self::FeedForwardOutputNorm => "feed_forward_output_norm",
             Self::Pooled => "pooled",
             Self::HeadNorm => "head_norm",
             Self::HeadInner => "head_inner",

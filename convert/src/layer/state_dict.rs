@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_kernel::f16;
-use attnscope_model::Alteration;
+use attnscope_model::internal::Alteration;
 use safetensors::Dtype;
 
 use super::unused;

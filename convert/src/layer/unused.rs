@@ -1,7 +1,7 @@
 //! Accounts for the tensors under a layer's prefix that `nn.MultiheadAttention` does not have.
 
 use anyhow::{Result, bail};
-use attnscope_model::Alteration;
+use attnscope_model::internal::Alteration;
 
 /// The weights of the queries, keys and values, in one tensor or in three.
 const PACKED: [&str; 1] = ["in_proj_weight"];

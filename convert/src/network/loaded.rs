@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_model::image::MAGIC;
+use attnscope_model::internal::MAGIC;
 use attnscope_model::network::{Design, Pooling};
 use attnscope_model::{Network, Observer};
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
+use attnscope_model::internal::any_model;
 use attnscope_model::{HeadId, Image, Observer, Prediction, Session, Site};
 
 use super::int8::calibration_ids;
@@ -63,9 +64,9 @@ struct Results {
 
 impl Results {
     fn of(image: &Image<'_>, ids: &[u32]) -> Result<Self> {
-        let (model, plan) = (image.model(), image.plan()?.with_batch(ids.len()));
+        let (model, plan) = (any_model(image), image.plan()?.with_batch(ids.len()));
         let (mut session, mut results) =
-            (Session::any(plan, vec![0.0; plan.words()])?, Self::default());
+            (Session::new(plan, vec![0.0; plan.words()])?, Self::default());
         match image.config().decoder_layers {
             0 => session.encode(&model, ids, &[], &mut results)?,
             _ => session.decode(&model, ids, &mut results)?,

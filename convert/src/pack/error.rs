@@ -6,38 +6,38 @@ use attnscope_model::Error;
 #[derive(Debug, thiserror::Error)]
 pub enum PackError {
     #[error(
-        "a vocabulary of {asked} cannot hold the {least} special and single-character pieces; keep \
-         at least that many"
-    )]
-    Vocab { asked: usize, least: usize },
-
-    #[error("cannot pack for {asked} tokens; this model's image can take from 1 to {most}")]
-    Tokens { asked: usize, most: usize },
-
-    #[error(
         "the tokenizer has {pieces} pieces and the model only {vocab}; check that both come from \
          the same model"
     )]
     Mismatch { pieces: usize, vocab: usize },
 
-    #[error("{tensor} holds {value}, which does not fit f16 (±65504); pack another checkpoint")]
-    Range { tensor: String, value: f32 },
-
-    #[error("the image would be over 4 GiB; pack a smaller model")]
-    TooLarge,
-
-    #[error(transparent)]
-    Model(#[from] Error),
-
-    #[error("{tensor} holds {value}, which is not finite; pack another checkpoint")]
-    NotFinite { tensor: String, value: f32 },
+    #[error(
+        "a vocabulary of {asked} cannot hold the {least} special and single-character pieces; keep \
+         at least that many"
+    )]
+    Vocab { asked: usize, least: usize },
 
     #[error("an image without a tokenizer cannot be trimmed to {asked} tokens; keep all {vocab}")]
     Untrimmable { asked: usize, vocab: usize },
 
-    #[error("there is nothing to calibrate int8 on; give some samples that the model can read")]
-    Uncalibrated,
+    #[error("cannot pack for {asked} tokens; this model's image can take from 1 to {most}")]
+    Tokens { asked: usize, most: usize },
+
+    #[error("{tensor} holds {value}, which does not fit f16 (±65504); pack another checkpoint")]
+    Range { tensor: String, value: f32 },
+
+    #[error("{tensor} holds {value}, which is not finite; pack another checkpoint")]
+    NotFinite { tensor: String, value: f32 },
 
     #[error("the model has {0}, which the pass in integers lacks; store it as f16")]
     NotInIntegers(&'static str),
+
+    #[error("there is nothing to calibrate int8 on; give some samples that the model can read")]
+    Uncalibrated,
+
+    #[error(transparent)]
+    Model(#[from] Error),
+
+    #[error("the image would be over 4 GiB; pack a smaller model")]
+    TooLarge,
 }

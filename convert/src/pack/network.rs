@@ -1,8 +1,8 @@
 //! Packs a network's weights as a flash image.
 
 use attnscope_model::Error;
-use attnscope_model::internal::{Element, Slot, model_of};
-use attnscope_model::network::{Design, Module, Modules};
+use attnscope_model::internal::{Element, Module, Modules, Slot, model_of};
+use attnscope_model::network::Design;
 
 use super::error::PackError;
 use super::int8;

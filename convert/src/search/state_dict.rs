@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use attnscope_model::network::{BlockModules, Module};
+use attnscope_model::internal::{BlockModules, Module};
 
 use super::words::listed;
 use crate::tensors::{Tensor, TensorFile};

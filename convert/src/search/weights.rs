@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use attnscope_model::Observer;
-use attnscope_model::network::{BlockModules, Module, Modules};
+use attnscope_model::internal::{BlockModules, Module, Modules};
 
 use super::candidate::Candidate;
 use super::roles::Role;

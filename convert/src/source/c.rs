@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use attnscope_kernel::internal::microcontroller_scratch_len;
+use attnscope_model::internal::board_words;
 
 use super::common::{Source, Style, nested};
 use super::literals::identifier;
@@ -68,7 +69,7 @@ fn write_sizes(out: &mut dyn Write, source: &Source, upper: &str) -> Result<()> 
     for (name, size, meaning) in source.sizes().into_iter().chain([causal]) {
         writeln!(out, "#define {upper}_{name} {size} /* {meaning} */")?;
     }
-    let (words, dim) = (source.network.board_words(), design.head_dim());
+    let (words, dim) = (board_words(&source.network), design.head_dim());
     let (here, on_board) =
         (format!("ATTNSCOPE_SCRATCH_LEN({dim}, {dim})"), microcontroller_scratch_len(dim, dim));
     writeln!(

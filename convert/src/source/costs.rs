@@ -2,6 +2,7 @@
 
 use attnscope_boards::{BOARDS, Board, Needs};
 use attnscope_model::Network;
+use attnscope_model::internal::board_words;
 
 const KIB: usize = 1024;
 
@@ -31,7 +32,7 @@ impl Costs {
             image: network.bytes().len(),
             code: if network.has_integers() { INTEGER_CODE } else { FLOAT_CODE },
             stack: if network.has_integers() { INTEGER_STACK } else { FLOAT_STACK },
-            buffer: network.board_words() * size_of::<f32>(),
+            buffer: board_words(network) * size_of::<f32>(),
             ends: (design.input_len() + design.output_len()) * size_of::<f32>(),
         }
     }

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use attnscope_model::internal::board_words;
 
 use super::common::{Source, Style, nested};
 
@@ -38,7 +39,7 @@ pub fn write(out: &mut dyn Write, source: &Source) -> Result<()> {
 }
 
 fn write_calls(out: &mut dyn Write, source: &Source) -> Result<()> {
-    let (words, head_dim) = (source.network.board_words(), source.network.design().head_dim());
+    let (words, head_dim) = (board_words(&source.network), source.network.design().head_dim());
     let run = if source.network.has_integers() { "run_integers" } else { "run_floats" };
     let (output, flat) = match source.is_pooled() {
         true => ("[f32; OUTPUTS]", "output"),

@@ -2,6 +2,7 @@
 //! image, with our own tokenizer, and with an f16 KV cache or wholly in integers.
 
 use attnscope_convert::builtin;
+use attnscope_model::internal::any_model;
 use attnscope_model::{HeadId, Image, Kind, Observer, Session, Site};
 
 const REFERENT_HEAD: HeadId = Kind::Decoder.layer(1).head(1);
@@ -32,8 +33,8 @@ fn encode(image: &Image<'_>, text: &str) -> Vec<u32> {
 /// A session that has read `ids`.
 fn read(image: &Image<'_>, ids: &[u32], observer: &mut dyn Observer) -> Session<Vec<f32>> {
     let plan = image.plan().unwrap();
-    let mut session = Session::any(plan, vec![0.0; plan.words()]).unwrap();
-    session.decode(&image.model(), ids, observer).unwrap();
+    let mut session = Session::new(plan, vec![0.0; plan.words()]).unwrap();
+    session.decode(&any_model(image), ids, observer).unwrap();
     session
 }
 
@@ -46,7 +47,7 @@ fn judge(image: &Image<'_>, row: &str) -> [bool; 3] {
     let id = |word| image.tokenizer().id(word).unwrap();
     let place = |word| ids.iter().position(|&found| found == id(word)).unwrap();
 
-    let predicted = read(image, &ids, &mut last).generate(&image.model(), &mut ()).unwrap().id;
+    let predicted = read(image, &ids, &mut last).generate(&any_model(image), &mut ()).unwrap().id;
     let looked = (0..ids.len()).max_by(|&a, &b| last.0[a].total_cmp(&last.0[b])).unwrap();
     [predicted == id(next), looked == place(referent), place(referent) > place(distractor)]
 }
@@ -82,7 +83,8 @@ fn it_writes_a_sentence_from_its_start_token_and_stops() {
     let bytes = builtin::image();
     let image = Image::parse(&bytes).unwrap();
     let mut session = read(&image, &encode(&image, "the dog")[..1], &mut ());
-    let written = std::iter::repeat_with(|| session.generate(&image.model(), &mut ()).unwrap().id);
+    let written =
+        std::iter::repeat_with(|| session.generate(&any_model(&image), &mut ()).unwrap().id);
     let words = written.take_while(|&id| !image.config().is_end(id));
     let words: Vec<_> = words.map(|id| image.tokenizer().piece(id).unwrap()).collect();
     assert_eq!(words.join(" "), "the small brother was near the girl because she climbed a tree .");

@@ -1,7 +1,8 @@
 //! Networks in integers, against the same networks in floats.
 
 use attnscope_convert::pack::{PackError, Precision, pack_network, pack_network_int8};
-use attnscope_model::network::{BlockModules, Design, Module, Modules, Pooling};
+use attnscope_model::internal::{BlockModules, Module, Modules, board_words};
+use attnscope_model::network::{Design, Pooling};
 use attnscope_model::{Activation, Error, Network, Observer};
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -128,7 +129,7 @@ fn the_way_without_floats_gives_the_same_integers() {
     let (network, window) = (Network::parse_trusted(&image).unwrap(), windows(&design, 1, 101));
     let scale = |at: usize| network.input_scale(at % design.channels).unwrap();
     let units = Vec::from_iter(window.iter().enumerate().map(|(at, &x)| scale(at).to_integer(x)));
-    let (mut output, mut buffer) = (vec![0; design.output_len()], vec![-1; network.board_words()]);
+    let (mut output, mut buffer) = (vec![0; design.output_len()], vec![-1; board_words(&network)]);
     network.run_i16(&units, &mut output, &mut buffer, &mut ()).unwrap();
     let floats = output.iter().map(|&x| f32::from(x) * network.output_scale().unwrap().get());
     assert_eq!(Ok(floats.collect()), run(&image, &window, &mut Recorder::default()));

@@ -2,6 +2,7 @@
 
 use attnscope_convert::builtin;
 use attnscope_convert::pack::{PackError, PackOptions, Precision, calibration_ids, pack};
+use attnscope_model::internal::any_model;
 use attnscope_model::{
     ActivationsMut, Error, Image, ImageError, Kind, Model, Observer, Plan, Session, Stage, Store,
 };
@@ -30,7 +31,7 @@ fn packed(name: &str, precision: Precision) -> Result<Vec<u8>, PackError> {
 /// The logits of every position, from an arena that starts out poisoned.
 fn run(model: &Model<'_>, plan: Plan, ids: &[u32], observer: &mut dyn Observer) -> Vec<f32> {
     let plan = plan.with_batch(ids.len());
-    let mut session = Session::any(plan, vec![f32::NAN; plan.words()]).unwrap();
+    let mut session = Session::new(plan, vec![f32::NAN; plan.words()]).unwrap();
     match model.config().decoder_layers {
         0 => session.encode(model, ids, &[], observer).unwrap(),
         _ => session.decode(model, ids, observer).unwrap(),
@@ -64,7 +65,7 @@ fn every_stage_of_every_family_stays_near_its_floats() {
                 let (bytes, mut seen) = (packed(name, precision).unwrap(), Recorder::default());
                 let image = Image::parse(&bytes).unwrap();
                 assert_eq!(image.has_integers(), precision == Precision::Int8);
-                (run(&image.model(), image.plan().unwrap(), &sample(&image), &mut seen), seen)
+                (run(&any_model(&image), image.plan().unwrap(), &sample(&image), &mut seen), seen)
             });
         let error = relative_error(&integers, &floats);
         assert!(error < 0.1, "{name} is off by {error}");
@@ -77,7 +78,7 @@ fn a_decoder_gives_the_same_bits_token_by_token() {
     let bytes = builtin::image_int8();
     let image = Image::parse(&bytes).unwrap();
     let (model, plan, ids) = (image.integer_model(), image.plan().unwrap(), sample(&image));
-    let mut session = Session::for_integers(plan, vec![0.0; plan.board_words()]).unwrap();
+    let mut session = Session::new(plan, vec![0.0; plan.board_words()]).unwrap();
     let mut logits = Vec::new();
     for (at, &id) in ids.iter().enumerate() {
         session.decode(&model, &[id], &mut ()).unwrap();
@@ -102,7 +103,7 @@ fn ablating_a_head_is_replacing_its_output_with_zeros() {
     }
     let bytes = builtin::image_int8();
     let image = Image::parse(&bytes).unwrap();
-    let (model, plan, ids) = (image.model(), image.plan().unwrap(), sample(&image));
+    let (model, plan, ids) = (image.integer_model(), image.plan().unwrap(), sample(&image));
     let head = [Kind::Decoder.layer(1).head(1)];
     let ablated = run(&model.with_ablated(&head), plan, &ids, &mut ());
     assert_eq!(ablated, run(&model, plan, &ids, &mut Zero));
@@ -116,13 +117,13 @@ fn neither_kind_of_number_is_run_as_the_other() {
     let [floats, integers] = [&floats, &integers].map(|bytes| Image::parse(bytes).unwrap());
     let encode = |model: &Model<'_>, store| {
         let plan = Plan::new(model.config(), 4, store).unwrap();
-        Session::any(plan, vec![0.0; plan.words()]).unwrap().encode(model, &[2, 3], &[], &mut ())
+        Session::new(plan, vec![0.0; plan.words()]).unwrap().encode(model, &[2, 3], &[], &mut ())
     };
     assert_eq!(encode(&integers.model(), Store::F32), Err(Error::Integers));
-    assert_eq!(encode(&floats.model(), Store::Int8), Err(Error::Floats));
+    assert_eq!(encode(&integers.model(), Store::Int8), Err(Error::Integers));
+    assert_eq!(encode(&integers.integer_model(), Store::F32), Err(Error::Floats));
+    assert_eq!(encode(&floats.model(), Store::Int8), Err(Error::Integers));
     assert_eq!(encode(&floats.integer_model(), Store::Int8), Err(Error::Floats));
-    assert_eq!(Session::new(integers.plan().unwrap(), [0.0; 9]).err(), Some(Error::Integers));
-    assert_eq!(Session::for_integers(floats.plan().unwrap(), [0.0; 9]).err(), Some(Error::Floats));
 
     let shifted = [&[0], integers.bytes()].concat();
     assert_eq!(Image::parse(&shifted[1..]).err(), Some(ImageError::Misaligned));
@@ -153,6 +154,6 @@ fn a_long_line_is_cut_into_sequences_that_fit() {
 fn an_image_of_integers_as_it_was_first_written_gives_the_same_logits() {
     let bytes = read("llama-int8-v2.img");
     let image = Image::parse(&bytes).unwrap();
-    let logits = run(&image.model(), image.plan().unwrap(), &[2, 17, 18, 19], &mut ());
+    let logits = run(&image.integer_model(), image.plan().unwrap(), &[2, 17, 18, 19], &mut ());
     assert_eq!(logits[logits.len() - 4..], [-0.522171, -0.9232025, 0.4861145, 0.7626343]);
 }

@@ -3,8 +3,8 @@
 
 use attnscope_convert::builtin;
 use attnscope_convert::pack::{Precision, pack_network};
-use attnscope_kernel::Backend;
-use attnscope_model::network::{BlockModules, Design, Module, Modules, Pooling};
+use attnscope_model::internal::{BlockModules, Module, Modules};
+use attnscope_model::network::{Design, Pooling};
 use attnscope_model::primitives::{layer_norm, rms_norm, rope};
 use attnscope_model::{
     Activation, Activations, Error, HeadId, Image, ImageError, Network, Observer, Rotary, Site,
@@ -61,19 +61,13 @@ fn assert_close(found: &[f32], wanted: &[f32], bound: f32) {
 }
 
 #[test]
-fn an_image_keeps_its_design_and_runs_alike_everywhere() {
+fn an_image_keeps_its_design_and_runs_alike_in_f16() {
     let (exact, rounded) = (image(Precision::F32), image(Precision::F16));
     let network = Network::parse(&exact).unwrap();
     assert_eq!((network.name(), *network.design()), ("all parts", design()));
     let output = run(&network, &mut ()).unwrap();
     assert_eq!(run(&Network::parse_trusted(&exact).unwrap(), &mut ()), Ok(output));
     assert_close(&run(&Network::parse(&rounded).unwrap(), &mut ()).unwrap(), &output, 2e-3);
-    for backend in Backend::available() {
-        let (model, mut found) = (network.model().with_backend(backend), [0.0; 2]);
-        let buffer = &mut vec![0.0; network.words()];
-        network.run_variant(&model, &numbers(27), &mut found, buffer, &mut ()).unwrap();
-        assert_close(&found, &output, 1e-5);
-    }
 }
 
 #[test]

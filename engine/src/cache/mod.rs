@@ -80,5 +80,5 @@ impl Repository {
 
 /// The files among which an index divides a checkpoint.
 pub fn shards(index: &Path) -> Result<Vec<String>> {
-    Ok(attnscope_model::shard_names(&fs::read(index)?)?)
+    Ok(attnscope_model::internal::shard_names(&fs::read(index)?)?)
 }

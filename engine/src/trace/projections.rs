@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use attnscope_kernel::{self as kernel, Mask, Matrix, MatrixMut, Shape, Stage, Storage};
+use attnscope_model::internal::output_projection;
 use attnscope_model::{Checkpoint, Network, Site};
 
 use super::integers::{self, Integers};
@@ -331,7 +332,7 @@ impl<'a> Head<'a> {
                 network.model()
             }
         };
-        let projection = model.output_projection(site.head(self.index))?;
+        let projection = output_projection(&model, site.head(self.index))?;
         let width = projection.outputs();
         let mut passed_on = vec![0.0; rows * width];
         let values: Matrix<'_> = self.layer.values.view()?.head(self.kv_index);

@@ -2,6 +2,7 @@
 
 use core::fmt::Write;
 
+use attnscope_model::internal::board_words;
 use attnscope_model::network::Pooling;
 use attnscope_model::{Activations, Error, HeadId, Network, Observer, Site, Stage};
 use attnscope_wire::{Begin, Description, Detail, Place, RowId, WindowPiece, WindowShape};
@@ -49,7 +50,7 @@ impl<'a> NetworkProgram<'a> {
     fn new(image: &'a [u8], arena: &'a mut [f32], pass: Pass<'a>) -> Result<Self, Problem> {
         let network = Network::parse(image).map_err(Problem::Image)?;
         let (inputs, outputs) = (network.design().input_len(), network.design().output_len());
-        let (found, needed) = (arena.len(), inputs + outputs + network.board_words());
+        let (found, needed) = (arena.len(), inputs + outputs + board_words(&network));
         if found < needed {
             return Err(Problem::Model(Error::Arena { found, needed }));
         }

@@ -1,6 +1,6 @@
 //! Takes one sequence at a time through a text model.
 
-use attnscope_model::{Error, Image, Plan, Prediction, Session, TokenizeError, builtin};
+use attnscope_model::{Error, Image, Model, Prediction, Session, TokenizeError, builtin};
 use attnscope_wire::{Begin, Description, MAX_CANDIDATES, WindowPiece};
 use fastrand::Rng;
 use heapless::Vec;
@@ -49,6 +49,7 @@ struct RunState {
 /// An encoder or a decoder, which reads text.
 pub struct TextProgram<'a> {
     image: Image<'a>,
+    model: ModelOf<'a>,
     session: Session<&'a mut [f32]>,
     sequence: Sequence<'a>,
     run: Option<RunState>,
@@ -59,18 +60,15 @@ pub struct TextProgram<'a> {
 impl<'a> TextProgram<'a> {
     /// Checks a flash `image` of floats. The model computes in `arena`.
     pub fn floats(image: &'a [u8], arena: &'a mut [f32]) -> Result<Self, Problem> {
-        Self::new(image, |plan| Session::new(plan, arena))
+        Self::new(image, arena, Image::model)
     }
 
     /// The same, for an image of integers.
     pub fn integers(image: &'a [u8], arena: &'a mut [f32]) -> Result<Self, Problem> {
-        Self::new(image, |plan| Session::for_integers(plan, arena))
+        Self::new(image, arena, Image::integer_model)
     }
 
-    fn new(
-        image: &'a [u8],
-        session: impl FnOnce(Plan) -> Result<Session<&'a mut [f32]>, Error>,
-    ) -> Result<Self, Problem> {
+    fn new(image: &'a [u8], arena: &'a mut [f32], model: ModelOf<'a>) -> Result<Self, Problem> {
         let image = Image::parse(image).map_err(Problem::Image)?;
         if image.config().encoder_layers > 0 && image.config().decoder_layers > 0 {
             return Err(Problem::EncoderDecoder);
@@ -78,9 +76,10 @@ impl<'a> TextProgram<'a> {
         if !image.has_tokenizer() {
             return Err(Problem::NoTokenizer);
         }
-        let session = image.plan().and_then(session).map_err(Problem::Model)?;
+        let session =
+            image.plan().and_then(|plan| Session::new(plan, arena)).map_err(Problem::Model)?;
         let sequence = Sequence { ids: Vec::new(), tokenizer: image.tokenizer() };
-        Ok(Self { image, session, sequence, run: None, examples: 0, rng: Rng::with_seed(0) })
+        Ok(Self { image, model, session, sequence, run: None, examples: 0, rng: Rng::with_seed(0) })
     }
 
     fn is_decoder(&self) -> bool {
@@ -158,14 +157,14 @@ impl<'a> TextProgram<'a> {
     }
 
     fn encode(&mut self, reporter: &mut Reporter<impl Board>) -> Stepped {
-        let Self { image, session, sequence, .. } = self;
+        let Self { image, model, session, sequence, .. } = self;
         (0..sequence.len()).for_each(|position| reporter.token(sequence, position));
         let (encoded, micros) = reporter.watch(sequence, |observer| {
-            session.encode(&image.model(), &sequence.ids, &[], observer)
+            session.encode(&model(image), &sequence.ids, &[], observer)
         });
         encoded?;
         reporter.timing(sequence.len(), micros);
-        let (model, mask) = (image.model(), sequence.tokenizer.id(MASK));
+        let (model, mask) = (model(image), sequence.tokenizer.id(MASK));
         for (position, &id) in sequence.ids.iter().enumerate() {
             if Some(id) == mask && model.predicts() {
                 let mut likeliest = [Prediction::default(); MAX_CANDIDATES];
@@ -179,8 +178,8 @@ impl<'a> TextProgram<'a> {
     /// Runs one token and, past the input, appends the one that follows it.
     fn decode(&mut self, run: RunState, reporter: &mut Reporter<impl Board>) -> Stepped {
         let (limit, position) = (self.positions(), run.done);
-        let Self { image, session, sequence, rng, .. } = self;
-        let (model, id, done) = (image.model(), sequence.ids[position], position + 1);
+        let Self { image, model, session, sequence, rng, .. } = self;
+        let (model, id, done) = (model(image), sequence.ids[position], position + 1);
         let mut likeliest = [Prediction::default(); CHOICES];
         reporter.token(sequence, position);
         let (predicted, micros) = reporter.watch(sequence, |observer| {
@@ -219,7 +218,7 @@ impl Program for TextProgram<'_> {
         let Description { model, layers, heads, positions, .. } = self.description("");
         let (numbers, backend) = match self.image.has_integers() {
             true => ("int8", ""),
-            false => ("f16, ", self.image.model().backend().name()),
+            false => ("f16, ", (self.model)(&self.image).backend().name()),
         };
         reporter.print(format_args!(
             "{model}: {layers} layers of {heads} heads, {positions} positions, {numbers}{backend}\n\
@@ -294,3 +293,6 @@ fn sample<'p>(likeliest: &'p [Prediction], rng: &mut Rng) -> Option<&'p Predicti
     });
     drawn.or(likeliest.first())
 }
+
+/// Gives an image's model in one kind of number, so that the firmware links only that pass.
+type ModelOf<'a> = for<'i> fn(&'i Image<'a>) -> Model<'i>;

@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_boards::{AN547, BOARDS, Board, NUCLEO_F4, Needs};
 use attnscope_convert::pack;
-use attnscope_model::image::MAGIC;
+use attnscope_model::internal::{MAGIC, board_words};
 use attnscope_model::{Image, ImageError, Network};
 
 use crate::checkout;
@@ -49,7 +49,7 @@ fn needs(image: &[u8]) -> Result<Needs> {
         network => network?,
     };
     let words =
-        network.board_words() + network.design().input_len() + network.design().output_len();
+        board_words(&network) + network.design().input_len() + network.design().output_len();
     Ok(Needs::new(network.bytes().len(), words * size_of::<f32>()))
 }
 

@@ -7,6 +7,7 @@ use attnscope_convert::builtin;
 use attnscope_convert::network::LoadedNetwork;
 use attnscope_engine::trace::{Compute, Lens, Rows, Token, Trace};
 use attnscope_engine::{Engine, catalog};
+use attnscope_model::internal::any_model;
 use attnscope_model::{HeadId, Image, Observer, Plan, Session, Site, Store};
 
 use crate::{BoardInfo, BoardRun};
@@ -125,11 +126,11 @@ impl Observer for Keep {
 fn run_image(image: &Image<'_>, board: &BoardInfo, ids: &[u32]) -> Option<Rows> {
     let store = if image.has_integers() { Store::Int8 } else { Store::F32 };
     let plan = Plan::new(image.config(), ids.len(), store).ok()?;
-    let mut session = Session::any(plan, vec![0.0; plan.words()]).ok()?;
+    let mut session = Session::new(plan, vec![0.0; plan.words()]).ok()?;
     let mut keep = Keep::new(board);
     match board.causal {
-        true => session.decode(&image.model(), ids, &mut keep).ok()?,
-        false => session.encode(&image.model(), ids, &[], &mut keep).ok()?,
+        true => session.decode(&any_model(image), ids, &mut keep).ok()?,
+        false => session.encode(&any_model(image), ids, &[], &mut keep).ok()?,
     }
     Some(keep.0)
 }

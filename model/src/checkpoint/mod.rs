@@ -26,6 +26,7 @@ use self::files::{Bytes, Files};
 use self::layout::{Located, Span};
 use self::locate::Finder;
 use self::task::LocatedHead;
+use crate::text::numbers::InFloats;
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::Slot;
 use crate::{Config, Error, Model, TaskHead};
@@ -48,7 +49,7 @@ impl Checkpoint {
     ///
     /// If a file is missing or cut short, the config has an option that is not implemented, or the
     /// tensors do not match it. An adapter in the folder is refused, and so is a tensor that would
-    /// change the result: an [`Alteration`], or a bias that the config does not declare.
+    /// change the result: an adapter's or a quantiser's, or a bias that the config does not declare.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, CheckpointError> {
         let folder = folder.as_ref();
         files::refuse_adapter(folder)?;
@@ -112,7 +113,7 @@ impl Checkpoint {
 
     /// The model, ready for a [`Session`](crate::Session).
     pub fn model(&self) -> Model<'_> {
-        Model::new(&self.config, self)
+        Model::new(&self.config, self).with_numbers(&InFloats)
     }
 
     pub(crate) fn module_name(&self, slot: Slot) -> String {

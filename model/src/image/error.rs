@@ -6,7 +6,7 @@ use crate::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImageError {
-    /// They do not start with [`MAGIC`](super::MAGIC).
+    /// They do not start with `ATTNSIMG`.
     #[error("this is not a flash image; make one with `attnscope pack`")]
     NotAnImage,
     /// They are in a version of the format that this crate does not know.

@@ -11,10 +11,9 @@ mod v1;
 pub(crate) mod v2;
 
 use self::contents::Contents;
-pub use self::contents::{MAX_NAME, MAX_TOKENS};
 use self::envelope::Envelope;
-pub use self::envelope::{ALIGN, MAGIC};
 pub use self::error::ImageError;
+use crate::text::numbers::{InFloats, InIntegers};
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::Slot;
 use crate::{Config, Error, Model, Plan, Store, WordPiece};
@@ -65,7 +64,7 @@ impl<'a> Image<'a> {
         Ok(Self { bytes, checksum, contents, tensors })
     }
 
-    /// The name of the model that was packed: printable ASCII, at most [`MAX_NAME`] bytes.
+    /// The name of the model that was packed: printable ASCII, at most 64 bytes.
     pub fn name(&self) -> &'a str {
         self.contents.name
     }
@@ -93,24 +92,26 @@ impl<'a> Image<'a> {
         &self.contents.config
     }
 
-    /// The model, ready for a [`Session`](crate::Session).
+    /// The model of an image of floats, ready for a [`Session`](crate::Session). A program that
+    /// calls only this links no pass in integers. With an image of integers, every pass fails.
     pub fn model(&self) -> Model<'_> {
-        if self.has_integers() { self.integer_model() } else { Model::new(self.config(), self) }
+        Model::new(self.config(), self).with_numbers(&InFloats)
     }
 
-    /// The [`model`](Self::model) of an image that has integers. Unlike that, it links nothing that
-    /// reads floats. With an image of floats, every pass fails.
+    /// The model of an image that [has integers](Self::has_integers). A program that calls only this
+    /// links no pass in floats. With an image of floats, every pass fails.
+    ///
+    /// It does no float arithmetic, and gives the same bits on every processor. Its logits and
+    /// probabilities are floats only in their form.
     pub fn integer_model(&self) -> Model<'_> {
-        Model::new(
-            self.config(),
-            match &self.tensors {
-                Tensors::V1(_) => &v2::Directory::EMPTY,
-                Tensors::V2(directory) => directory,
-            },
-        )
+        let directory = match &self.tensors {
+            Tensors::V1(_) => &v2::Directory::EMPTY,
+            Tensors::V2(directory) => directory,
+        };
+        Model::new(self.config(), directory).with_numbers(&InIntegers)
     }
 
-    /// Whether it runs in integers, for which there is [`Session::for_integers`](crate::Session::for_integers).
+    /// Whether it runs in integers, with [`integer_model`](Self::integer_model).
     pub fn has_integers(&self) -> bool {
         matches!(self.tensors, Tensors::V2(directory) if directory.has_integers())
     }

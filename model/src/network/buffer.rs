@@ -13,12 +13,13 @@ use crate::{Config, Error};
 
 impl Design {
     /// The `f32`s of a buffer in which the network runs in floats, at full speed on this target.
+    #[doc(hidden)]
     pub fn words(&self) -> usize {
         self.words_with(scratch_len(self.head_dim(), self.head_dim()))
     }
 
     /// The same for any microcontroller, whatever the target of this program.
-    pub fn board_words(&self) -> usize {
+    pub(crate) fn board_words(&self) -> usize {
         self.words_with(microcontroller_scratch_len(self.head_dim(), self.head_dim()))
     }
 

@@ -18,7 +18,7 @@ mod buffer;
 mod design;
 pub(crate) mod fields;
 mod image;
-mod modules;
+pub(crate) mod modules;
 pub(crate) mod pass;
 
 use attnscope_kernel::internal::microcontroller_scratch_len;
@@ -26,7 +26,7 @@ use attnscope_kernel::scratch_len;
 
 pub use self::design::{Design, Pooling};
 use self::image::NetworkImage;
-pub use self::modules::{BlockModules, Module, Modules};
+use self::modules::Modules;
 use self::pass::integers::{self, Frames};
 use crate::image::ImageError;
 use crate::ops::int8::Scale;
@@ -74,8 +74,10 @@ pub fn run_integers(
     }
 }
 
-/// The `f32`s of a buffer on this target, for a network with these [`Network::board_words`] and
+/// The `f32`s of a buffer on this target, for a network with this many on a board and
 /// this size of head. It is more than a board's only on a PC, where the kernel's tiles are larger.
+/// Only generated source calls this.
+#[doc(hidden)]
 pub const fn words_here(board_words: usize, head_dim: usize) -> usize {
     let on_board = microcontroller_scratch_len(head_dim, head_dim);
     board_words.saturating_add(scratch_len(head_dim, head_dim).saturating_sub(on_board))
@@ -114,7 +116,7 @@ impl<'a> Network<'a> {
         Self { image, config: image.design.config() }
     }
 
-    /// Its name: printable ASCII, at most [`MAX_NAME`](crate::image::MAX_NAME) bytes.
+    /// Its name: printable ASCII, at most 64 bytes.
     pub fn name(&self) -> &'a str {
         self.image.name()
     }
@@ -139,7 +141,7 @@ impl<'a> Network<'a> {
         &self.config
     }
 
-    /// Its blocks as a model, for their attention rules or for [`run_variant`](Self::run_variant).
+    /// Its blocks as a model, for their attention rules.
     pub fn model(&self) -> Model<'_> {
         model(self.design(), &self.config, &self.image)
     }
@@ -156,7 +158,7 @@ impl<'a> Network<'a> {
 
     /// The `f32`s of a buffer for any microcontroller. It is the same on every target, so a
     /// `build.rs` can size a board's `static` with it.
-    pub fn board_words(&self) -> usize {
+    pub(crate) fn board_words(&self) -> usize {
         self.integer_words().unwrap_or_else(|| self.design().board_words())
     }
 
@@ -211,18 +213,7 @@ impl<'a> Network<'a> {
         buffer: &mut [f32],
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        self.floats_in_integers(&self.integer_model(), window, output, buffer, observer)
-    }
-
-    #[inline(always)]
-    fn floats_in_integers(
-        &self,
-        model: &Model<'_>,
-        window: &[f32],
-        output: &mut [f32],
-        buffer: &mut [f32],
-        observer: &mut dyn Observer,
-    ) -> Result<(), Error> {
+        let model = &self.integer_model();
         let ends = (Frames::Floats(window), output.len());
         let (results, scale) =
             integers::run(model, self.design(), ends, buffer, self.audience(observer))?;
@@ -279,31 +270,6 @@ impl<'a> Network<'a> {
     #[inline]
     fn integer_model(&self) -> Model<'_> {
         model(self.design(), &self.config, &self.image.directory)
-    }
-
-    /// Like [`run`](Self::run), with a variant of its [`model`](Self::model): on
-    /// another back end, with heads ablated, or without positions.
-    ///
-    /// # Errors
-    ///
-    /// As for `run`, or if the model is another's or lacks an ablated head.
-    pub fn run_variant(
-        &self,
-        model: &Model<'_>,
-        window: &[f32],
-        output: &mut [f32],
-        buffer: &mut [f32],
-        observer: &mut dyn Observer,
-    ) -> Result<(), Error> {
-        if *model.config() != self.config {
-            return Err(Error::OtherModel);
-        }
-        model.ablated().iter().try_for_each(|&head| model.check_head(head))?;
-        if self.has_integers() {
-            let model = model.over(&self.image.directory);
-            return self.floats_in_integers(&model, window, output, buffer, observer);
-        }
-        pass::window(model, self.design(), window, output, buffer, observer)
     }
 }
 

@@ -54,7 +54,7 @@ pub struct Modules<'a> {
 }
 
 impl<'a> Modules<'a> {
-    #[doc(hidden)]
+    /// The weights of a slot, if a network can have it.
     pub fn module(&self, slot: Slot) -> Option<Module<'a>> {
         let table = |weight| Module { weight, bias: None };
         Some(match slot {

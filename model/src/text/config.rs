@@ -207,7 +207,7 @@ impl Config {
     }
 
     /// The size of a token's queries, all heads together.
-    pub const fn query_width(&self) -> usize {
+    pub(crate) const fn query_width(&self) -> usize {
         self.heads.saturating_mul(self.head_dim)
     }
 

@@ -3,8 +3,9 @@
 mod buckets;
 pub(crate) mod config;
 #[cfg(feature = "std")]
-mod direct;
+pub(crate) mod direct;
 pub(crate) mod model;
+pub(crate) mod numbers;
 pub(crate) mod parallel;
 pub(crate) mod pass;
 pub(crate) mod plan;

@@ -1,5 +1,7 @@
 //! A model's weights, and the choices that change how it runs.
 
+use core::ops::Range;
+
 use attnscope_kernel::layer::{Layer, Projections};
 use attnscope_kernel::{Backend, Linear, Options, Orientation};
 
@@ -8,7 +10,9 @@ use super::parallel::spread::Spread;
 use super::weights::integers::{Fault, Integers};
 use super::weights::parameter::{Columns, Parameter, Parameters};
 use super::weights::slot::{Part, Shape, Slot};
-use crate::{AttentionRules, Config, Error, HeadId, Kind, Parallel, Position, Rotary, Site};
+use crate::{
+    AttentionRules, Config, Error, HeadId, Kind, Observer, Parallel, Plan, Position, Rotary, Site,
+};
 
 /// A borrowed model. It is cheap to copy, so make a variant for each experiment.
 #[derive(Clone, Copy)]
@@ -20,12 +24,61 @@ pub struct Model<'a> {
     ablated: &'a [HeadId],
     positions: bool,
     spread: Option<&'a dyn Spread>,
+    /// None unless a session can run it.
+    numbers: Option<&'static dyn Numbers>,
+}
+
+/// Some consecutive tokens for the encoder or the decoder.
+pub(crate) struct Tokens<'a> {
+    pub kind: Kind,
+    pub positions: Range<usize>,
+    pub ids: &'a [u32],
+    /// Each token's segment, or none.
+    pub types: &'a [u32],
+    /// The number of tokens that a cross-attention sees.
+    pub source: usize,
+}
+
+/// A text's forward pass in one kind of number. A model refers to one, so a program links only that.
+pub(crate) trait Numbers: Sync {
+    /// Checks that the model can run in an arena of this plan.
+    fn check(&self, model: &Model<'_>, plan: &Plan) -> Result<(), Error>;
+
+    fn run(
+        &self,
+        model: &Model<'_>,
+        memory: (&Plan, &mut [f32]),
+        tokens: Tokens<'_>,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error>;
+
+    /// The logits of one token of the batch that ran last, counted from its start, or their softmax.
+    fn predict<'a>(
+        &self,
+        model: &Model<'_>,
+        memory: (&Plan, &'a mut [f32]),
+        token: usize,
+        wants_softmax: bool,
+    ) -> Result<&'a mut [f32], Error>;
 }
 
 impl<'a> Model<'a> {
     pub(crate) fn new(config: &'a Config, parameters: &'a dyn Parameters) -> Self {
         let backend = Backend::best();
-        Self { config, parameters, backend, ablated: &[], positions: true, spread: None }
+        Self {
+            config,
+            parameters,
+            backend,
+            ablated: &[],
+            positions: true,
+            spread: None,
+            numbers: None,
+        }
+    }
+
+    /// The same, for a session to run with this pass.
+    pub(crate) const fn with_numbers(self, numbers: &'static dyn Numbers) -> Self {
+        Self { numbers: Some(numbers), ..self }
     }
 
     /// Runs on this back end instead of the fastest.
@@ -72,19 +125,14 @@ impl<'a> Model<'a> {
         AttentionRules::of(self.config, site)
     }
 
-    /// What an attention multiplies its dot products by.
-    pub fn scale(&self, site: Site) -> f32 {
-        self.attention_rules(site).scale
-    }
-
     /// The options that an attention gives the kernel. With them, the observed queries and keys, and
     /// any [`position_bias`](Self::position_bias), the kernel computes its weights again.
-    pub fn attention_options(&self, site: Site) -> Options {
+    pub(crate) fn attention_options(&self, site: Site) -> Options {
         self.attention_rules(site).options().backend(self.backend)
     }
 
     /// Whether an attention adds a [`position_bias`](Self::position_bias) to its scores.
-    pub fn has_position_bias(&self, site: Site) -> bool {
+    pub(crate) fn has_position_bias(&self, site: Site) -> bool {
         self.buckets(site.kind).is_some()
     }
 
@@ -94,7 +142,7 @@ impl<'a> Model<'a> {
     /// # Errors
     ///
     /// If the model has no such head.
-    pub fn position_bias(
+    pub(crate) fn position_bias(
         &self,
         head: HeadId,
         position: usize,
@@ -119,7 +167,7 @@ impl<'a> Model<'a> {
     /// # Errors
     ///
     /// If the model has no such head.
-    pub fn output_projection(&self, head: HeadId) -> Result<Linear<'a>, Error> {
+    pub(crate) fn output_projection(&self, head: HeadId) -> Result<Linear<'a>, Error> {
         self.check_head(head)?;
         let start = head.head * self.config.head_dim;
         let whole = self.linear(Slot::Block(head.site, Part::Output))?;
@@ -142,6 +190,12 @@ impl<'a> Model<'a> {
     /// What shares out a step, if there is more than one thread to give it to.
     pub(crate) fn spread(&self, threads: usize) -> Option<&'a dyn Spread> {
         self.spread.filter(|_| threads > 1)
+    }
+
+    /// Its pass, if that can run it in an arena of this plan.
+    pub(crate) fn numbers(&self, plan: &Plan) -> Result<&'static dyn Numbers, Error> {
+        let numbers = self.numbers.ok_or(Error::OtherModel)?;
+        numbers.check(self, plan).map(|()| numbers)
     }
 
     pub(crate) fn ablated(&self) -> &'a [HeadId] {
@@ -173,11 +227,6 @@ impl<'a> Model<'a> {
 
     pub(crate) fn integers(&self, slot: Slot) -> Result<Integers<'a>, Fault> {
         self.parameters.integers(slot)
-    }
-
-    /// The same choices, over other weights.
-    pub(crate) fn over(self, parameters: &'a dyn Parameters) -> Self {
-        Self { parameters, ..self }
     }
 
     pub(crate) fn linear(&self, slot: Slot) -> Result<Linear<'a>, Error> {

@@ -1,6 +1,7 @@
 //! Every architecture against `transformers`, by way of `fixtures/make.py`.
 
 use attnscope_kernel::Backend;
+use attnscope_model::internal::position_bias;
 use attnscope_model::{Error, Kind, Stage, Store};
 
 use crate::support::{FIXTURES, Fixture, Recorder, assert_close, distance};
@@ -98,7 +99,8 @@ fn the_relative_bias_matches_at_every_distance() {
         let fixture = Fixture::open(name);
         for (kind, key) in &KINDS[..2] {
             let mut row = [0.0; 301];
-            fixture.checkpoint.model().position_bias(kind.layer(0).head(1), 150, &mut row).unwrap();
+            position_bias(&fixture.checkpoint.model(), kind.layer(0).head(1), 150, &mut row)
+                .unwrap();
             assert_eq!(row[..], fixture.floats(&format!("{key}.bias")), "{name}: {key}");
         }
     }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use attnscope_model::{Checkpoint, Config, Error, Kind, Store, builtin, shard_names};
+use attnscope_model::internal::shard_names;
+use attnscope_model::{Checkpoint, Config, Error, Kind, Store, builtin};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};

@@ -1,5 +1,6 @@
 //! Runs that start partway through a model, several variants at once.
 
+use attnscope_model::internal::direct_direction;
 use attnscope_model::{Error, Kind, Stage, Store};
 
 use crate::support::{FIXTURES, Fixture, Recorder, assert_close, session};
@@ -55,7 +56,7 @@ fn what_does_not_fit_is_refused() {
     assert_eq!(session.logit(&model, 2, 0), Err(Error::Position(2)));
     assert_eq!(session.logit(&model, 1, 41), Err(Error::Token { id: 41, vocab: 41 }));
     let site = Kind::Decoder.layer(0);
-    assert!(model.direct_direction(site, [0, 41], &vectors[..15], &vectors[..15]).is_err());
+    assert!(direct_direction(&model, site, [0, 41], &vectors[..15], &vectors[..15]).is_err());
 
     let t5 = Fixture::open("t5");
     let mut session = crate::support::session(t5.plan(Store::F32));

@@ -1,6 +1,7 @@
 //! What a session shows an observer, and what it refuses.
 
 use attnscope_kernel::{Attention, Mask, Matrix, MatrixMut, Shape, Tensor};
+use attnscope_model::internal::{output_projection, position_bias};
 use attnscope_model::{Error, Kind, Observer, Plan, Prediction, Session, Stage, Store};
 
 use crate::support::{FIXTURES, Fixture, Recorder, assert_close, distance, session};
@@ -20,12 +21,12 @@ fn observed_queries_and_keys_give_the_same_weights_through_the_kernel() {
             };
             let keys = tensor(Stage::Key, config.kv_heads);
             let mut bias = vec![f32::NAN; keys.shape().rows];
-            model.position_bias(head, position, &mut bias).unwrap();
+            position_bias(&model, head, position, &mut bias).unwrap();
             let mask = Mask::Additive(Tensor::new(&bias, Shape::new(1, 1, bias.len())).unwrap());
 
             let attention = Attention::new(tensor(Stage::Query, config.heads), keys, keys).unwrap();
             let attention =
-                attention.with_options(model.attention_options(head.site)).with_mask(mask);
+                attention.with_options(model.attention_rules(head.site).options()).with_mask(mask);
             let mut row = vec![0.0; bias.len()];
             attention.unwrap().weights(head.head, position, &mut row).unwrap();
             assert_close(&row[..expected.len()], expected, 1e-6, name);
@@ -50,7 +51,7 @@ fn the_heads_shares_of_the_output_projection_add_up_to_it_but_for_its_bias() {
                 .skip(token * config.heads);
             for (head, output) in (0..config.heads).zip(joined) {
                 let mut share = vec![0.0; config.width];
-                let projection = model.output_projection(site.head(head)).unwrap();
+                let projection = output_projection(&model, site.head(head)).unwrap();
                 projection
                     .apply(Matrix::from_row(output), MatrixMut::from_row(&mut share))
                     .unwrap();

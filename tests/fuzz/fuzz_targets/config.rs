@@ -5,7 +5,8 @@
 use attnscope_convert::pack::{PackOptions, pack};
 use attnscope_convert::tokenizer::Vocabulary;
 use attnscope_fuzz::{run, tokenize};
-use attnscope_model::{Checkpoint, Config, Family, Image, Plan, Store, shard_names};
+use attnscope_model::internal::shard_names;
+use attnscope_model::{Checkpoint, Config, Family, Image, Plan, Store};
 
 macro_rules! fixture {
     ($path:literal) => {

@@ -3,7 +3,7 @@
 #![no_main]
 
 use attnscope_fuzz::{CRC, run, tokenize};
-use attnscope_model::{Error, Image, Network};
+use attnscope_model::{Image, Network};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = Image::parse(bytes);
@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = image.plan().map(|plan| plan.board_words());
         let pieces = tokenize(&image.tokenizer(), b"The unaffable [MASK] sat.");
         assert_eq!(pieces.is_some(), image.has_tokenizer());
-        if image.plan() != Err(Error::Integers) {
+        if !image.has_integers() {
             run(&image.model());
         }
     }

@@ -143,7 +143,11 @@ impl Rounder<'_> {
         let (model, config) = (self.source.model, self.source.config());
         let [query, key] =
             [Stage::Query, Stage::Key].map(|stage| size(self.scales.at((site, stage))));
-        self.put(Role::Constants, 1, &[multiplier(query * key * f64::from(model.scale(site)))]);
+        self.put(
+            Role::Constants,
+            1,
+            &[multiplier(query * key * f64::from(model.attention_rules(site).scale))],
+        );
         if let Some(rotary) = model.config().rotary_at(site) {
             let mut angles = vec![0.0; config.positions * config.head_dim];
             internal::fill_angles(rotary, config.head_dim, &mut angles);

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use attnscope_kernel::{Matrix, MatrixMut, dot};
+use attnscope_model::internal::{direct_direction, output_projection};
 
 use super::run::Run;
 use crate::analysis::heads::Scores;
@@ -19,7 +20,7 @@ impl Direct {
         let mut direct = Direct { effects: Vec::new(), directions: Vec::new() };
         for layer in 0..run.layers() {
             let (site, joined) = (run.kind.layer(layer), run.scored(layer, Stage::Joined)?);
-            direct.directions.push(model.direct_direction(site, answer_and_foil, joined, last)?);
+            direct.directions.push(direct_direction(&model, site, answer_and_foil, joined, last)?);
             let mut effects = Vec::new();
             for (head, output) in joined.chunks(model.config().head_dim).enumerate() {
                 effects.extend(direct.effects_of(run, (layer, head), output)?);
@@ -52,7 +53,7 @@ impl Direct {
         outputs: &[f32],
     ) -> Result<Vec<f32>> {
         let model = run.model();
-        let projection = model.output_projection(run.kind.layer(layer).head(head))?;
+        let projection = output_projection(&model, run.kind.layer(layer).head(head))?;
         let (rows, width) = (outputs.len() / projection.inputs(), projection.outputs());
         let mut written = vec![0.0; rows * width];
         let outputs = Matrix::new(outputs, rows, projection.inputs())?;

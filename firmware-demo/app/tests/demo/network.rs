@@ -2,6 +2,7 @@
 
 use attnscope_app::{Demo, NetworkProgram};
 use attnscope_model::Network;
+use attnscope_model::internal::board_words;
 use attnscope_wire::{Detail, FaultCode, Message, Place};
 
 use crate::explorer::{faults, framed, heard};
@@ -15,7 +16,7 @@ fn image() -> &'static [u8] {
 fn rig() -> (Rig<NetworkProgram<'static>>, Vec<f32>) {
     let network = Network::parse(image()).unwrap();
     let (inputs, outputs) = (network.design().input_len(), network.design().output_len());
-    let arena = vec![0.0; network.board_words() + inputs + outputs].leak();
+    let arena = vec![0.0; board_words(&network) + inputs + outputs].leak();
     let window = (0..inputs).map(|at| (at as f32).sin()).collect();
     (Rig(Demo::new(Bench::default(), NetworkProgram::integers(image(), arena))), window)
 }

@@ -7,6 +7,7 @@ use std::{env, fs};
 
 pub use attnscope_boards::*;
 use attnscope_convert::builtin;
+use attnscope_model::internal::board_words;
 use attnscope_model::{Image, ImageError, Network};
 
 const IMAGE_VARIABLE: &str = "ATTNSCOPE_IMAGE";
@@ -50,7 +51,7 @@ impl<'a> Contents<'a> {
         Ok(Self {
             program: format!("NetworkProgram::{}", numbers(network.has_integers())),
             image: network.bytes(),
-            words: network.board_words()
+            words: board_words(&network)
                 + network.design().input_len()
                 + network.design().output_len(),
             advice: "convert it with --store int8, or with shorter windows",

@@ -62,7 +62,7 @@ impl Layout {
     }
 
     /// The 32-bit words of the keys and values.
-    pub fn cache_words(&self) -> usize {
+    fn cache_words(&self) -> usize {
         product(self.half_cache, self.caches).div_ceil(2)
     }
 

@@ -119,10 +119,7 @@ impl Plan {
     }
 
     /// The `f32`s of the arena that hold keys and values.
-    pub fn cache_words(&self) -> usize {
-        if self.store == Store::Int8 {
-            return self.integer_layout().cache_words();
-        }
+    fn cache_words(&self) -> usize {
         let Config { encoder_layers, decoder_layers, .. } = self.config;
         let caches = encoder_layers.min(1) + decoder_layers + self.config.layers(Kind::Cross);
         self.one_cache().saturating_mul(caches)

@@ -110,7 +110,7 @@ impl State {
         if self.plan.store == crate::Store::Int8 {
             Err(Error::Integers)
         } else {
-            self.check_model(model)
+            model.numbers(&self.plan).map(drop)
         }
     }
 

@@ -2,12 +2,11 @@
 
 #[cfg(feature = "std")]
 mod experiments;
-mod numbers;
 
 use core::ops::Range;
 
-use self::numbers::{InFloats, InIntegers, Numbers, Tokens};
-use crate::{Error, Kind, Model, Observer, Plan, Store};
+use super::model::Tokens;
+use crate::{Error, Kind, Model, Observer, Plan};
 
 /// A token, and how likely the model finds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,7 +32,6 @@ pub struct Session<A> {
 #[derive(Clone, Debug)]
 struct State {
     plan: Plan,
-    numbers: &'static dyn Numbers,
     /// The number of tokens that the encoder last ran.
     source: usize,
     /// The number of tokens in the decoder's cache.
@@ -43,54 +41,15 @@ struct State {
 }
 
 impl<A: AsMut<[f32]>> Session<A> {
-    /// An empty session for a model in floats. What is in `arena` does not matter.
+    /// An empty session. What is in `arena` does not matter.
     ///
     /// # Errors
     ///
-    /// If the arena is too small. [`Plan::words`] is enough, and so on a microcontroller is
-    /// [`Plan::board_words`]. Also if the plan is for integers.
-    pub fn new(plan: Plan, arena: A) -> Result<Self, Error> {
-        if plan.store == Store::Int8 {
-            Err(Error::Integers)
-        } else {
-            Self::of(&InFloats, plan, arena)
-        }
-    }
-
-    /// An empty session for an image that [has integers](crate::Image::has_integers).
-    ///
-    /// It does no float arithmetic, and gives the same bits on every processor. Its logits and
-    /// probabilities are floats only in their form. A program that makes no other kind of session
-    /// links no pass in floats.
-    ///
-    /// # Errors
-    ///
-    /// If the arena is too small, or the plan is for floats.
-    pub fn for_integers(plan: Plan, arena: A) -> Result<Self, Error> {
-        if plan.store == Store::Int8 {
-            Self::of(&InIntegers, plan, arena)
-        } else {
-            Err(Error::Floats)
-        }
-    }
-
-    /// An empty session for whichever kind of number the plan is for. This links both passes.
-    ///
-    /// # Errors
-    ///
-    /// If the arena is too small.
-    pub fn any(plan: Plan, arena: A) -> Result<Self, Error> {
-        Self::of(if plan.store == Store::Int8 { &InIntegers } else { &InFloats }, plan, arena)
-    }
-
-    fn of(numbers: &'static dyn Numbers, plan: Plan, mut arena: A) -> Result<Self, Error> {
+    /// If the arena is too small. [`Plan::words`] is enough.
+    pub fn new(plan: Plan, mut arena: A) -> Result<Self, Error> {
         match (arena.as_mut().len(), plan.least_words()) {
             (found, needed) if found < needed => Err(Error::Arena { found, needed }),
-            _ => Ok(Self {
-                start: plan.start_in(arena.as_mut()),
-                arena,
-                state: State::new(numbers, plan),
-            }),
+            _ => Ok(Self { start: plan.start_in(arena.as_mut()), arena, state: State::new(plan) }),
         }
     }
 
@@ -186,13 +145,13 @@ impl<A: AsMut<[f32]>> Session<A> {
 
     /// Forgets the sequence.
     pub fn reset(&mut self) {
-        self.state = State::new(self.state.numbers, self.state.plan);
+        self.state = State::new(self.state.plan);
     }
 }
 
 impl State {
-    fn new(numbers: &'static dyn Numbers, plan: Plan) -> Self {
-        Self { plan, numbers, source: 0, decoded: 0, held: 0..0 }
+    fn new(plan: Plan) -> Self {
+        Self { plan, source: 0, decoded: 0, held: 0..0 }
     }
 
     fn encode(
@@ -203,11 +162,12 @@ impl State {
         types: &[u32],
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
+        let numbers = model.numbers(&self.plan)?;
         self.check(model, Kind::Encoder, 0, ids)?;
         check_types(types, ids.len(), model.config().token_types)?;
-        *self = Self::new(self.numbers, self.plan);
+        *self = Self::new(self.plan);
         let tokens = Tokens { kind: Kind::Encoder, positions: 0..ids.len(), ids, types, source: 0 };
-        self.numbers.run(model, (&self.plan, arena), tokens, observer)?;
+        numbers.run(model, (&self.plan, arena), tokens, observer)?;
         self.source = ids.len();
         // An encoder-decoder predicts from its decoder alone.
         if model.config().decoder_layers == 0 {
@@ -223,6 +183,7 @@ impl State {
         ids: &[u32],
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
+        let numbers = model.numbers(&self.plan)?;
         self.check(model, Kind::Decoder, self.decoded, ids)?;
         if model.config().encoder_layers > 0 && self.source == 0 {
             return Err(Error::NoSource);
@@ -233,7 +194,7 @@ impl State {
             positions = positions.end..positions.end + ids.len();
             let (kind, source) = (Kind::Decoder, self.source);
             let tokens = Tokens { kind, positions: positions.clone(), ids, types: &[], source };
-            self.numbers.run(model, (&self.plan, arena), tokens, observer)?;
+            numbers.run(model, (&self.plan, arena), tokens, observer)?;
         }
         (self.decoded, self.held) = (positions.end, positions);
         Ok(())
@@ -246,16 +207,12 @@ impl State {
         position: usize,
         wants_softmax: bool,
     ) -> Result<&'a [f32], Error> {
-        self.check_model(model)?;
+        let numbers = model.numbers(&self.plan)?;
         if !self.held.contains(&position) {
             return Err(Error::Position(position));
         }
         let token = position - self.held.start;
-        Ok(self.numbers.predict(model, (&self.plan, arena), token, wants_softmax)?)
-    }
-
-    fn check_model(&self, model: &Model<'_>) -> Result<(), Error> {
-        if self.numbers.suits(model, &self.plan) { Ok(()) } else { Err(Error::OtherModel) }
+        Ok(numbers.predict(model, (&self.plan, arena), token, wants_softmax)?)
     }
 
     fn check(
@@ -265,7 +222,6 @@ impl State {
         before: usize,
         ids: &[u32],
     ) -> Result<(), Error> {
-        self.check_model(model)?;
         model.ablated().iter().try_for_each(|&head| model.check_head(head))?;
         let (tokens, limit, vocab) = (before + ids.len(), self.plan.tokens(), model.config().vocab);
         match ids.iter().find(|&&id| id as usize >= vocab) {

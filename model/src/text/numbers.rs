@@ -1,51 +1,17 @@
-//! A text's pass in each kind of number. A session refers to one, so a program links only that.
+//! A text's pass in each kind of number.
 
-use core::fmt::Debug;
-use core::ops::Range;
-use core::panic::RefUnwindSafe;
-
+use crate::text::model::{Numbers, Tokens};
 use crate::text::pass::{self, integers};
-use crate::{Error, Kind, Model, Observer, Plan};
+use crate::{Error, Kind, Model, Observer, Plan, Store};
 
-/// Some consecutive tokens for the encoder or the decoder.
-pub(crate) struct Tokens<'a> {
-    pub kind: Kind,
-    pub positions: Range<usize>,
-    pub ids: &'a [u32],
-    /// Each token's segment, or none.
-    pub types: &'a [u32],
-    /// The number of tokens that a cross-attention sees.
-    pub source: usize,
-}
-
-pub(crate) trait Numbers: Debug + Sync + RefUnwindSafe {
-    /// Whether the model can run in an arena of this plan.
-    fn suits(&self, model: &Model<'_>, plan: &Plan) -> bool;
-
-    fn run(
-        &self,
-        model: &Model<'_>,
-        memory: (&Plan, &mut [f32]),
-        tokens: Tokens<'_>,
-        observer: &mut dyn Observer,
-    ) -> Result<(), Error>;
-
-    /// The logits of one token of the batch that ran last, counted from its start, or their softmax.
-    fn predict<'a>(
-        &self,
-        model: &Model<'_>,
-        memory: (&Plan, &'a mut [f32]),
-        token: usize,
-        wants_softmax: bool,
-    ) -> Result<&'a mut [f32], Error>;
-}
-
-#[derive(Debug)]
 pub(crate) struct InFloats;
 
 impl Numbers for InFloats {
-    fn suits(&self, model: &Model<'_>, plan: &Plan) -> bool {
-        *model.config() == plan.config
+    fn check(&self, model: &Model<'_>, plan: &Plan) -> Result<(), Error> {
+        if plan.store == Store::Int8 {
+            return Err(Error::Integers);
+        }
+        (*model.config() == plan.config).then_some(()).ok_or(Error::OtherModel)
     }
 
     fn run(
@@ -81,12 +47,14 @@ impl Numbers for InFloats {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct InIntegers;
 
 impl Numbers for InIntegers {
     /// Only the sizes are compared, since a config also holds floats.
-    fn suits(&self, model: &Model<'_>, plan: &Plan) -> bool {
+    fn check(&self, model: &Model<'_>, plan: &Plan) -> Result<(), Error> {
+        if plan.store != Store::Int8 {
+            return Err(Error::Floats);
+        }
         let sizes = |config: &crate::Config| {
             [config.vocab, config.positions, config.width, config.inner, config.head_dim]
                 .into_iter()
@@ -98,7 +66,7 @@ impl Numbers for InIntegers {
                 ])
                 .chain([config.gated.into()])
         };
-        sizes(model.config()).eq(sizes(&plan.config))
+        sizes(model.config()).eq(sizes(&plan.config)).then_some(()).ok_or(Error::OtherModel)
     }
 
     fn run(
