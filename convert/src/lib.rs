@@ -4,8 +4,9 @@
 //! release may change it.
 //!
 //! [`pack`] rounds a model's weights and writes its flash image, with a [`tokenizer`] if it reads
-//! text. [`search`] finds the network that a state dict holds, and [`source`] writes that as code.
-//! [`layer`] does the same for one attention layer. All read users' files through [`tensors`].
+//! text, and [`packer`] judges the result. [`search`] finds the network that a state dict holds, and
+//! [`source`] writes that as code. [`layer`] does the same for one attention layer. All read users'
+//! files through [`tensors`].
 
 #![doc(hidden)]
 
@@ -16,6 +17,7 @@ pub mod layer;
 pub mod network;
 pub mod onnx;
 pub mod pack;
+pub mod packer;
 pub mod samples;
 pub mod search;
 pub mod settings;

@@ -1,19 +1,15 @@
 //! Packs a model as a flash image.
 
-mod drift;
 mod error;
 mod int8;
 mod network;
 mod options;
-mod packer;
 mod pieces;
 mod text;
 mod weights;
 
-pub use self::drift::Drift;
 pub use self::error::PackError;
 pub use self::int8::{CALIBRATION_TEXT, calibration_ids};
 pub use self::network::{pack_network, pack_network_int8};
 pub use self::options::{PackOptions, Precision};
-pub use self::packer::{Packer, needs, saturation};
 pub use self::text::{pack, pack_without_tokenizer};

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_boards::{AN547, BOARDS, Board, NUCLEO_F4, Needs};
-use attnscope_convert::pack;
+use attnscope_convert::packer;
 use attnscope_model::internal::{MAGIC, board_words};
 use attnscope_model::{Image, ImageError, Network};
 
@@ -45,7 +45,7 @@ pub fn read_image(path: &Path) -> Result<Vec<u8>> {
 /// The flash and RAM that the demo needs with the image of a text model or a network.
 fn needs(image: &[u8]) -> Result<Needs> {
     let network = match Network::parse(image) {
-        Err(ImageError::NotANetwork) => return pack::needs(&Image::parse(image)?),
+        Err(ImageError::NotANetwork) => return packer::needs(&Image::parse(image)?),
         network => network?,
     };
     let words =

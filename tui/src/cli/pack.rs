@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use attnscope_boards::BOARDS;
-use attnscope_convert::pack::{Packer, needs, saturation};
+use attnscope_convert::packer::{Packer, needs, saturation};
 use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
 use attnscope_model::Image;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use attnscope_model::internal::any_model;
 use attnscope_model::{HeadId, Image, Observer, Prediction, Session, Site};
 
-use super::int8::calibration_ids;
+use crate::pack::calibration_ids;
 
 /// The most tokens that the two are compared on.
 const TOKENS: usize = 512;

@@ -1,16 +1,17 @@
-//! A model as a flash image, and the boards that it fits.
+//! What `attnscope pack` does: it opens a model, packs it, and says which boards the image fits.
+
+mod drift;
 
 use std::path::Path;
 
 use anyhow::Result;
 use attnscope_boards::{Board, Needs};
 use attnscope_kernel::f16;
-use attnscope_model::{Activations, Checkpoint, Image, Observer, Session, Stage, builtin};
+use attnscope_model::{Activations, Checkpoint, Image, Observer, Session, Stage};
 
-use super::drift::Drift;
-use super::int8::CALIBRATION_TEXT;
-use super::options::{PackOptions, Precision};
-use super::text::pack;
+pub use self::drift::Drift;
+use crate::builtin;
+use crate::pack::{CALIBRATION_TEXT, PackOptions, Precision, pack};
 use crate::settings::beyond_f16;
 use crate::text::unused_note;
 use crate::tokenizer::Vocabulary;
@@ -32,7 +33,7 @@ impl Packer {
     /// `tokens` is the most in a text.
     pub fn open(model: &str, folder: Option<&Path>, tokens: Option<usize>) -> Result<Self> {
         let (checkpoint, vocabulary, name) = match folder {
-            None => (builtin::checkpoint(), crate::builtin::vocabulary(), builtin::NAME.into()),
+            None => (builtin::checkpoint(), builtin::vocabulary(), builtin::NAME.into()),
             Some(folder) => {
                 (Checkpoint::open(folder)?, Vocabulary::open(folder)?, label(model, folder))
             }
