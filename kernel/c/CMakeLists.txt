@@ -85,7 +85,7 @@ function(attnscope_choose_target)
     elseif(CMAKE_CROSSCOMPILING)
       message(FATAL_ERROR "attnscope knows no archive for this compiler and its flags, which should have "
                           "-mcpu and -mfloat-abi, or -march and -mabi. Add them, or set ATTNSCOPE_CORE or "
-                          "ATTNSCOPE_RUST_TARGET. attnscope's docs/linking.md has the table.")
+                          "ATTNSCOPE_RUST_TARGET. attnscope's kernel/c/prebuilt/README.md has the table.")
     else()
       set(choice "this computer")
     endif()

@@ -1,4 +1,4 @@
-//! Writes the bytes of a flash image, which `docs/image-format.md` describes.
+//! Writes the bytes of a flash image, which `docs/formats.md` describes.
 
 pub(crate) mod fields;
 pub(crate) mod pieces;

@@ -34,7 +34,7 @@ pub enum CheckpointError {
     #[error(
         "config.json has model_type {0:?}, which is not supported; use one of {MODEL_TYPES}. To see \
          any other model's attention, save its weights from Python and open them with --tensors \
-         (docs/saved-weights.md)"
+         (docs/exploring.md#saved-weights)"
     )]
     ModelType(String),
 

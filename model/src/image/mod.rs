@@ -1,6 +1,6 @@
 //! The flash image: one model's configuration, weights and tokenizer, read in place.
 //!
-//! `docs/image-format.md` in the repository describes the bytes of each version.
+//! `docs/formats.md` in the repository describes the bytes of each version.
 
 pub(crate) mod contents;
 pub(crate) mod element;

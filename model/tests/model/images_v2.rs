@@ -1,4 +1,4 @@
-//! Version 2 of the flash image. The numbers here are those of `docs/image-format.md`.
+//! Version 2 of the flash image. The numbers here are those of `docs/formats.md`.
 
 use std::collections::BTreeMap;
 

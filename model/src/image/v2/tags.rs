@@ -1,6 +1,6 @@
 //! The numbers of version 2's fields and of their codes. A released number keeps its meaning.
 
-#![allow(missing_docs, reason = "`docs/image-format.md` says what each stands for")]
+#![allow(missing_docs, reason = "`docs/formats.md` says what each stands for")]
 
 use crate::{Activation, Family, Norm};
 

@@ -1,4 +1,4 @@
-//! One slot's tensors in an image of integers. `docs/image-format.md` says what each holds.
+//! One slot's tensors in an image of integers. `docs/formats.md` says what each holds.
 
 use attnscope_kernel::Matrix;
 use attnscope_kernel::int8::{Linear, Multiplier};
