@@ -6,16 +6,7 @@ use crate::backend::Write;
 use crate::backend::tile::{LINEAR_DEPTH, LINEAR_ROWS};
 use crate::matrix::{ALL, pieces};
 use crate::weights::{Held, with_elements};
-use crate::{Backend, Error, Matrix, MatrixMut, Weights};
-
-/// How a weight matrix is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Orientation {
-    /// `[outputs][inputs]`, as in PyTorch's `nn.Linear`.
-    OutputMajor,
-    /// `[inputs][outputs]`, as in GPT-2's `Conv1D`.
-    InputMajor,
-}
+use crate::{Backend, Error, Matrix, MatrixMut, Orientation, Weights};
 
 /// `y = W·x + b`, over borrowed weights. It needs no scratch.
 ///
