@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::evaluate::apply;
 use super::limits::{MAX_NODES, MAX_TENSOR, at_most, size_of};
+use super::tensor::broadcast;
 use super::{Binary, Graph, Id, Kind, Node, Op, Port, Reduce, Tensor, Unary, Window};
 
 impl Graph {
@@ -151,6 +152,12 @@ impl Graph {
         [Kind::Float, Kind::Integer].into_iter().find(is_there).unwrap_or(Kind::Bool)
     }
 
+    /// Whether `x` is a constant whose every number is `value`.
+    fn is_all(&mut self, x: Id, value: f32) -> Result<bool> {
+        self.used.fold(self.value(x).map_or(0, Tensor::size) as u64)?;
+        Ok(self.value(x).is_some_and(|x| x.is_all(value)))
+    }
+
     /// `x` in this kind and rank.
     fn operand(&mut self, x: Id, kind: Kind, rank: usize) -> Result<Id> {
         let x = self.cast(x, kind)?;
@@ -165,12 +172,12 @@ impl Graph {
             (_, kind) => kind,
         };
         let (a, b) = (self.operand(a, kind, shape.len())?, self.operand(b, kind, shape.len())?);
-        let is_all = |x, value| self.value(x).is_some_and(|x| x.is_all(value));
+
         match op {
-            Add | Sub if is_all(b, 0.0) => self.expand(a, &shape),
-            Mul | Div | Pow if is_all(b, 1.0) => self.expand(a, &shape),
-            Add if is_all(a, 0.0) => self.expand(b, &shape),
-            Mul if is_all(a, 1.0) => self.expand(b, &shape),
+            Add | Sub if self.is_all(b, 0.0)? => self.expand(a, &shape),
+            Mul | Div | Pow if self.is_all(b, 1.0)? => self.expand(a, &shape),
+            Add if self.is_all(a, 0.0)? => self.expand(b, &shape),
+            Mul if self.is_all(a, 1.0)? => self.expand(b, &shape),
             Div if kind != Kind::Float && self.value(a).and(self.value(b)).is_none() => {
                 let a = self.cast(a, Kind::Float)?;
                 let quotient = self.binary(Div, a, b)?;
@@ -188,10 +195,12 @@ impl Graph {
         let condition = self.operand(condition, Kind::Bool, shape.len())?;
         let chosen = self.operand(chosen, kind, shape.len())?;
         let otherwise = self.operand(otherwise, kind, shape.len())?;
-        match self.value(condition) {
-            Some(holds) if holds.is_all(1.0) => self.expand(chosen, &shape),
-            Some(holds) if holds.is_all(0.0) => self.expand(otherwise, &shape),
-            _ => self.add(Op::Where, &[condition, chosen, otherwise], &shape, kind),
+        if self.is_all(condition, 1.0)? {
+            self.expand(chosen, &shape)
+        } else if self.is_all(condition, 0.0)? {
+            self.expand(otherwise, &shape)
+        } else {
+            self.add(Op::Where, &[condition, chosen, otherwise], &shape, kind)
         }
     }
 
@@ -289,35 +298,4 @@ impl Graph {
         let x = self.cast(x, Kind::Float)?;
         self.add(op, &[x], &self.shape(x), Kind::Float)
     }
-
-    /// Drops the nodes that no output needs, and numbers the others anew. Every input stays.
-    pub fn prune(&mut self) {
-        let mut is_needed = vec![false; self.nodes.len()];
-        self.inputs.iter().chain(&self.outputs).for_each(|port| is_needed[port.node] = true);
-        for (id, node) in self.nodes.iter().enumerate().rev() {
-            if is_needed[id] {
-                node.inputs.iter().for_each(|&input| is_needed[input] = true);
-            }
-        }
-        let mut new_ids = Vec::new();
-        for (mut node, is_needed) in std::mem::take(&mut self.nodes).into_iter().zip(is_needed) {
-            new_ids.push(self.nodes.len());
-            if is_needed {
-                node.inputs.iter_mut().for_each(|input| *input = new_ids[*input]);
-                self.nodes.push(node);
-            }
-        }
-        let ports = self.inputs.iter_mut().chain(&mut self.outputs);
-        ports.for_each(|port| port.node = new_ids[port.node]);
-    }
-}
-
-/// The shape that NumPy gives an operation on these two.
-pub(super) fn broadcast(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
-    let (mut shape, shorter) = if a.len() < b.len() { (b.to_vec(), a) } else { (a.to_vec(), b) };
-    for (size, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
-        ensure!(*size == other || *size == 1 || other == 1, "{a:?} and {b:?} do not broadcast");
-        *size = if *size == 1 { other } else { *size };
-    }
-    Ok(shape)
 }

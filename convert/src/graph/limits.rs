@@ -1,23 +1,28 @@
 //! How large a graph may be. Each limit is checked before anything is allocated or computed.
 
+#![allow(unexpected_cfgs, reason = "`tests/fuzz/run` sets `fuzzing`")]
+
 use std::fmt;
 
 use anyhow::Result;
+
+/// Under a fuzzer the limits are lower, so that only work which escapes them is slow or large.
+const SHRINK: u32 = if cfg!(fuzzing) { 12 } else { 0 };
 
 /// The most primitives in a graph, constants included.
 pub const MAX_NODES: usize = 1_000_000;
 /// The most axes of one tensor.
 pub const MAX_RANK: usize = 12;
 /// The most numbers in one tensor.
-pub const MAX_TENSOR: usize = 1 << 26;
+pub const MAX_TENSOR: usize = 1 << (26 - SHRINK);
 /// The most numbers in all constants: the weights, and what is folded from them.
-pub const MAX_CONSTANTS: u64 = 1 << 28;
+pub const MAX_CONSTANTS: u64 = 1 << (28 - SHRINK);
 /// The most numbers that the other nodes give for one sample.
-pub const MAX_RESULTS: u64 = 1 << 30;
+pub const MAX_RESULTS: u64 = 1 << (30 - SHRINK);
 /// The most steps of arithmetic in folding constants.
-pub const MAX_FOLDING: u64 = 1 << 31;
+pub const MAX_FOLDING: u64 = 1 << (31 - SHRINK);
 /// The most steps of arithmetic for one sample.
-pub const MAX_STEPS: u64 = 1 << 36;
+pub const MAX_STEPS: u64 = 1 << (36 - SHRINK);
 
 /// The error for a limit that is passed, after which there is no use in reading on.
 #[derive(Debug)]

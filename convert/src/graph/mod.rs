@@ -11,6 +11,7 @@ mod evaluate;
 mod formula;
 pub mod limits;
 mod products;
+mod prune;
 mod rearrange;
 mod tensor;
 

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::build::broadcast;
 use super::evaluate::place;
 use super::limits::size_of;
+use super::tensor::{broadcast, places, strides};
 use super::{Graph, Id, Kind, Op};
 
 impl Graph {
@@ -88,8 +88,11 @@ impl Graph {
         }
         for axis in 0..self.rank(x) {
             let Some(tensor) = self.value(x).filter(|tensor| tensor.size() > 0) else { break };
-            let first = tensor.slice(axis, 0, 1, 1);
-            if (1..tensor.shape[axis]).all(|at| tensor.slice(axis, at, 1, 1) == first) {
+            let mut first_only = strides(&tensor.shape);
+            first_only[axis] = 0;
+            let repeats = tensor.pick(&tensor.shape, places(&tensor.shape, &first_only)) == *tensor;
+            self.used.fold(tensor.size() as u64)?;
+            if repeats {
                 x = self.slice(x, axis, 0, 1, 1)?;
             }
         }

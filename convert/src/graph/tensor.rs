@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use anyhow::{Result, ensure};
+
 use super::Kind;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -173,4 +175,14 @@ pub(super) fn places(shape: &[usize], strides: &[usize]) -> impl Iterator<Item =
 /// The numbers before `axes`, within them and after them.
 pub(super) fn around(shape: &[usize], axes: std::ops::Range<usize>) -> [usize; 3] {
     [&shape[..axes.start], &shape[axes.clone()], &shape[axes.end..]].map(|x| x.iter().product())
+}
+
+/// The shape that NumPy gives an operation on these two.
+pub(super) fn broadcast(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    let (mut shape, shorter) = if a.len() < b.len() { (b.to_vec(), a) } else { (a.to_vec(), b) };
+    for (size, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
+        ensure!(*size == other || *size == 1 || other == 1, "{a:?} and {b:?} do not broadcast");
+        *size = if *size == 1 { other } else { *size };
+    }
+    Ok(shape)
 }

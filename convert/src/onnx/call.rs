@@ -69,12 +69,14 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// An input that must be known before the network runs.
+    /// An input of a few numbers that must be known before the network runs.
     pub fn constant<'g>(&self, graph: &'g Graph, index: usize) -> Result<&'g Tensor> {
-        graph.value(self.input(index)?).context(
+        let tensor = graph.value(self.input(index)?).context(
             "its shape or its places depend on the data; keep sizes fixed, and mask what is not \
              wanted with torch.where",
-        )
+        )?;
+        at_most(tensor.size(), MAX_LIST, "numbers in a list of sizes or axes")?;
+        Ok(tensor)
     }
 
     /// A constant input of one number.
@@ -88,7 +90,6 @@ impl<'a> Call<'a> {
     pub fn list(&self, graph: &Graph, index: usize) -> Result<Vec<i64>> {
         let tensor = self.constant(graph, index)?;
         ensure!(tensor.kind() == Kind::Integer, "its input {index} does not hold integers");
-        at_most(tensor.size(), MAX_LIST, "numbers in a list of sizes or axes")?;
         Ok(tensor.to_integers().into_owned())
     }
 

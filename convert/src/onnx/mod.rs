@@ -92,7 +92,8 @@ impl Model<'_> {
         let is_alone = self.outputs.len() == 1;
         for (port, declared) in graph.outputs.iter_mut().zip(&self.outputs) {
             let given = self.example.output(&port.name, is_alone, &ports)?.map(|x| &x.shape[..]);
-            port.batch_axis = declared.batch_axis(&graph.nodes[port.node].shape, given, batch);
+            port.batch_axis =
+                declared.batch_axis(&graph.nodes[port.node].shape, given, &ports, batch);
         }
         let is_wrong = batch.is_some_and(|batch| batch.is_guess) && self.mixes(&graph, &ports)?;
         Ok((!is_wrong).then_some(graph))

@@ -71,20 +71,24 @@ impl<'a> Declared<'a> {
         &self,
         shape: &[usize],
         given: Option<&[usize]>,
+        inputs: &[PortShape],
         batch: Batch<'_>,
     ) -> Option<usize> {
-        let batch = batch?;
+        let input_axis = inputs.iter().find_map(|input| input.batch_axis)?;
+        let named = batch
+            .map(|batch| batch.size)
+            .filter(|size| matches!(size, Size::Free(name) if !name.is_empty()));
         let singles = || (0..shape.len()).filter(|&axis| shape[axis] == 1);
         let is_named = |&axis: &usize| {
             let size = self.sizes.as_ref().and_then(|sizes| sizes.get(axis));
-            matches!(batch.size, Size::Free(name) if !name.is_empty()) && size == Some(&batch.size)
+            named.is_some() && size == named.as_ref()
         };
         let stacked = |given: &[usize]| singles().find(|&axis| given[axis] != 1);
         match given {
             Some(given) if given.len() > shape.len() => None,
             _ => (given.filter(|given| given.len() == shape.len()).and_then(stacked))
                 .or_else(|| singles().find(is_named))
-                .or_else(|| singles().find(|&axis| axis == batch.axis))
+                .or_else(|| singles().find(|&axis| axis == input_axis))
                 .or_else(|| singles().next()),
         }
     }

@@ -51,8 +51,29 @@ pub struct Walk<'a> {
     /// By domain, name and overload.
     functions: HashMap<[&'a str; 3], Message<'a>>,
     refusals: Refusals,
-    /// The nodes and initializers, and the bytes, read so far. A function counts at each call.
-    visited: (usize, u64),
+    visited: Visited,
+}
+
+/// How much has been read so far. A function counts at each call.
+#[derive(Default)]
+struct Visited {
+    nodes: usize,
+    bytes: u64,
+    /// The inputs and outputs of nodes, with each tensor of a sequence.
+    links: usize,
+}
+
+impl Visited {
+    fn nodes(&mut self, count: usize, bytes: usize) -> Result<()> {
+        (self.nodes, self.bytes) = (self.nodes + count, self.bytes + bytes as u64);
+        at_most(self.nodes, MAX_FILE_NODES, "nodes and initializers")?;
+        at_most(self.bytes, 2 * MAX_FILE_BYTES, "bytes, with its functions written out,")
+    }
+
+    fn links(&mut self, count: usize) -> Result<()> {
+        self.links += count;
+        at_most(self.links, 20 * MAX_FILE_NODES, "inputs and outputs of nodes")
+    }
 }
 
 /// A name from the file, cut short and safe to print.
@@ -112,10 +133,10 @@ impl<'a> Walk<'a> {
         let opset = version(file, model::OPSETS)?.context("it names no opset of ONNX's")?;
         let inputs = graph.inputs.clone();
         let (functions, refusals) = (HashMap::new(), Refusals::default());
-        let mut walk = Walk { graph, path, functions, refusals, visited: (0, 0) };
+        let mut walk = Walk { graph, path, functions, refusals, visited: Visited::default() };
         for function in file.children(model::FUNCTIONS) {
             let function = function?;
-            walk.visit(1, 0)?;
+            walk.visited.nodes(1, 0)?;
             let [domain, name, overload] =
                 [function::DOMAIN, function::NAME, function::OVERLOAD].map(|at| function.text(at));
             walk.functions.insert([domain?, name?, overload?], function);
@@ -133,17 +154,11 @@ impl<'a> Walk<'a> {
         Ok((walk.graph, outputs))
     }
 
-    fn visit(&mut self, nodes: usize, bytes: usize) -> Result<()> {
-        self.visited = (self.visited.0 + nodes, self.visited.1 + bytes as u64);
-        at_most(self.visited.0, MAX_FILE_NODES, "nodes and initializers")?;
-        at_most(self.visited.1, 2 * MAX_FILE_BYTES, "bytes, with its functions written out,")
-    }
-
     /// The main graph, or a branch.
     fn body(&mut self, body: Message<'a>, mut scope: Scope<'a, '_>) -> Result<Vec<Value>> {
         let is_dense = body.bytes(graph::SPARSE_INITIALIZERS).next().is_none();
         ensure!(is_dense, "it has sparse weights; export them dense");
-        self.visit(body.bytes(graph::INITIALIZERS).count(), 0)?;
+        self.visited.nodes(body.bytes(graph::INITIALIZERS).count(), 0)?;
         for stored in body.children(graph::INITIALIZERS) {
             let stored = stored?;
             let name = stored.text(tensor::NAME)?;
@@ -159,13 +174,13 @@ impl<'a> Walk<'a> {
             scope.values.insert(name, Some(value));
         }
         self.nodes(body, graph::NODES, &mut scope)?;
-        at_most(body.bytes(graph::OUTPUTS).count(), MAX_LIST, "outputs")?;
+        self.visited.links(body.bytes(graph::OUTPUTS).count())?;
         body.children(graph::OUTPUTS).map(|port| scope.require(port?.text(port::NAME)?)).collect()
     }
 
     fn nodes(&mut self, owner: Message<'a>, field: u64, scope: &mut Scope<'a, '_>) -> Result<()> {
         at_most(scope.depth, MAX_DEPTH, "functions and branches inside each other")?;
-        self.visit(owner.bytes(field).count(), owner.size())?;
+        self.visited.nodes(owner.bytes(field).count(), owner.size())?;
         owner.children(field).try_for_each(|node| self.node(node?, scope))
     }
 
@@ -187,6 +202,11 @@ impl<'a> Walk<'a> {
             opset: scope.opset,
             model: self.path,
         };
+        let tensors = call.inputs.iter().map(|input| match input {
+            Some(Value::Sequence(items)) => items.len(),
+            _ => 1,
+        });
+        self.visited.links(tensors.sum::<usize>() + call.outputs)?;
         self.graph.name(&name);
         let results = match self.functions.get(&[domain, short, node.text(node::OVERLOAD)?]) {
             Some(&function) => Ok(self.function(function, &call, scope.depth + 1)?),
@@ -223,6 +243,8 @@ impl<'a> Walk<'a> {
             opset: version(body, function::OPSETS)?.unwrap_or(call.opset),
             depth,
         };
+        self.visited
+            .links(body.bytes(function::INPUTS).chain(body.bytes(function::OUTPUTS)).count())?;
         self.nodes(body, function::NODES, &mut scope)?;
         names(body, function::OUTPUTS)?.into_iter().map(|name| scope.require(name)).collect()
     }
@@ -234,6 +256,7 @@ impl<'a> Walk<'a> {
         let condition = self.graph.value(call.input(0)?).context(
             "its condition depends on the data; compute both sides, and choose with torch.where",
         )?;
+        ensure!(condition.size() == 1, "its condition is not one bool");
         let body = call.graph(if condition.is_all(0.0) { "else_branch" } else { "then_branch" })?;
         let (values, depth) = (HashMap::new(), scope.depth + 1);
         self.body(body, Scope { values, outer: Some(scope), depth, ..*scope })

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use file::{MAX_NUMBERS, SampleFile};
 pub use port::{MAX_SAMPLES, PortShape, transposition_hint};
 
+use crate::graph::limits::at_most;
 use crate::graph::{Kind, Tensor};
 
 /// A file's tensors, cut into samples. There is at least one.
@@ -78,6 +79,8 @@ fn cut_inputs(ports: &[PortShape], given: &[&Tensor]) -> Result<Vec<Vec<Tensor>>
     {
         bail!("{first:?} has {count} samples, but {other:?} has {found}");
     }
+    let each: usize = columns.iter().map(|column| column[0].size()).sum();
+    at_most(each.saturating_mul(count), MAX_NUMBERS, "numbers in its samples")?;
     let sample =
         |at: usize| columns.iter().map(|column| column[at % column.len()].clone()).collect();
     Ok((0..count).map(sample).collect())
@@ -88,7 +91,7 @@ fn check_numbers(port: &PortShape, all: &Tensor) -> Result<()> {
     let values = all.to_floats();
     let is_mask = looks_like_a_mask(&port.name)
         || port.name.contains("bias")
-        || values.iter().all(|&x| x == 0.0 || x == f32::NEG_INFINITY);
+        || values.iter().all(|&x| x == 0.0 || x <= f32::MIN);
     let (is_fine, wanted): (&dyn Fn(f32) -> bool, _) = match port.kind {
         Kind::Float if is_mask => (&|x| x < f32::MAX, "finite numbers and −∞"),
         Kind::Float => (&|x| x.abs() < f32::MAX, "finite numbers"),

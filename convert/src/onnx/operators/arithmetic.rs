@@ -61,10 +61,9 @@ pub const OPERATORS: &[Operator] = &[
 ];
 
 fn dropout(g: &mut Graph, n: &Call<'_>) -> Result<Vec<Id>> {
-    let is_off =
-        |input: Option<Id>| input.and_then(|id| g.value(id)).is_some_and(|x| x.is_all(0.0));
+    let is_zero = |index| n.single(g, index).is_ok_and(|x| x.is_all(0.0));
     ensure!(
-        n.optional(2)?.is_none() || is_off(n.optional(2)?) || is_off(n.optional(1)?),
+        n.optional(2)?.is_none() || is_zero(2) || is_zero(1),
         "it is in training mode; call model.eval() before exporting"
     );
     let x = n.input(0)?;
