@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::cache::{Repository, Settings};
+use crate::files::own_name;
 
 /// The name of the model inside the program.
 pub const BUILTIN: &str = "builtin";
@@ -72,6 +73,28 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
         None if is_hub_id(name) => Ok(Origin::Hub(name)),
         None => bail!("there is no model or folder {name:?}; {}", choices()),
     }
+}
+
+/// What exports call the model in `folder`. They are for sharing, so this is only its own name. The
+/// slash that tells `./bert` or `bert/` from the alias gives nothing away, and stays.
+pub(crate) fn folder_name(folder: &Path) -> String {
+    let typed = folder.to_string_lossy();
+    match own_name(&typed) {
+        "." | ".." => {
+            own_name(&folder.canonicalize().unwrap_or_default().to_string_lossy()).to_owned()
+        }
+        _ => without_path(&typed).to_owned(),
+    }
+}
+
+/// The name of a model as a stored export has it, which may be a hub id or a whole path.
+pub(crate) fn stored_name(name: &str) -> &str {
+    if is_hub_id(name) { name } else { without_path(name) }
+}
+
+fn without_path(path: &str) -> &str {
+    let name = own_name(path);
+    if path.trim_start_matches("./").trim_end_matches('/') == name { path } else { name }
 }
 
 fn is_hub_id(name: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Opens models, and runs them into traces.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -41,14 +42,19 @@ impl Engine {
         Engine { model: model.into(), worker: Worker::start() }
     }
 
-    /// `builtin`, the hub id or the folder. Safe for a terminal.
+    /// `builtin`, the hub id or the folder's own name. Safe for a terminal, and to share.
     pub fn name(&self) -> &str {
         &self.model.name
     }
 
+    /// Where its files are, which tells two models of one name apart.
+    pub fn folder(&self) -> Option<&Path> {
+        self.model.folder.as_deref()
+    }
+
     /// Whether this is the teaching model.
     pub fn is_builtin(&self) -> bool {
-        self.model.builtin
+        self.folder().is_none()
     }
 
     /// Whether a request may ask for [`chat`](Request::chat).
@@ -217,7 +223,7 @@ impl Engine {
         let words: Vec<_> = words.map(|word| Token::joined(word).text).collect();
         let more = if words.len() > 8 { " and more" } else { "" };
         let listed = words[..words.len().min(8)].join(", ");
-        (self.model.builtin && !words.is_empty()).then(|| {
+        (self.is_builtin() && !words.is_empty()).then(|| {
             format!("the teaching model never saw {listed}{more}; try --model bert or --model gpt2")
         })
     }

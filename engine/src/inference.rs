@@ -324,7 +324,8 @@ fn decoder_input(loaded: &LoadedModel, target: Option<&str>) -> Result<Encoded> 
 
 fn check_length(loaded: &LoadedModel, what: &str, input: &Encoded) -> Result<()> {
     let (tokens, positions) = (input.ids.len(), loaded.config().positions);
-    let advice = if loaded.builtin { "shorten it, or try --model bert" } else { "shorten it" };
+    let advice =
+        if loaded.folder.is_none() { "shorten it, or try --model bert" } else { "shorten it" };
     ensure!(
         tokens <= positions,
         "the {what} has {tokens} tokens, and {} has {positions} positions; {advice}",

@@ -1,5 +1,6 @@
 //! A model's weights and tokenizer, and what may be asked of them.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -21,9 +22,9 @@ pub const SAME_MODEL: &str = "check that all the files come from the same model"
 
 /// A model that is ready to run.
 pub struct LoadedModel {
-    /// `builtin`, the hub id or the folder. Safe for a terminal.
+    /// `builtin`, the hub id or the folder's own name. Safe for a terminal, and to share.
     pub name: String,
-    pub builtin: bool,
+    pub folder: Option<PathBuf>,
     pub checkpoint: Arc<Checkpoint>,
     pub tokenizer: Tokenizer,
 }
@@ -41,12 +42,12 @@ impl LoadedModel {
             failure()
         );
         let name = match catalog::origin(name)? {
-            Origin::Hub(id) => id,
-            _ => name,
+            Origin::Hub(id) => id.into(),
+            _ => catalog::folder_name(name.as_ref()),
         };
         Ok(LoadedModel {
-            name: safe(name).into_owned(),
-            builtin: false,
+            name: safe(&name).into_owned(),
+            folder: Some(folder),
             checkpoint: checkpoint.into(),
             tokenizer,
         })
@@ -56,7 +57,7 @@ impl LoadedModel {
         let tokenizer = Tokenizer::builtin()?;
         Ok(LoadedModel {
             name: BUILTIN.into(),
-            builtin: true,
+            folder: None,
             checkpoint: builtin::checkpoint().into(),
             tokenizer,
         })

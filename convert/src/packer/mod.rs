@@ -112,7 +112,7 @@ impl Packer {
 /// The name that a board announces. A folder gives only its last part, and a slash that keeps it
 /// from being taken for an alias.
 fn label(model: &str, folder: &Path) -> String {
-    if Path::new(model) != folder {
+    if !folder.starts_with(model) {
         return model.into();
     }
     let whole = folder.canonicalize().unwrap_or_default();

@@ -9,4 +9,4 @@ mod write;
 pub use read::{TensorFile, check_size};
 pub use shapes::{Shapes, broadcast, check_terms, mask_shape};
 pub use tensor::Tensor;
-pub use write::{Entry, write, write_header, write_values};
+pub use write::{Entry, PRODUCER, write, write_header, write_values};

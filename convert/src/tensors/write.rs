@@ -11,6 +11,9 @@ use super::tensor::Tensor;
 /// The version that every safetensors file of ours states in its metadata.
 const VERSION: &str = "1";
 
+/// The `producer` in its metadata, by which a later run knows that it may replace the file.
+pub const PRODUCER: &str = "attnscope";
+
 /// A tensor's name, element type and shape.
 pub type Entry<'a> = (&'a str, Dtype, Vec<usize>);
 
@@ -20,7 +23,7 @@ pub fn write_header(
     entries: &[Entry],
     metadata: &[(&str, &str)],
 ) -> Result<()> {
-    let metadata = [("version", VERSION)].iter().chain(metadata);
+    let metadata = [("version", VERSION), ("producer", PRODUCER)].iter().chain(metadata);
     let metadata: Map<_, _> = metadata.map(|&(key, value)| (key.into(), value.into())).collect();
     let mut header = Map::from_iter([("__metadata__".to_owned(), Value::Object(metadata))]);
     let mut end = 0;

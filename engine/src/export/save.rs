@@ -6,14 +6,14 @@ use anyhow::{Result, bail};
 
 use super::figure::{Figure, Shown};
 use super::{csv, svg};
-use crate::files::{extension, write_atomically};
+use crate::files::{Replace, extension, write_atomically};
 use crate::trace::Trace;
 
 /// Saves a figure as a picture or a table, by the extension of `path`: `.svg` or `.csv`.
 pub fn write_figure(figure: &Figure, path: &Path) -> Result<()> {
     match extension(path).as_str() {
-        "svg" => write_atomically(path, |out| svg::write(out, figure)),
-        "csv" => write_atomically(path, |out| csv::write(out, figure)),
+        "svg" => write_atomically(path, Replace::Safely, |out| svg::write(out, figure)),
+        "csv" => write_atomically(path, Replace::Safely, |out| csv::write(out, figure)),
         _ => bail!("{} must end in .svg or .csv", path.display()),
     }
 }

@@ -1,6 +1,7 @@
 //! Reading people's text files, and writing results without endangering what is already there.
 
 mod draft;
+mod ours;
 mod protect;
 
 use std::fs::{self, File};
@@ -11,16 +12,20 @@ use anyhow::{Context, Result, bail, ensure};
 
 use self::draft::Draft;
 pub use self::draft::discard_drafts;
+pub use self::ours::Replace;
+use self::ours::protect_others;
 use self::protect::protect_models;
 pub use self::protect::{model_files, protect, same_file};
 
 /// Writes `path` through `write`. The file appears whole or, if anything fails, stays as it was.
-/// A model's file is refused.
+/// A model's file is refused, and so is any other that `allowed` does not cover.
 pub fn write_atomically(
     path: &Path,
+    allowed: Replace,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     protect_models(path)?;
+    protect_others(path, allowed)?;
     replace(path, write).with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -84,6 +89,11 @@ pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<String> {
     Ok(text.into_owned())
 }
 
+/// The last part of a path from any system: all that a file meant for sharing may say of it.
+pub fn own_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
+}
+
 /// The extension of `path` in lower case, or an empty string.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
@@ -97,8 +107,8 @@ mod tests {
     fn a_failed_write_keeps_the_old_file_and_leaves_no_draft() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("result.json");
-        write_atomically(&path, |out| Ok(out.write_all(b"good")?)).unwrap();
-        let failure = write_atomically(&path, |out| {
+        write_atomically(&path, Replace::Safely, |out| Ok(out.write_all(b"good")?)).unwrap();
+        let failure = write_atomically(&path, Replace::Safely, |out| {
             out.write_all(&[0; 100_000])?;
             bail!("the disk is full")
         });
@@ -113,7 +123,7 @@ mod tests {
     fn a_file_has_no_name_until_it_is_whole() {
         let folder = tempfile::tempdir().unwrap();
         let count = || fs::read_dir(&folder).unwrap().count();
-        write_atomically(&folder.path().join("result.json"), |out| {
+        write_atomically(&folder.path().join("result.json"), Replace::Safely, |out| {
             out.write_all(&[0; 100_000])?;
             ensure!(count() == 0, "a draft is in the folder");
             Ok(())

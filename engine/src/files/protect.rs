@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use same_file::Handle;
 
+use super::ours::{Replace, protect_others};
 use crate::cache::{CONFIG, INDEX, TOKENIZER_SETTINGS, TOKENIZERS, WEIGHTS, shards};
 
 /// What `save_pretrained` may write beside the files that attnscope reads.
@@ -29,16 +30,19 @@ pub fn same_file(input: &Path, output: &Path) -> bool {
     })
 }
 
-/// Fails if `output`, which `flag` names, is one of `inputs` or belongs to a model.
+/// Fails if `output`, which `flag` names, is one of `inputs`, belongs to a model, or is a file
+/// that `allowed` does not cover. Call it before the work, so that a refusal comes at once.
 pub fn protect(
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
     flag: &str,
     output: &Path,
+    allowed: Replace,
 ) -> Result<()> {
     if inputs.into_iter().any(|input| same_file(input.as_ref(), output)) {
         bail!("{flag} would replace the input {}; give another name", output.display());
     }
-    protect_models(output)
+    protect_models(output)?;
+    protect_others(output, allowed)
 }
 
 /// The paths that have a meaning in a model's folder, whether or not they exist.

@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::cache::Repository;
+use crate::files::{Replace, write_atomically};
 
 /// The right to write one blob, until this is dropped.
 pub struct Blob {
@@ -102,7 +103,7 @@ pub fn note_absent(repository: &Repository, commit: &str, name: &str) -> io::Res
 pub fn publish(repository: &Repository, commit: &str) -> anyhow::Result<()> {
     let path = repository.main_ref();
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    crate::files::write_atomically(&path, |file| Ok(file.write_all(commit.as_bytes())?))
+    write_atomically(&path, Replace::Safely, |file| Ok(file.write_all(commit.as_bytes())?))
 }
 
 /// Creates the cache's folder, with the tag that tells backup programs to skip it.

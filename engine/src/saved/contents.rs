@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::outputs::Outputs;
 use super::spelling;
 use super::weights::Weights;
+use crate::catalog::stored_name;
 use crate::export::VERSION;
 use crate::tensors::Tensor;
 use crate::text::{counted, safe};
@@ -108,7 +109,7 @@ impl Contents {
             None if queries == keys => (Kind::Encoder, key_tokens.clone()),
             labels => (Kind::Cross, labelled(labels, queries).into()),
         };
-        let model = about.model.as_deref().unwrap_or(file);
+        let model = about.model.as_deref().map_or(file, stored_name);
         let mut trace = Trace::new(
             model,
             joined("attention", kind, query_tokens, key_tokens.clone(), attention)?,

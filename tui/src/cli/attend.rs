@@ -6,7 +6,7 @@ use anyhow::Result;
 use attnscope_engine::tensors::{Inputs, TensorFile};
 
 use super::flags::KernelFlags;
-use super::output::{Binary, remark};
+use super::output::{Binary, Force, remark};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -16,11 +16,13 @@ pub struct Args {
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
+    force: Force,
+    #[command(flatten)]
     kernel: KernelFlags,
 }
 
-pub fn run(Args { file, output, kernel }: Args) -> Result<()> {
-    let output = Binary::new(&output)?;
+pub fn run(Args { file, output, force, kernel }: Args) -> Result<()> {
+    let output = Binary::new(&output, force)?;
     output.protect([&file])?;
     let inputs = Inputs::read(&TensorFile::open(&file)?)?;
     let compute = kernel.compute.into();

@@ -10,7 +10,7 @@ use attnscope_convert::source::{Costs, Source, c, rust};
 use attnscope_engine::files::{extension, protect, write_atomically};
 use attnscope_engine::text::{counted, safe};
 
-use super::output::{print, remark, usage};
+use super::output::{Force, print, remark, usage};
 use super::pins::PinFlags;
 
 #[derive(Debug, clap::Args)]
@@ -29,6 +29,8 @@ pub struct Args {
     /// .img for a flash image, or .rs or .h for source that holds one
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    force: Force,
     #[command(flatten)]
     pins: PinFlags,
 }
@@ -50,20 +52,20 @@ enum Format {
     C,
 }
 
-pub fn run(Args { weights, example, store, samples, output, pins }: Args) -> Result<()> {
+pub fn run(Args { weights, example, store, samples, output, force, pins }: Args) -> Result<()> {
     let format = match extension(&output).as_str() {
         "img" => Format::Image,
         "rs" => Format::Rust,
         "h" => Format::C,
         _ => return Err(usage(format!("{} must end in .img, .rs or .h", output.display()))),
     };
-    protect([&weights, &example], "-o", &output)?;
+    protect([&weights, &example], "-o", &output, force.into())?;
     let example = Example::open(&example)?;
     let conversion = Conversion::find(&weights, &example, &pins.into())?;
     let (network, drift) = pack(&conversion, store, &example)
         .with_context(|| format!("cannot convert {}", weights.display()))?;
     let source = Source::new(&network, &example, samples.into());
-    write_atomically(&output, |out| match format {
+    write_atomically(&output, force.into(), |out| match format {
         Format::Image => Ok(out.write_all(network.network().bytes())?),
         Format::Rust => rust::write(out, &source),
         Format::C => c::write(out, &source, &output),

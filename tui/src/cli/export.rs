@@ -10,7 +10,7 @@ use attnscope_engine::saved::check_export;
 use attnscope_engine::trace::{Kind, Lens, Measure};
 
 use super::flags::{Subject, View};
-use super::output::{note, print, remark, usage};
+use super::output::{Force, note, print, remark, usage};
 use crate::explorer::{opening_head, opening_token};
 
 #[derive(Debug, clap::Args)]
@@ -18,6 +18,8 @@ pub struct Args {
     /// Every head as .html, .json or .safetensors, or one as .csv or .svg. - prints JSON
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    force: Force,
     /// Draw a thumbnail of every head in the .svg
     #[arg(long, conflicts_with_all = ["layer", "head"])]
     all_heads: bool,
@@ -49,13 +51,13 @@ impl Format {
     }
 }
 
-pub fn run(Args { output, all_heads, subject }: Args) -> Result<()> {
+pub fn run(Args { output, force, all_heads, subject }: Args) -> Result<()> {
     let View { layer, head, attention, lens } = subject.view;
     let (lens, format) = (Lens::from(lens), Format::of(&output, all_heads)?);
     let to_stdout = output.as_os_str() == "-";
     let is_data = matches!(format, Format::Json | Format::Safetensors);
     if !to_stdout {
-        subject.protect_input(&output)?;
+        subject.protect_input(&output, force.into())?;
     }
     if let Some(tensors) = subject.tensors.as_ref().filter(|_| is_data) {
         check_export(tensors)?;
@@ -92,5 +94,5 @@ pub fn run(Args { output, all_heads, subject }: Args) -> Result<()> {
         Format::Sheet => export::sheet(out, &trace, kind, lens),
         Format::Json | Format::OneHead => export::json(out, &trace, lens),
     };
-    if to_stdout { print(write) } else { write_atomically(&output, write) }
+    if to_stdout { print(write) } else { write_atomically(&output, force.into(), write) }
 }

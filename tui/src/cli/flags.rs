@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::catalog::BUILTIN;
-use attnscope_engine::files::{model_files, protect, read_text};
+use attnscope_engine::files::{Replace, model_files, protect, read_text};
 use attnscope_engine::trace::{Compute, HeadId, Kind, Rules, Trace, kind_name};
 use attnscope_engine::{Engine, MAX_TEXT, Request, saved};
 
@@ -52,7 +52,7 @@ pub(super) struct ModelRun {
     /// Read the text from a file, or from standard input for -
     #[arg(long, value_name = "PATH", conflicts_with = "text")]
     file: Option<PathBuf>,
-    /// Keep the line breaks at the end of that file, which change what a model predicts
+    /// Keep the line break that ends that file's last line, which changes what a model predicts
     #[arg(long)]
     keep_newline: bool,
     /// Wrap the text in the model's chat template, as one turn of the user
@@ -90,12 +90,12 @@ impl ModelRun {
     }
 
     /// Fails if writing to `output` would replace the text's file, or a model's.
-    pub fn protect_input(&self, output: &Path) -> Result<()> {
+    pub fn protect_input(&self, output: &Path, allowed: Replace) -> Result<()> {
         // A file that is not there yet is no reason to look for the model.
         let model = self.model.model.as_deref().filter(|_| output.exists());
         let folder = model.map(locate_model).transpose()?.flatten();
         let of_model = folder.as_deref().map(model_files).unwrap_or_default();
-        protect(self.file.iter().chain(&of_model), "-o", output)
+        protect(self.file.iter().chain(&of_model), "-o", output, allowed)
     }
 
     fn has_text(&self) -> bool {
@@ -107,7 +107,8 @@ impl ModelRun {
         let Some(path) = &self.file else { return Ok(None) };
         let whole = read_text(path, MAX_TEXT as u64)?;
         // Editors end a file with a line break that is seldom meant as part of the text.
-        let text = if self.keep_newline { &whole } else { whole.trim_end_matches('\n') };
+        let text =
+            if self.keep_newline { &whole } else { whole.strip_suffix('\n').unwrap_or(&whole) };
         self.text = Some(text.to_owned());
         Ok((text.len() < whole.len())
             .then_some("the newline at the end of the text is dropped; --keep-newline keeps it"))
@@ -215,9 +216,9 @@ impl Subject {
     }
 
     /// Fails if writing to `output` would replace a file that is read, or a model's.
-    pub fn protect_input(&self, output: &Path) -> Result<()> {
-        protect(self.files(), "-o", output)?;
-        self.run.protect_input(output)
+    pub fn protect_input(&self, output: &Path, allowed: Replace) -> Result<()> {
+        protect(self.files(), "-o", output, allowed)?;
+        self.run.protect_input(output, allowed)
     }
 
     fn files(&self) -> impl Iterator<Item = &PathBuf> {

@@ -8,7 +8,7 @@ use attnscope_engine::files::{extension, protect, write_atomically};
 use attnscope_engine::trace::{Compute, Rules};
 
 use super::flags::KernelFlags;
-use super::output::{note, remark, usage};
+use super::output::{Force, note, remark, usage};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "With --store f16, the weights are f16 too.")]
@@ -33,6 +33,8 @@ pub struct Args {
     /// .rs or .h for the weights as source, or .safetensors for every stage of a run on --input
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    force: Force,
 }
 
 enum Format {
@@ -56,8 +58,8 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let format = args.format()?;
-    protect(args.input.iter().chain([&args.weights]), "-o", &args.output)?;
+    let (format, allowed) = (args.format()?, args.force.into());
+    protect(args.input.iter().chain([&args.weights]), "-o", &args.output, allowed)?;
     let (rules, compute) = (Rules::from(args.kernel.rules), Compute::from(args.kernel.compute));
     let layer = StateDict::open(&args.weights, args.prefix.as_deref(), args.heads, compute.store)?;
     layer.note().into_iter().for_each(remark);
@@ -69,12 +71,12 @@ pub fn run(args: Args) -> Result<()> {
 
     if let (Format::Stages, Some(input)) = (&format, &input) {
         return stages::save(&layer, input, rules, compute, warn, |write| {
-            write_atomically(&args.output, write)
+            write_atomically(&args.output, allowed, write)
         });
     }
     let sizing = input.as_ref().map_or(Sizing::Frames(args.frames.into()), Sizing::Sample);
     let source = Source::new(&layer, sizing, rules, compute.store)?;
-    write_atomically(&args.output, |out| match format {
+    write_atomically(&args.output, allowed, |out| match format {
         Format::C => c::write(out, &source, &args.output),
         _ => rust::write(out, &source),
     })?;

@@ -23,7 +23,7 @@ use attnscope_host::{
 use attnscope_wire::BAUD;
 use clap::builder::PossibleValuesParser;
 
-use super::output::{note, usage};
+use super::output::{Force, note, usage};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -51,6 +51,8 @@ pub struct Args {
     /// Save all that the board sends, for --replay
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
     /// Compare the board's tensors with those in a safetensors file, or with the PC's run of a network's image [default: --image], and exit with 1 on a difference
     #[arg(long, value_name = "FILE")]
     expect: Option<Option<PathBuf>>,
@@ -171,7 +173,7 @@ fn connect(args: &Args, paced: bool) -> Result<(Session, Option<Arc<Windows>>)> 
             .flatten()
             .chain(&args.image)
             .chain(&args.input);
-        files::protect(inputs, "--record", path)?;
+        files::protect(inputs, "--record", path, args.force.into())?;
     }
     let image = args.image.as_deref().map(firmware::read_image).transpose()?;
     let network = image.clone().and_then(|bytes| LoadedNetwork::new(bytes).ok());

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use attnscope_engine::export::VERSION;
-use attnscope_engine::files::{protect, write_atomically};
+use attnscope_engine::files::{Replace, protect, write_atomically};
 use attnscope_engine::text::safe_lines;
 
 /// Writes a result to standard output.
@@ -16,18 +16,32 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     Ok(out.flush()?)
 }
 
+/// The flag of every command whose output could land on someone's weights or source code.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Force {
+    /// Replace weights or source code even if attnscope did not write them
+    #[arg(long)]
+    force: bool,
+}
+
+impl From<Force> for Replace {
+    fn from(Force { force }: Force) -> Self {
+        if force { Replace::ByForce } else { Replace::Safely }
+    }
+}
+
 /// Where `-o` sends a result that is not text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binary<'a> {
-    File(&'a Path),
+    File(&'a Path, Replace),
     Stdout,
 }
 
 impl<'a> Binary<'a> {
     /// `-` is standard output, which must not be a terminal.
-    pub fn new(output: &'a Path) -> Result<Self> {
+    pub fn new(output: &'a Path, force: Force) -> Result<Self> {
         match output.as_os_str() == "-" {
-            false => Ok(Self::File(output)),
+            false => Ok(Self::File(output, force.into())),
             true if io::stdout().is_terminal() => {
                 Err(usage("-o - would print binary data; pipe it somewhere, or name a file"))
             }
@@ -35,17 +49,17 @@ impl<'a> Binary<'a> {
         }
     }
 
-    /// Fails if the result would replace one of `inputs`, or a model's file.
+    /// Fails if the result would replace one of `inputs`, a model's file, or someone else's work.
     pub fn protect(self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         match self {
-            Self::File(path) => protect(inputs, "-o", path),
+            Self::File(path, allowed) => protect(inputs, "-o", path, allowed),
             Self::Stdout => Ok(()),
         }
     }
 
     pub fn write(self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         match self {
-            Self::File(path) => write_atomically(path, write),
+            Self::File(path, allowed) => write_atomically(path, allowed, write),
             Self::Stdout => print(write),
         }
     }

@@ -10,7 +10,7 @@ use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
 use attnscope_model::Image;
 
-use super::output::{Binary, remark, usage};
+use super::output::{Binary, Force, remark, usage};
 use super::progress::locate_model;
 
 /// The longest file to calibrate on. Only its first few thousand tokens are used.
@@ -36,6 +36,8 @@ pub struct Args {
     /// The image to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    force: Force,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -51,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.calibrate.is_some() && args.store != Store::Int8 {
         return Err(usage("--calibrate goes with --store int8"));
     }
-    let output = Binary::new(&args.output)?;
+    let output = Binary::new(&args.output, args.force)?;
     output.protect(&args.calibrate)?;
     let text = args.calibrate.as_ref().map(|path| read_text(path, MAX_CALIBRATION)).transpose()?;
     let failure = || format!("cannot pack {}", args.model);

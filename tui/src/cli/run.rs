@@ -6,7 +6,7 @@ use anyhow::Result;
 use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors;
 
-use super::output::Binary;
+use super::output::{Binary, Force};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -18,10 +18,12 @@ pub struct Args {
     /// The safetensors file to write output to, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    force: Force,
 }
 
-pub fn run(Args { image, input, output }: Args) -> Result<()> {
-    let output = Binary::new(&output)?;
+pub fn run(Args { image, input, output, force }: Args) -> Result<()> {
+    let output = Binary::new(&output, force)?;
     output.protect([&image, &input])?;
     let network = LoadedNetwork::open(&image)?;
     let outputs = network.run_all(&Windows::open(&input, network.design())?)?;

@@ -11,7 +11,7 @@ use attnscope_engine::analysis::why::{
     Choice, Picture, Question, Reading, Sweep, Why, by_size, signed, signed_among,
 };
 use attnscope_engine::export::{Figure, write_figure};
-use attnscope_engine::files::extension;
+use attnscope_engine::files::{Replace, extension};
 use attnscope_engine::text::safe;
 use attnscope_engine::trace::{HeadId, Prediction, names};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -75,7 +75,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         let is_figure = matches!(&*extension(path), "svg" | "csv");
         ensure!(is_figure, "{} must end in .svg or .csv; --json prints JSON", path.display());
-        run.protect_input(path)?;
+        run.protect_input(path, Replace::Safely)?;
     }
     let (engine, trace) = run.trace()?;
     let [answer, foil] = [answer, foil].map(|text| text.map(Choice::Exact));

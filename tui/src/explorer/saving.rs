@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use attnscope_engine::export::{self, Figure, Opening, Shown, write_figure};
-use attnscope_engine::files::{extension, write_atomically};
+use attnscope_engine::files::{Replace, extension, write_atomically};
 
 use super::scope::{Focus, Scope};
 
@@ -44,10 +44,10 @@ impl Export {
             "html" | "htm" => {
                 let shown = Shown { kind, layer, head, lens };
                 let opening = Opening { shown, query: self.query, key: Some(self.key) };
-                write_atomically(path, |out| export::page(out, trace, opening))
+                write_atomically(path, Replace::Safely, |out| export::page(out, trace, opening))
             }
             "svg" if self.is_sheet => {
-                write_atomically(path, |out| export::sheet(out, trace, kind, lens))
+                write_atomically(path, Replace::Safely, |out| export::sheet(out, trace, kind, lens))
             }
             "svg" | "csv" => write_figure(&self.figure, path),
             _ => bail!("{} must end in .svg, .csv or .html", path.display()),

@@ -46,7 +46,8 @@ fn a_files_last_newline_is_dropped_with_a_note_or_kept() {
         finish(&mut command(args), text.as_bytes())
     };
     for (flags, file, text, is_noted) in [
-        (&[][..], "a cat\r\n\r\n", "a cat", true),
+        (&[][..], "a cat\r\n", "a cat", true),
+        (&[], "a cat\r\n\r\n\r\n", "a cat\n\n", true),
         (&[], "a\ncat", "a\ncat", false),
         (&["--keep-newline"], "a cat\r\n", "a cat\n", false),
     ] {

@@ -77,7 +77,7 @@ impl Field {
     /// so this drops those at its end, and says whether there were any.
     pub fn paste(&mut self, pasted: &str) -> bool {
         let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
-        self.insert(pasted.trim_end_matches('\n'));
+        self.insert(pasted.strip_suffix('\n').unwrap_or(&pasted));
         pasted.ends_with('\n')
     }
 

@@ -106,4 +106,8 @@ fn a_pastes_last_newline_is_dropped_aloud_and_a_key_inserts_one() {
     assert_eq!(rig.scope().request().unwrap().text, "the dog ran\n\n");
     rig.keys("6 Enter u");
     assert!(rig.scope().request().unwrap().text.starts_with("the dog ran\n\n "));
+
+    let mut rig = Rig::builtin("the cat saw it");
+    rig.event(Event::Paste("the dog\n\n".into())).keys("Enter");
+    assert_eq!(rig.scope().request().unwrap().text, "the dog\n");
 }

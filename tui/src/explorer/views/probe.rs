@@ -12,6 +12,7 @@ use anyhow::Result;
 use attnscope_engine::analysis::heads::ranked;
 use attnscope_engine::analysis::probe::{self, Outcome, Sheet};
 use attnscope_engine::export::Figure;
+use attnscope_engine::files::own_name;
 use attnscope_engine::trace::Measure;
 use attnscope_engine::{Engine, Request};
 use crossterm::event::KeyCode;
@@ -231,7 +232,7 @@ impl View for ProbeView {
         let Findings { sheet, report, .. } = &**self.current()?;
         let mut figure =
             Figure::of_scores(&scope.trace.model, "Pronoun probe", "accuracy", &report.accuracy);
-        figure.details.push(format!("{} rows of {sheet}", report.outcomes.len()));
+        figure.details.push(format!("{} rows of {}", report.outcomes.len(), own_name(sheet)));
         figure.details.push(format!("nearest mention {:.2}", report.nearest));
         Some(figure)
     }

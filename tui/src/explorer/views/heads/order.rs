@@ -1,5 +1,7 @@
 //! The orders that heads can be sorted in.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use attnscope_engine::analysis::heads::{self, Behaviours};
 use attnscope_engine::trace::{Kind, Lens};
@@ -24,7 +26,7 @@ pub(super) type Ranked = (usize, usize, f32);
 #[derive(Debug, PartialEq)]
 pub(super) struct Question {
     order: Order,
-    model: String,
+    model: (String, Option<PathBuf>),
     /// The text's ids and how it is looked at, the query and the key, if the order uses each.
     text: Option<(Vec<u32>, Kind, Lens)>,
     query: Option<usize>,
@@ -45,9 +47,10 @@ impl Order {
     /// What this order asks of `scope`, unless it ranks nothing.
     pub fn question(self, scope: &Scope) -> Option<Question> {
         let ids = || scope.trace.tokens().iter().map(|token| token.id).collect();
+        let folder = || Some(scope.engine.as_ref()?.folder()?.to_owned());
         (self != Self::Place).then(|| Question {
             order: self,
-            model: scope.trace.model.clone(),
+            model: (scope.trace.model.clone(), folder()),
             text: (!self.is_behaviour()).then(|| (ids(), scope.kind, scope.lens)),
             query: (!self.is_behaviour()).then_some(scope.query),
             key: (self == Self::Weight).then_some(scope.key),
