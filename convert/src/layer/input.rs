@@ -9,10 +9,6 @@ use super::state_dict::StateDict;
 use crate::settings::Rules;
 use crate::tensors::{Tensor, TensorFile, broadcast, mask_shape};
 
-/// What PyTorch and `transformers` call a mask. They disagree on what true means.
-const OTHER_MASKS: [&str; 5] =
-    ["attn_mask", "key_padding_mask", "src_mask", "src_key_padding_mask", "attention_mask"];
-
 /// Finite frames, `[frames, width]`, that fit a layer.
 pub struct Input {
     pub(super) x: Tensor,
@@ -28,16 +24,10 @@ pub(super) struct Mask {
 }
 
 impl Input {
-    /// Reads `x`, and `memory` and `mask` if the file has them. `warn` hears of a mask under
-    /// another name.
-    pub fn read(path: &Path, layer: &StateDict, warn: impl Fn(&str)) -> Result<Self> {
+    /// Reads `x`, and `memory` and a mask if the file has them.
+    pub fn read(path: &Path, layer: &StateDict) -> Result<Self> {
         let file = TensorFile::open(path)?;
         let scores = Self::scores(&file, layer).with_context(|| failure(path))?;
-        if let Some(name) = OTHER_MASKS.into_iter().find(|name| file.dtype(name).is_some()) {
-            warn(&format!(
-                "{name} is not applied; only a tensor named mask is, in which true means attend"
-            ));
-        }
         Self::load(&file, layer, scores).with_context(|| failure(path))
     }
 
@@ -58,7 +48,7 @@ impl Input {
         let keys = memory.map(|memory| count_frames("memory", memory, memory_width)).transpose()?;
         let frames = count_frames("x", x, width)?;
         let scores = [layer.heads, frames, keys.unwrap_or(frames)];
-        file.shape("mask").map(|mask| broadcast(mask, scores)).transpose()?;
+        file.mask_shape()?.map(|mask| broadcast(mask, scores)).transpose()?;
         Ok(scores)
     }
 
@@ -71,7 +61,7 @@ impl Input {
         };
         let memory = file.shape("memory").map(|_| read("memory", [keys, layer.memory_width()]));
         let mask = file
-            .mask("mask")?
+            .mask()?
             .map(|mask| mask_shape(&mask, scores).map(|shape| Mask { terms: mask.values, shape }));
         let x = read("x", [frames, layer.width])?;
         Ok(Input { x, memory: memory.transpose()?, mask: mask.transpose()? })

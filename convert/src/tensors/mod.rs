@@ -1,5 +1,6 @@
 //! Reads a user's tensors from safetensors and NumPy's files, and writes results as they are computed.
 
+mod masks;
 pub mod npy;
 mod read;
 mod shapes;

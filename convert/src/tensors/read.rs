@@ -9,10 +9,10 @@ use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
-use super::tensor::Tensor;
+use super::tensor::{Tensor, room_for};
 
 /// The format's own limit.
-const MAX_HEADER: u64 = 100_000_000;
+pub(super) const MAX_HEADER: u64 = 100_000_000;
 
 /// The most elements in a tensor that is read or written whole: 4 GiB as f32.
 const MAX_ELEMENTS: u128 = 1 << 30;
@@ -154,16 +154,16 @@ impl TensorFile {
         format!("{} has no tensor {name:?}; it has {listed:?}{more}", self.path.display())
     }
 
-    /// A mask as numbers to add to the scores: a boolean's true is 0, and its false is −∞.
-    pub fn mask(&self, name: &str) -> Result<Option<Tensor>> {
-        let additive = |[attend]: [u8; 1]| if attend == 0 { f32::NEG_INFINITY } else { 0.0 };
+    /// A tensor of floats, integers or booleans that must be there. True is 1.
+    pub(super) fn numbers(&self, name: &str) -> Result<Tensor> {
         match self.dtype(name) {
-            Some(Dtype::BOOL) => self.decode(name, additive).map(Some),
-            None | Some(Dtype::F32 | Dtype::F16 | Dtype::BF16 | Dtype::F64) => self.get(name),
-            Some(dtype) => bail!(
-                "{name} is {dtype}, which could mean either kind of mask; save it as bool \
-                 (true = attend) or as floats to add to the scores"
-            ),
+            Some(Dtype::BOOL) => self.decode(name, |[byte]| f32::from(byte != 0)),
+            Some(Dtype::U8) => self.decode(name, |[byte]| byte.into()),
+            Some(Dtype::I8) => self.decode(name, |bytes| i8::from_le_bytes(bytes).into()),
+            Some(Dtype::I16) => self.decode(name, |bytes| i16::from_le_bytes(bytes).into()),
+            Some(Dtype::I32) => self.decode(name, |bytes| i32::from_le_bytes(bytes) as f32),
+            Some(Dtype::I64) => self.decode(name, |bytes| i64::from_le_bytes(bytes) as f32),
+            _ => self.require(name),
         }
     }
 
@@ -184,8 +184,9 @@ impl TensorFile {
         decode: impl Fn([u8; N]) -> T,
     ) -> Result<Vec<T>> {
         let count = (end - start) / N;
-        let (mut values, mut buffer) = (Vec::with_capacity(count), vec![[0; N]; count.min(CHUNK)]);
         let failure = || format!("cannot read {name} from {}", self.path.display());
+        let mut values = room_for(count).with_context(failure)?;
+        let mut buffer = vec![[0; N]; count.min(CHUNK)];
         let mut file = &self.file;
         file.seek(SeekFrom::Start(self.data_start + start as u64)).with_context(failure)?;
         while values.len() < count {

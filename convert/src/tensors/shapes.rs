@@ -29,7 +29,7 @@ impl Shapes {
     /// Those in the header of `file`.
     pub fn of(file: &TensorFile) -> Result<Self> {
         let [q, k, v] = ["q", "k", "v"].map(|name| file.require_shape(name));
-        Self::new([q?, k?, v?], file.shape("mask"))
+        Self::new([q?, k?, v?], file.mask_shape()?)
     }
 
     /// `[heads, queries, keys]`.

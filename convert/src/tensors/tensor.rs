@@ -36,3 +36,14 @@ impl Tensor {
         }
     }
 }
+
+/// An empty vector with room for `count` elements, or an error where `with_capacity` would abort.
+pub(super) fn room_for<T>(count: usize) -> anyhow::Result<Vec<T>> {
+    let mut values = Vec::new();
+    let megabytes = count.saturating_mul(size_of::<T>()).div_ceil(1_000_000);
+    anyhow::ensure!(
+        values.try_reserve_exact(count).is_ok(),
+        "its {count} elements need {megabytes} MB, which is more memory than there is"
+    );
+    Ok(values)
+}

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use safetensors::Dtype;
 use serde_json::{Map, Value, json};
 
+use super::read::MAX_HEADER;
 use super::tensor::Tensor;
 
 /// The version that every safetensors file of ours states in its metadata.
@@ -36,6 +37,11 @@ pub fn write_header(
     }
     let mut header = serde_json::to_vec(&header)?;
     header.resize(header.len().next_multiple_of(8), b' ');
+    ensure!(
+        header.len() as u64 <= MAX_HEADER,
+        "its header would have {} bytes, and the limit of safetensors is {MAX_HEADER}",
+        header.len()
+    );
     out.write_all(&(header.len() as u64).to_le_bytes())?;
     Ok(out.write_all(&header)?)
 }

@@ -1,7 +1,8 @@
 //! What an export of every head holds.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use crate::tensors::check_size;
 use crate::trace::{Attention, Kind, Lens, Map, Trace};
 
 /// The attentions that `lens` applies to, under their names in a file. The first must be one.
@@ -14,6 +15,13 @@ pub(super) fn named(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str, &Att
     };
     let all = trace.attentions().iter().enumerate().map(|entry| (name(entry), entry.1));
     Ok(all.filter(|(_, attention)| attention.check_measure(lens.measure).is_ok()).collect())
+}
+
+/// Fails, from its sizes alone, if `trace` has too many weights to export them all as data.
+pub fn check_data(trace: &Trace) -> Result<()> {
+    let sizes = |it: &Attention| [it.layers(), it.heads(), it.queries().len(), it.keys().len()];
+    (trace.attentions().iter().try_for_each(|it| check_size("the attention", &sizes(it))))
+        .context("cannot export every head; save fewer, or export one as .csv or .svg")
 }
 
 /// The maps of one layer, head by head.

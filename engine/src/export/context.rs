@@ -5,7 +5,8 @@ use attnscope_model::Scoring;
 use serde_json::{Map, Value, json};
 
 use super::contents::named;
-use crate::trace::{Attention, Axis, Kind, Lens, Task, Trace, Visible, looks_special};
+use super::masks::Masks;
+use crate::trace::{Axis, Kind, Lens, Task, Trace, looks_special};
 
 pub(super) fn context(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str, Value)>> {
     let (queries, keys) = (trace.primary().query_axis(lens), trace.primary().key_axis(lens));
@@ -20,12 +21,14 @@ pub(super) fn context(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str, Va
         add("decoder_special", special(&decoder.query_axis(lens)));
     }
 
-    let mut windows = Map::new();
+    let (mut visible, mut masked) = (Map::new(), Map::new());
     for (name, attention) in named(trace, lens)? {
-        let layers = visible(attention, lens)?;
-        windows.extend(layers.iter().any(Option::is_some).then(|| (name.into(), json!(layers))));
+        let Masks { ranges, bitmaps } = Masks::of(attention, lens)?;
+        visible.extend(ranges.iter().any(Option::is_some).then(|| (name.into(), json!(ranges))));
+        masked.extend(bitmaps.iter().any(Option::is_some).then(|| (name.into(), json!(bitmaps))));
     }
-    add("visible", (!windows.is_empty()).then(|| windows.into()));
+    add("visible", (!visible.is_empty()).then(|| visible.into()));
+    add("masked", (!masked.is_empty()).then(|| masked.into()));
 
     let count = keys.labels().len();
     let is_by_token = !trace.blanks.is_empty()
@@ -63,22 +66,4 @@ fn special(axis: &Axis) -> Option<Value> {
     let tokens = axis.labels();
     let is_plain = tokens.iter().all(|token| token.special == looks_special(&token.piece));
     (!is_plain).then(|| (0..tokens.len()).filter(|&at| tokens[at].special).collect())
-}
-
-/// The keys that each layer's first head sees, unless they are all, or all that a decoder may see.
-fn visible(attention: &Attention, lens: Lens) -> Result<Visible> {
-    let layer = |layer| {
-        let map = attention.map(layer, 0, lens)?;
-        let (queries, keys) = (map.queries().len(), map.keys().len());
-        let seen = |query| {
-            let masked = map.masked(query);
-            let end = masked.iter().rposition(|&it| !it).map_or(0, |last| last + 1);
-            [masked.iter().position(|&it| !it).unwrap_or(0), end]
-        };
-        let is_causal = attention.kind() == Kind::Decoder && queries == keys;
-        let usual = (0..queries).map(|query| [0, if is_causal { query + 1 } else { keys }]);
-        let rows = Vec::from_iter((0..queries).map(seen));
-        Ok((!rows.iter().copied().eq(usual)).then_some(rows))
-    };
-    (0..attention.layers()).map(layer).collect()
 }

@@ -67,6 +67,8 @@ fn with_line_feeds(text: &str) -> String {
 pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<String> {
     let stdin = path == Path::new("-");
     let name = if stdin { "standard input".into() } else { path.display().to_string() };
+    let size = fs::metadata(path).map_or(0, |file| file.len());
+    ensure!(stdin || size <= limit, "{name} has {size} bytes, and the limit is {limit}");
     let mut bytes = Vec::new();
     let read = if stdin {
         io::stdin().take(limit + 1).read_to_end(&mut bytes)
@@ -74,12 +76,7 @@ pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<String> {
         File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
     };
     let read = read.with_context(|| format!("cannot read {name}"))? as u64;
-    if read > limit {
-        match fs::metadata(path).map(|file| file.len()) {
-            Ok(size) if size >= read => bail!("{name} has {size} bytes, and the limit is {limit}"),
-            _ => bail!("{name} has at least {read} bytes, and the limit is {limit}"),
-        }
-    }
+    ensure!(read <= limit, "{name} has at least {read} bytes, and the limit is {limit}");
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     let is_bad = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
     if let Some(at) = text.find(is_bad) {

@@ -5,21 +5,18 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::names::{EXPORTED, choose};
 use super::outputs::Outputs;
+use super::shape::Shape;
 use super::spelling;
 use super::weights::Weights;
 use crate::catalog::stored_name;
 use crate::export::VERSION;
-use crate::tensors::Tensor;
-use crate::text::{counted, safe};
-use crate::trace::{Attention, Kind, Measure, Token, Trace, Visible};
+use crate::text::counted;
+use crate::trace::{Attention, Kind, Measure, Token, Trace};
 
 pub const NO_PICKLES: &str = "loading one can run any code, so attnscope never does. Save \
                               torch.stack(attentions) with np.save, or as safetensors";
-
-/// The names of an encoder-decoder's other two attentions.
-pub const DECODER: &str = "decoder_attention";
-pub const CROSS: &str = "cross_attention";
 
 /// The fields of an export, all but its attention. Other people's files have few of them, or none.
 #[derive(Debug, Default, Deserialize)]
@@ -28,7 +25,7 @@ pub struct Description {
     version: u32,
     model: Option<String>,
     measure: Option<String>,
-    #[serde(alias = "key_tokens")]
+    #[serde(alias = "key_tokens", alias = "encoder_tokens")]
     pub tokens: Option<Vec<String>>,
     pieces: Option<Vec<String>>,
     ids: Vec<u32>,
@@ -44,96 +41,167 @@ impl Description {
     pub const FIELDS: &str = "version tokens key_tokens pieces ids query_tokens decoder_tokens \
                               decoder_ids next masks labels logits window windows input frames output \
                               ablated no_positions special decoder_special visible positions \
-                              read_token answers answer_tokens";
+                              read_token answers answer_tokens masked encoder_tokens";
+}
+
+/// An array of weights, of which only the shape is known until it is read.
+pub struct Array<'a> {
+    shape: Vec<usize>,
+    read: Box<dyn FnOnce() -> Result<Vec<f32>> + 'a>,
+}
+
+impl<'a> Array<'a> {
+    pub fn new(shape: Vec<usize>, read: impl FnOnce() -> Result<Vec<f32>> + 'a) -> Self {
+        Self { shape, read: Box::new(read) }
+    }
 }
 
 #[derive(Default)]
-pub struct Contents {
-    pub attention: Tensor,
-    pub decoder: Option<Tensor>,
-    pub cross: Option<Tensor>,
+pub struct Contents<'a> {
+    /// One for each of the [`EXPORTED`] that the file has.
+    pub arrays: [Option<Array<'a>>; 3],
     pub description: Description,
-    pub notes: Vec<String>,
+    /// How many texts the file is about, if its other arrays say.
+    pub texts: Option<usize>,
 }
 
-impl Contents {
-    pub fn new(attention: Tensor) -> Self {
-        Self { attention, ..Self::default() }
+impl<'a> Contents<'a> {
+    pub fn new(attention: Array<'a>) -> Self {
+        Self { arrays: [Some(attention), None, None], ..Self::default() }
     }
 
-    /// The tensor `name`, and an encoder-decoder's other two, from a file's `tensor` of each name.
-    pub fn read(name: &str, tensor: impl Fn(&str) -> Result<Option<Tensor>>) -> Result<Self> {
-        let attention = tensor(name)?.with_context(|| format!("it has no {name}"))?;
-        Ok(Self { decoder: tensor(DECODER)?, cross: tensor(CROSS)?, ..Self::new(attention) })
+    /// The attentions of a file that has an `array` under each of `names`.
+    pub fn find(
+        names: &[String],
+        mut array: impl FnMut(&str) -> Result<Array<'a>>,
+    ) -> Result<Self> {
+        let [own, decoder, cross] = choose(names)?.map(|name| name.map(&mut array).transpose());
+        Ok(Self { arrays: [own?, decoder?, cross?], ..Self::default() })
     }
 
-    /// `labels` take the place of the file's own for the keys.
-    pub fn into_trace(self, file: &str, labels: Option<Vec<String>>) -> Result<Trace> {
-        let Self { attention, decoder, cross, description: about, mut notes } = self;
+    /// Shows one `item` of a batch, with `labels` in place of the file's own for the keys.
+    pub fn into_trace(
+        self,
+        file: &str,
+        labels: Option<&[String]>,
+        item: Option<usize>,
+        fits: &dyn Fn(&Trace) -> Result<()>,
+    ) -> Result<Trace> {
+        let Self { arrays, description: about, texts } = self;
         ensure!(
             about.version <= VERSION,
             "it is an export of version {}, and this attnscope reads up to {VERSION}",
             about.version
         );
-        let measure = about.measure.as_deref().filter(|name| *name != Measure::Weights.name());
-        notes.extend(measure.map(|name| format!("these values are {}, not weights", safe(name))));
-        let mut judged = |name, tensor| {
-            let weights = Weights::new(tensor)?;
-            notes.extend(weights.notes(name).into_iter().filter(|_| measure.is_none()));
-            anyhow::Ok(weights)
-        };
-        let attention = judged("the attention", attention)?;
-        let decoder = decoder.map(|tensor| judged(DECODER, tensor)).transpose()?;
-        let cross = cross.map(|tensor| judged(CROSS, tensor)).transpose()?;
+        let is_export = about.version > 0 && about.measure.is_some();
+        ensure!(!is_export || item.is_none(), "an export has no batch; leave out --item");
+        let shape = |array: &Array<'_>| Shape::new(&array.shape, item);
+        let [own, decoder, cross] = arrays.each_ref().map(|it| it.as_ref().map(shape).transpose());
+        let shapes = [own?, decoder?, cross?];
+        let outline = shapes.map(|shape| Some(Weights::outline(shape?.axes)));
+        fits(&about.trace(file, labels, outline)?)?;
 
+        let (mut all, mut notes) = ([None, None, None], Vec::new());
+        for (role, (array, shape)) in arrays.into_iter().zip(shapes).enumerate() {
+            let Some((Array { shape: given, read }, shape)) = array.zip(shape) else { continue };
+            // Only here could the first axis be a batch, and be taken for layers or heads.
+            let is_in_doubt =
+                !is_export && item.is_none() && matches!(given.len(), 3 | 4) && given[0] > 1;
+            let batch = || {
+                format!(
+                    "the attention is {given:?}, and seems to be a batch of {}; choose an --item, or \
+                     save it as [layers, 1, heads, queries, keys] if it is not",
+                    given[0]
+                )
+            };
+            ensure!(!(is_in_doubt && texts == Some(given[0])), batch());
+            let weights = Weights::new(shape.axes, &given, shape.select(read()?)?)?;
+            ensure!(!(is_in_doubt && weights.is_padded_unevenly()), batch());
+            if about.measure()? == Measure::Weights {
+                notes.extend(weights.notes(if role == 0 {
+                    "the attention"
+                } else {
+                    EXPORTED[role]
+                }));
+            }
+            all[role] = Some(weights);
+        }
+        let mut trace = about.trace(file, labels, all)?;
+        trace.notes = notes;
+        about.outputs.restore(&mut trace);
+        Ok(trace)
+    }
+}
+
+impl Description {
+    fn measure(&self) -> Result<Measure> {
+        let Some(name) = &self.measure else { return Ok(Measure::Weights) };
+        let known = Measure::ALL.into_iter().find(|known| known.name() == name);
+        known.with_context(|| {
+            format!("its measure is {name:?}, and not one of {:?}", Measure::ALL.map(Measure::name))
+        })
+    }
+
+    /// Gives each of the [`EXPORTED`] its tokens, its kind and its masks.
+    fn trace(
+        &self,
+        file: &str,
+        labels: Option<&[String]>,
+        [attention, decoder, cross]: [Option<Weights>; 3],
+    ) -> Result<Trace> {
+        let (attention, measure) = (attention.context("it has no attention")?, self.measure()?);
         let [_, heads, queries, keys] = attention.axes;
-        // A rollout has one map a layer, so no head of a file with more may go unseen.
-        let measure = Measure::ALL.into_iter().find(|known| Some(known.name()) == measure);
-        let measure =
-            measure.filter(|&it| it != Measure::Rollout || heads == 1).unwrap_or_default();
-        let joined = |name, kind, queries, keys, weights| {
-            let attention = joined(kind, queries, keys, weights, about.outputs.visible(name))?;
-            anyhow::Ok(attention.holding(measure))
+        ensure!(
+            measure != Measure::Rollout || heads == 1,
+            "a rollout has one map a layer, and this has {heads}"
+        );
+        let joined = |name, kind, queries: Arc<[Token]>, keys: Arc<[Token]>, weights: Weights| {
+            check_labels(&queries, &keys, weights.axes)?;
+            let rows =
+                weights.into_rows().within(self.outputs.visible(name), self.outputs.masked(name));
+            anyhow::Ok(Attention::from_rows(kind, queries, keys, rows).holding(measure))
         };
-        let [special, decoder_special] = about.outputs.special();
-        let key_tokens = match (labels, &about.tokens, &about.pieces) {
-            (Some(labels), ..) => spelling::tokens_with(&labels, None, special.as_deref()),
+        let [special, decoder_special] = self.outputs.special();
+        let key_tokens = match (labels, &self.tokens, &self.pieces) {
+            (Some(labels), ..) => spelling::tokens_with(labels, None, special.as_deref()),
             (None, Some(texts), Some(pieces)) if texts.len() == pieces.len() => {
                 spelling::tokens_with(pieces, Some(texts), special.as_deref())
             }
-            _ => labelled(&about.tokens, keys),
+            _ => labelled(&self.tokens, keys),
         };
-        let key_tokens = with_ids(about.outputs.with_frames(key_tokens), &about.ids);
-        let (kind, query_tokens) = match &about.query_tokens {
+        let key_tokens = with_ids(self.outputs.with_frames(key_tokens), &self.ids);
+        let (kind, query_tokens) = match &self.query_tokens {
             None if attention.is_causal && decoder.is_none() => (Kind::Decoder, key_tokens.clone()),
             None if queries == keys => (Kind::Encoder, key_tokens.clone()),
             labels => (Kind::Cross, labelled(labels, queries).into()),
         };
-        let model = about.model.as_deref().map_or(file, stored_name);
-        let mut trace = Trace::new(
-            model,
-            joined("attention", kind, query_tokens, key_tokens.clone(), attention)?,
-        );
+        let model = self.model.as_deref().map_or(file, stored_name);
+        let own = joined(EXPORTED[0], kind, query_tokens, key_tokens.clone(), attention)?;
+        let mut trace = Trace::new(model, own);
 
         for (name, kind, weights) in
-            [(DECODER, Kind::Decoder, decoder), (CROSS, Kind::Cross, cross)]
+            [(EXPORTED[1], Kind::Decoder, decoder), (EXPORTED[2], Kind::Cross, cross)]
         {
             let Some(weights) = weights else { continue };
             let [_, _, queries, keys] = weights.axes;
-            let mut written = labelled(&about.decoder_tokens, queries);
+            if trace.primary().kind() == Kind::Decoder && queries == key_tokens.len() {
+                // A decoder was saved alone, so the tokens are its own, and not those that it read.
+                let read = Token::numbered(keys).into();
+                trace.attentions.push(joined(name, kind, key_tokens.clone(), read, weights)?);
+                continue;
+            }
+            let mut written = labelled(&self.decoder_tokens, queries);
             if let Some(special) = &decoder_special {
                 (0..)
                     .zip(&mut written)
                     .for_each(|(at, token)| token.special = special.contains(&at));
             }
-            let written = with_ids(written, &about.decoder_ids);
+            let written = with_ids(written, &self.decoder_ids);
             // An export without special tokens leaves out a decoder's first key.
             let own = written[written.len().saturating_sub(keys)..].into();
             let read = if kind == Kind::Cross { key_tokens.clone() } else { own };
             trace.attentions.push(joined(name, kind, written, read, weights)?);
         }
-        trace.notes = notes;
-        about.outputs.restore(&mut trace);
         Ok(trace)
     }
 }
@@ -147,14 +215,8 @@ fn with_ids(mut tokens: Vec<Token>, ids: &[u32]) -> Arc<[Token]> {
     tokens.into()
 }
 
-fn joined(
-    kind: Kind,
-    queries: Arc<[Token]>,
-    keys: Arc<[Token]>,
-    weights: Weights,
-    visible: Visible,
-) -> Result<Attention> {
-    let [.., rows, columns] = weights.axes;
+fn check_labels(queries: &[Token], keys: &[Token], axes: [usize; 4]) -> Result<()> {
+    let [.., rows, columns] = axes;
     for (labels, count, what) in [(keys.len(), columns, "keys"), (queries.len(), rows, "queries")] {
         let what = if rows == columns { "tokens" } else { what };
         ensure!(
@@ -163,5 +225,5 @@ fn joined(
             counted(labels, "label"),
         );
     }
-    Ok(Attention::from_rows(kind, queries, keys, weights.into_rows().within(visible)))
+    Ok(())
 }

@@ -1,37 +1,77 @@
 //! Reads a JSON export, whose weights are lists within lists.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
 
-use super::contents::{Contents, Description};
+use super::contents::{Array, Contents};
+use super::names::{BY_TEXT, role};
 use crate::files::read_verbatim;
 use crate::loaded::MAX_TOKENS;
 use crate::tensors::Tensor;
 
 const MAX_BYTES: u64 = 1 << 32;
 
-pub fn read(path: &Path) -> Result<Contents> {
-    #[derive(Deserialize)]
-    #[serde(expecting = "an object with \"attention\"")]
-    struct Export {
-        attention: Lists,
-        decoder_attention: Option<Lists>,
-        cross_attention: Option<Lists>,
-        #[serde(flatten)]
-        description: Description,
+pub fn read(path: &Path) -> Result<Contents<'static>> {
+    let text = read_verbatim(path, MAX_BYTES)?;
+    let contents = || {
+        let Fields { names, mut attentions, others } = serde_json::from_str(&text)?;
+        let contents = Contents::find(&names, |name| {
+            let lists = match attentions.remove(name) {
+                Some(lists) => lists,
+                None => Lists::deserialize(&others[name])?,
+            };
+            let Tensor { shape, values } = lists.into_tensor();
+            Ok(Array::new(shape, || Ok(values)))
+        })?;
+        let mut by_text = BY_TEXT.iter().filter_map(|&name| others.get(name)?.as_array());
+        let texts = by_text.find(|rows| rows.first().is_some_and(Value::is_array)).map(Vec::len);
+        let description = serde_json::from_value(others.into())?;
+        anyhow::Ok(Contents { description, texts, ..contents })
+    };
+    contents().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// An object, with its attentions kept as floats: as a [`Value`] they would be eight times as large.
+#[derive(Default)]
+struct Fields {
+    /// The keys whose values are lists.
+    names: Vec<String>,
+    attentions: BTreeMap<String, Lists>,
+    others: Map<String, Value>,
+}
+
+impl<'de> Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
     }
-    let export: Export = serde_json::from_str(&read_verbatim(path, MAX_BYTES)?)
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(Contents {
-        decoder: export.decoder_attention.map(Lists::into_tensor),
-        cross: export.cross_attention.map(Lists::into_tensor),
-        description: export.description,
-        ..Contents::new(export.attention.into_tensor())
-    })
+}
+
+impl<'de> Visitor<'de> for Fields {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object with \"attention\"")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some(name) = fields.next_key::<String>()? {
+            if role(&name).is_none() {
+                let value: Value = fields.next_value()?;
+                self.names.extend(value.is_array().then(|| name.clone()));
+                self.others.insert(name, value);
+            } else if let Some(lists) = fields.next_value()? {
+                self.names.push(name.clone());
+                self.attentions.insert(name, lists);
+            }
+        }
+        Ok(self)
+    }
 }
 
 /// Nested lists of equal lengths, as they are read.
@@ -100,6 +140,7 @@ impl<'de> Visitor<'de> for Item<'_> {
     }
 
     fn visit_f64<E: Error>(mut self, value: f64) -> Result<(), E> {
+        self.lists.values.try_reserve(1).map_err(|_| E::custom("there is too little memory"))?;
         self.lists.values.push(value as f32);
         self.has_numbers_at(self.depth)
     }

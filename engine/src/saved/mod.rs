@@ -4,7 +4,9 @@ mod arrays;
 mod contents;
 mod json;
 mod labels;
+mod names;
 mod outputs;
+mod shape;
 mod spelling;
 mod weights;
 
@@ -15,7 +17,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_convert::tensors::npy;
 
-use self::contents::{Contents, NO_PICKLES};
+use self::contents::NO_PICKLES;
 use crate::files::extension;
 use crate::tensors::{self, TensorFile};
 use crate::trace::{Compute, Rules, Trace};
@@ -51,9 +53,25 @@ impl Format {
     }
 }
 
-/// Opens saved weights, or the `q`, `k` and `v` that `rules` and `compute` apply to. The file
-/// `tokens` has a label for each key, in place of any that were saved with the tensors.
-pub fn open(path: &Path, tokens: Option<&Path>, rules: Rules, compute: Compute) -> Result<Trace> {
+/// How to open a file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// A file with a label for each key, in place of any that were saved with the tensors.
+    pub tokens: Option<&'a Path>,
+    /// Says that the weights are a batch, and which of its items to show.
+    pub item: Option<usize>,
+    /// The mask and the scale, for `q`, `k` and `v`.
+    pub rules: Rules,
+    /// The back end and the storage type, for the same.
+    pub compute: Compute,
+}
+
+/// Judges a file's outline: a trace with all of its tokens and sizes, and none of its weights.
+pub type Fits<'a> = &'a dyn Fn(&Trace) -> Result<()>;
+
+/// Opens saved weights, or `q`, `k` and `v`, unless `fits` refuses them before they are read.
+pub fn open(path: &Path, options: Options<'_>, fits: Fits<'_>) -> Result<Trace> {
+    let Options { tokens, item, rules, compute } = options;
     let format = Format::of(path)?;
     let labels = tokens.map(labels::read).transpose()?;
     ensure!(
@@ -61,28 +79,23 @@ pub fn open(path: &Path, tokens: Option<&Path>, rules: Rules, compute: Compute) 
         "{} holds finished weights; the flags for the mask and the scale go with q, k and v",
         path.display()
     );
-    let contents = match format {
+    let failure = || format!("cannot read {}", path.display());
+    let archive;
+    let contents = match &format {
         Format::Inputs => {
+            ensure!(item.is_none(), "--item goes with saved weights; save one item of q, k and v");
             let keys = labels.map(|labels| spelling::tokens(&labels, None));
-            return tensors::open_trace(path, keys, rules, compute);
+            return tensors::open_trace(path, keys, rules, compute, fits);
         }
-        Format::Npy => arrays::npy(path),
-        Format::Npz => arrays::npz(path),
-        Format::Weights(file) => arrays::safetensors(&file),
-        Format::Json => return json::read(path).and_then(|it| trace(it, path, labels)),
+        Format::Npy => arrays::npy(File::open(path)?).with_context(failure)?,
+        Format::Npz => {
+            archive = npy::Archive::new(File::open(path)?).with_context(failure)?;
+            arrays::npz(&archive, labels.is_some(), item).with_context(failure)?
+        }
+        Format::Weights(file) => arrays::safetensors(file).with_context(failure)?,
+        Format::Json => json::read(path)?,
     };
-    trace(contents.with_context(|| format!("cannot read {}", path.display()))?, path, labels)
-}
-
-fn trace(contents: Contents, path: &Path, labels: Option<Vec<String>>) -> Result<Trace> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    contents.into_trace(&name, labels).with_context(|| format!("cannot show {}", path.display()))
-}
-
-/// Fails, from its header, if a file's `q` and `k` make too many weights to export them all.
-pub fn check_export(path: &Path) -> Result<()> {
-    match Format::of(path)? {
-        Format::Inputs => tensors::check_export(path),
-        _ => Ok(()),
-    }
+    let trace = contents.into_trace(&name, labels.as_deref(), item, fits);
+    trace.with_context(|| format!("cannot show {}", path.display()))
 }

@@ -2,11 +2,15 @@
 //! and what was special, masked or switched off.
 
 use attnscope_model::Scoring;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::text::safe;
-use crate::trace::{Blank, Changes, Prediction, Signal, Token, Trace, Vectors, Verdict, Visible};
+use crate::trace::{
+    Blank, Changes, Masked, Prediction, Signal, Token, Trace, Vectors, Verdict, Visible,
+};
 
 /// Other people's files may use these names for anything, so what does not fit is passed over.
 #[derive(Debug, Default, Deserialize)]
@@ -26,6 +30,7 @@ pub struct Outputs {
     special: Value,
     decoder_special: Value,
     visible: Value,
+    masked: Value,
     positions: Value,
     scoring: Value,
     read_token: Value,
@@ -85,6 +90,13 @@ impl Outputs {
     /// The keys that the queries of the attention `name` see.
     pub fn visible(&self, name: &str) -> Visible {
         parsed(&self.visible[name]).unwrap_or_default()
+    }
+
+    /// The masked cells of the attention `name`, in the layers where those keys do not tell all.
+    pub fn masked(&self, name: &str) -> Masked {
+        let layers: Vec<Option<Vec<String>>> = parsed(&self.masked[name]).unwrap_or_default();
+        let decoded = |heads: Vec<_>| heads.iter().map(|head| STANDARD.decode(head).ok()).collect();
+        layers.into_iter().map(|heads| decoded(heads?)).collect()
     }
 
     /// Of a row for each token of the run, those of the tokens that were not hidden or merged away.

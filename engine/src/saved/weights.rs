@@ -1,45 +1,12 @@
-//! Judges a tensor of saved weights: its shape, its mask, and whether its rows sum to 1.
+//! Judges the values of saved weights: their mask, and whether their rows sum to 1.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use crate::loaded::MAX_TOKENS;
-use crate::tensors::{Tensor, check_size};
+use crate::tensors::Tensor;
 use crate::trace::Rows;
 
-const MAX_LAYERS: usize = 256;
-const MAX_HEADS: usize = 1024;
 /// How far from 1 a row's sum may be. Rounding to bf16 moves it by up to 0.004.
 const TOLERANCE: f32 = 0.01;
-
-/// `[layers, heads, queries, keys]`, of a shape that the explorer can lay out.
-pub fn axes(shape: &[usize]) -> Result<[usize; 4]> {
-    let axes = match *shape {
-        [queries, keys] => [1, 1, queries, keys],
-        [heads, queries, keys] => [1, heads, queries, keys],
-        [layers, heads, queries, keys] | [layers, 1, heads, queries, keys] => {
-            [layers, heads, queries, keys]
-        }
-        [_, batch, _, _, _] => {
-            bail!("the attention is {shape:?}, a batch of {batch}; save one text, as with [:, 0]")
-        }
-        _ => bail!(
-            "the attention is {shape:?}; it must be [layers, heads, queries, keys], or one \
-             layer's, or one head's"
-        ),
-    };
-    ensure!(!axes.contains(&0), "the attention is {shape:?}, which is empty");
-    let limits = [
-        ("layers", MAX_LAYERS),
-        ("heads", MAX_HEADS),
-        ("queries", MAX_TOKENS),
-        ("keys", MAX_TOKENS),
-    ];
-    for (count, (what, limit)) in axes.into_iter().zip(limits) {
-        ensure!(count <= limit, "the attention has {count} {what}, and the limit is {limit}");
-    }
-    check_size("the attention", shape)?;
-    Ok(axes)
-}
 
 /// Saved weights that are fit to be shown.
 pub struct Weights {
@@ -50,13 +17,17 @@ pub struct Weights {
 }
 
 impl Weights {
-    /// A row of NaN is missing. Any other value must be finite.
-    pub fn new(tensor: Tensor) -> Result<Self> {
-        let axes @ [_, _, queries, keys] = axes(&tensor.shape)?;
-        ensure!(
-            tensor.values.len() == axes.iter().product::<usize>(),
-            "the attention has no whole row"
-        );
+    /// Weights that are not read yet, so that every row is missing.
+    pub fn outline(axes: [usize; 4]) -> Self {
+        // A decoder hides the most keys, so the outline is never larger than what follows.
+        Self { axes, is_causal: axes[2] == axes[3], values: Vec::new() }
+    }
+
+    /// A row of NaN is missing. Any other value must be finite. `shape` is that of the file.
+    pub fn new(axes: [usize; 4], shape: &[usize], values: Vec<f32>) -> Result<Self> {
+        let [_, _, queries, keys] = axes;
+        let is_whole = shape.iter().product::<usize>() == values.len();
+        let tensor = Tensor::new(if is_whole { shape } else { &axes }, values);
         let mut is_causal = queries == keys && keys > 1;
         for (index, row) in present(&tensor.values, keys) {
             if let Some(key) = row.iter().position(|value| !value.is_finite()) {
@@ -66,6 +37,21 @@ impl Weights {
             is_causal = is_causal && row[index % queries + 1..].iter().all(|&value| value == 0.0);
         }
         Ok(Self { axes, is_causal, values: tensor.values })
+    }
+
+    /// Whether the layers are padded differently, as only the texts of a batch are. Padding is keys
+    /// at either end that nothing attends to, where every other token gives itself some weight.
+    pub fn is_padded_unevenly(&self) -> bool {
+        let [_, heads, queries, keys] = self.axes;
+        let tokens = |layer: &[f32]| {
+            let is_used = |key: &usize| layer.chunks(keys).any(|row| row[*key] != 0.0);
+            let used = (0..keys).find(is_used)?..(0..keys).rfind(is_used)? + 1;
+            let sees_itself = |map: &[f32]| used.clone().all(|at| map[at * keys + at] > 0.0);
+            (used.len() > 1 && layer.chunks(queries * keys).all(sees_itself)).then_some(used)
+        };
+        let layers = self.values.chunks(heads * queries * keys).map(tokens);
+        let layers: Option<Vec<_>> = if queries == keys { layers.collect() } else { None };
+        layers.is_some_and(|layers| layers.iter().any(|used| *used != layers[0]))
     }
 
     /// What a reader who expects a softmax in every row should know. `name` is the tensor's.

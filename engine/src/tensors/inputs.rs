@@ -5,15 +5,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_convert::tensors::{
-    Shapes, Tensor, TensorFile, check_size, check_terms, write_header, write_values,
+    Shapes, Tensor, TensorFile, check_terms, write_header, write_values,
 };
 use attnscope_kernel::Shape;
 use safetensors::Dtype;
 
 use crate::loaded::MAX_TOKENS;
 use crate::trace::{
-    Addend, Attention, Compute, Kind, Operand, Projections, Rules, Stages, Store, Token, Trace,
-    WhatIf, saturation_note,
+    Addend, Attention, Compute, Kind, Operand, Projections, Rows, Rules, Stages, Store, Token,
+    Trace, WhatIf, saturation_note,
 };
 
 /// The most heads that the explorer lays out.
@@ -55,14 +55,14 @@ impl Inputs {
                 let [q, k, v] = NAMES.map(|name| file.scaled_integers(name));
                 let [(q, q_scale), (k, k_scale), (v, v_scale)] = [q?, k?, v?];
                 let scales = Some([q_scale, k_scale, v_scale]);
-                Ok(Inputs { scales, ..Self::new(q, k, v, file.mask("mask")?)? })
+                Ok(Inputs { scales, ..Self::new(q, k, v, file.mask()?)? })
             }
             [Some(q), Some(k), Some(v)] if [q, k, v].contains(&Dtype::I8) => {
                 bail!("q is {q}, k is {k} and v is {v}; save all three as int8, or all as floats")
             }
             _ => {
                 let [q, k, v] = NAMES.map(|name| file.require(name));
-                Self::new(q?, k?, v?, file.mask("mask")?)
+                Self::new(q?, k?, v?, file.mask()?)
             }
         }
     }
@@ -134,15 +134,19 @@ impl Inputs {
         {
             ensure!(labels.len() == count, "there are {} labels for {count} {what}", labels.len());
         }
-        let kind = match (rules.causal, queries == keys) {
-            (true, _) => Kind::Decoder,
-            (false, true) => Kind::Encoder,
-            (false, false) => Kind::Cross,
-        };
+        let kind = kind_of(rules, &queries, &keys);
         let notes = self.saturation(compute);
         let layer = self.projections(rules, compute)?;
         let attention = Attention::from_projections(kind, queries.into(), keys.into(), vec![layer]);
         Ok(Trace { notes, ..Trace::new(name, attention) })
+    }
+}
+
+fn kind_of(rules: Rules, queries: &[Token], keys: &[Token]) -> Kind {
+    match (rules.causal, queries == keys) {
+        (true, _) => Kind::Decoder,
+        (false, true) => Kind::Encoder,
+        (false, false) => Kind::Cross,
     }
 }
 
@@ -178,13 +182,6 @@ fn addend(mask: Tensor, shape: Shape) -> Result<Operand> {
     Ok(Operand::by_head(mask.values, shape))
 }
 
-/// Fails, from its header, if a file has too many weights to export them all.
-pub fn check_export(path: &Path) -> Result<()> {
-    let weights = viewable(&TensorFile::open(path)?, path)?;
-    check_size("the attention", &weights)
-        .context("cannot export every head; save fewer, or export one as .csv or .svg")
-}
-
 /// `[heads, queries, keys]` from the header, if the explorer can lay them out.
 fn viewable(file: &TensorFile, path: &Path) -> Result<[usize; 3]> {
     let shape @ [heads, queries, keys] = Shapes::of(file)?.weights();
@@ -197,15 +194,16 @@ fn viewable(file: &TensorFile, path: &Path) -> Result<[usize; 3]> {
 }
 
 /// Opens a file's `q`, `k` and `v` for viewing, with the labels and rules in its metadata.
-/// `named` take the place of its labels for the keys.
+/// `named` take the place of its labels for the keys. `fits` judges its outline, before any tensor is read.
 pub fn open_trace(
     path: &Path,
     named: Option<Vec<Token>>,
     rules: Rules,
     compute: Compute,
+    fits: &dyn Fn(&Trace) -> Result<()>,
 ) -> Result<Trace> {
     let file = TensorFile::open(path)?;
-    let [_, queries, keys] = viewable(&file, path)?;
+    let [heads, queries, keys] = viewable(&file, path)?;
     let saved = file.metadata("rules").map(serde_json::from_str).transpose();
     let rules = rules.or(saved.context("cannot read the metadata \"rules\"")?.unwrap_or_default());
 
@@ -229,5 +227,11 @@ pub fn open_trace(
     let query_tokens =
         labels("query_tokens")?.or_else(among_keys).unwrap_or_else(|| Token::numbered(queries));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let kind = kind_of(rules, &query_tokens, &key_tokens);
+    let [rows, columns] = [&query_tokens, &key_tokens].map(|tokens| tokens[..].into());
+    fits(&Trace::new(
+        &name,
+        Attention::from_rows(kind, rows, columns, Rows::new(1, heads, false)),
+    ))?;
     Inputs::load(&file)?.into_trace(&name, rules, compute, query_tokens, key_tokens)
 }

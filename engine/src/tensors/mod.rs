@@ -5,4 +5,4 @@ mod inputs;
 pub use attnscope_convert::tensors::{
     Entry, Tensor, TensorFile, check_size, write, write_header, write_values,
 };
-pub use inputs::{Inputs, check_export, open_trace};
+pub use inputs::{Inputs, open_trace};

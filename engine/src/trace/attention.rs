@@ -118,6 +118,14 @@ impl Attention {
         if measure == Measure::Rollout { 1 } else { self.heads }
     }
 
+    /// Whether the heads of `layer` may hide different keys.
+    pub(crate) fn masks_by_head(&self, layer: usize) -> bool {
+        match &self.source {
+            Source::Projections(layers) => layers[layer].masks_by_head(),
+            Source::Rows(_) => true,
+        }
+    }
+
     /// Fails, with the counts, unless there is such a head.
     pub fn check_head(&self, layer: usize, head: usize) -> Result<()> {
         ensure!(

@@ -33,7 +33,7 @@ pub(crate) use projections::{Addend, Projections};
 pub use projections::{Head, RoundedHead, Stages, WhatIf};
 pub use request::Request;
 pub use rows::Rows;
-pub(crate) use rows::Visible;
+pub(crate) use rows::{Masked, Visible};
 pub(crate) use saturation::first_saturation;
 pub use signal::Signal;
 pub(crate) use token::looks_special;

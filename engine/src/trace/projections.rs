@@ -82,6 +82,11 @@ impl Projections {
         Ok(Projections { integers: Some(integers), addend, ..floats })
     }
 
+    /// Whether its heads may hide different keys.
+    pub fn masks_by_head(&self) -> bool {
+        matches!(&self.addend, Some(Addend::Mask(terms)) if terms.shape.heads > 1)
+    }
+
     fn operands(&self) -> [&Operand; 3] {
         [&self.queries, &self.keys, &self.values]
     }

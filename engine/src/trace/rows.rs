@@ -9,6 +9,10 @@ use super::map::Grid;
 /// For each layer that says so, the keys that each query sees, as a start and an end.
 pub(crate) type Visible = Vec<Option<Vec<[usize; 2]>>>;
 
+/// For each layer that says so, a bit for each masked cell, row by row and from the highest bit of a
+/// byte down. There is a bitmap for each head, or one for them all.
+pub(crate) type Masked = Vec<Option<Vec<Vec<u8>>>>;
+
 /// Weight rows, given one by one or all at once. A row that was never set is missing.
 ///
 /// Memory grows with the rows that are set, and a clone shares them.
@@ -22,12 +26,14 @@ pub struct Rows {
     /// The rows that were given at once, end to end, with each head's count of queries and keys.
     whole: Option<([usize; 2], Arc<Vec<f32>>)>,
     visible: Arc<Visible>,
+    masked: Arc<Masked>,
 }
 
 impl Rows {
     /// No rows yet. With `causal`, later keys are known to be masked even in a missing row.
     pub fn new(layers: usize, heads: usize, causal: bool) -> Self {
-        Rows { layers, heads, causal, rows: BTreeMap::new(), whole: None, visible: Arc::default() }
+        let (visible, masked) = Default::default();
+        Rows { layers, heads, causal, rows: BTreeMap::new(), whole: None, visible, masked }
     }
 
     /// Every row of a `[layers, heads, queries, keys]` tensor. One that starts with NaN is missing.
@@ -36,9 +42,9 @@ impl Rows {
         Rows { whole: Some(([queries, keys], values.into())), ..Rows::new(layers, heads, causal) }
     }
 
-    /// The same rows, with the zeros that lie outside `visible` masked.
-    pub(crate) fn within(self, visible: Visible) -> Self {
-        Rows { visible: visible.into(), ..self }
+    /// The same rows, with some zeros masked: those in a layer's bitmaps, or else outside `visible`.
+    pub(crate) fn within(self, visible: Visible, masked: Masked) -> Self {
+        Rows { visible: visible.into(), masked: masked.into(), ..self }
     }
 
     /// Sets a query's weights on the keys from `first_key` on. Its other keys are masked.
@@ -64,6 +70,8 @@ impl Rows {
         keys: usize,
     ) -> Grid {
         let mut grid = Grid::zeros(queries.len(), keys);
+        let bitmaps = self.masked.get(layer).and_then(Option::as_ref);
+        let bitmap = bitmaps.and_then(|heads| heads.get(head).or(heads.first()));
         for (row, query) in queries.enumerate() {
             let given = self.get(layer, head, query);
             grid.missing[row] = given.is_none();
@@ -71,9 +79,13 @@ impl Rows {
             let visible = visible.map_or(0..keys, |&[start, end]| start..end);
             for (key, cell) in grid.cells(row..row + 1).enumerate() {
                 let weight = given.and_then(|(first, row)| row.get(key.checked_sub(first)?));
+                let at = query * keys + key;
+                let is_hidden = bitmap.map_or(!visible.contains(&key), |bitmap| {
+                    bitmap.get(at / 8).is_some_and(|byte| byte & (0x80 >> (at % 8)) != 0)
+                });
                 let masked = (self.causal && key > query)
                     || (given.is_some() && weight.is_none())
-                    || (!visible.contains(&key) && weight.is_none_or(|&weight| weight == 0.0));
+                    || (is_hidden && weight.is_none_or(|&weight| weight == 0.0));
                 grid.masked[cell] = masked;
                 grid.values[cell] = weight.copied().filter(|_| !masked).unwrap_or_default();
             }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use attnscope_engine::export::{self, Opening, Shown};
 use attnscope_engine::files::{extension, write_atomically};
-use attnscope_engine::saved::check_export;
 use attnscope_engine::trace::{Kind, Lens, Measure};
 
 use super::flags::{Subject, View};
@@ -59,10 +58,11 @@ pub fn run(Args { output, force, all_heads, subject }: Args) -> Result<()> {
     if !to_stdout {
         subject.protect_input(&output, force.into())?;
     }
-    if let Some(tensors) = subject.tensors.as_ref().filter(|_| is_data) {
-        check_export(tensors)?;
-    }
-    let trace = subject.trace()?;
+    let trace = subject.trace(&|outline| match format {
+        Format::Json | Format::Safetensors => export::check_data(outline),
+        Format::Page => export::check_page(outline, lens),
+        Format::Sheet | Format::OneHead => Ok(()),
+    })?;
     let lens = trace.primary().fitted(lens);
     let kind = attention.unwrap_or(trace.primary().kind());
     let usual = if layer.or(head).is_some() { (0, 0) } else { opening_head(&trace, kind) };

@@ -165,10 +165,13 @@ pub(super) struct Subject {
             "no_positions",
         ],
     )]
-    pub tensors: Option<PathBuf>,
+    tensors: Option<PathBuf>,
     /// A label for each key: a JSON list, or a text file with one on each line
     #[arg(long, value_name = "FILE", help_heading = "Your own tensors")]
     tokens: Option<PathBuf>,
+    /// The saved weights are a batch, such as one layer's [batch, heads, queries, keys]: show item N, from 0
+    #[arg(long, value_name = "N", help_heading = "Your own tensors")]
+    item: Option<usize>,
     #[command(flatten, next_help_heading = "Your own tensors")]
     rules: RuleFlags,
 }
@@ -194,18 +197,26 @@ impl Subject {
     pub fn start(mut self) -> Result<Start> {
         let remark = self.run.read_file()?;
         let View { layer, head, attention: kind, lens } = self.view;
-        Ok(Start { source: self.source()?, kind, layer, head, lens: lens.into(), remark })
+        Ok(Start {
+            source: self.source(&|_| Ok(()))?,
+            kind,
+            layer,
+            head,
+            lens: lens.into(),
+            remark,
+        })
     }
 
-    /// The trace of a subject that must have a text, a network or tensors.
-    pub fn trace(mut self) -> Result<Trace> {
+    /// The trace of a subject that must have a text, a network or tensors. `fits` may refuse a
+    /// file of tensors by its outline, before its weights are read.
+    pub fn trace(mut self, fits: saved::Fits<'_>) -> Result<Trace> {
         if !self.run.has_text() && self.files().next().is_none() {
             return Err(usage(
                 "give a TEXT, --file PATH (- is standard input), --tensors FILE or --image IMAGE",
             ));
         }
         let remark = self.run.read_file()?;
-        let trace = match self.source()? {
+        let trace = match self.source(fits)? {
             Source::Model { name, request } => ModelName { model: name }.open()?.run(&request)?,
             Source::Window(input, window) => input.trace(window)?,
             Source::Trace(trace) => *trace,
@@ -225,15 +236,19 @@ impl Subject {
         [&self.tensors, &self.tokens, &self.image, &self.input].into_iter().flatten()
     }
 
-    fn source(self) -> Result<Source> {
+    fn source(self, fits: saved::Fits<'_>) -> Result<Source> {
         let (rules, compute) = (self.rules.into(), self.run.compute.into());
         if let Some(path) = &self.tensors {
-            return saved::open(path, self.tokens.as_deref(), rules, compute)
+            let (tokens, item) = (self.tokens.as_deref(), self.item);
+            return saved::open(path, saved::Options { tokens, item, rules, compute }, fits)
                 .map(Box::new)
                 .map(Source::Trace);
         }
         if self.tokens.is_some() {
             return Err(usage("a model names its own tokens; --tokens goes with --tensors"));
+        }
+        if self.item.is_some() {
+            return Err(usage("--item goes with --tensors"));
         }
         if rules != Rules::default() {
             return Err(usage(

@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<()> {
         stages::check_input(&layer, path)?;
     }
     let warn = |text: &str| remark(text);
-    let input = args.input.as_deref().map(|path| Input::read(path, &layer, warn)).transpose()?;
+    let input = args.input.as_deref().map(|path| Input::read(path, &layer)).transpose()?;
 
     if let (Format::Stages, Some(input)) = (&format, &input) {
         return stages::save(&layer, input, rules, compute, warn, |write| {

@@ -68,9 +68,11 @@ fn a_mask_that_cannot_be_applied_is_named() {
     given("mask", &[0.0; 5], "a.safetensors").fails(1, &["mask is [5]", "[1, 6, 6]"]);
     given("mask", &[f32::NAN; 6], "a.safetensors").fails(1, &["mask[0] is NaN"]);
     given("mask", &[0.5; 6], "a.rs").fails(1, &["mask adds to the scores", ".h"]);
-    let other = given("key_padding_mask", &[1.0; 6], "a.safetensors");
-    assert!(other.stderr.contains("key_padding_mask is not applied"), "{other:?}");
-    assert!(TensorFile::open(scratch.path("a.safetensors").as_ref()).is_ok());
+    given("key_padding_mask", &[1.0; 6], "a.safetensors")
+        .fails(1, &["key_padding_mask looks like"]);
+    given("attention_mask", &[1.0, 1.0, 1.0, 1.0, 1.0, 0.0], "a.safetensors").ok();
+    let stages = TensorFile::open(scratch.path("a.safetensors").as_ref()).unwrap();
+    assert!(stages.require("weights").unwrap().values.chunks(6).all(|row| row[5] == 0.0));
 }
 
 #[test]

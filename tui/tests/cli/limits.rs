@@ -3,12 +3,13 @@
 #![cfg(target_os = "linux")]
 
 use std::fs::File;
+use std::io::Write;
 use std::process::Command;
 
 use attnscope_engine::tensors::write_header;
 use safetensors::Dtype;
 
-use crate::support::{Finished, Scratch, finish, fixtures};
+use crate::support::{Finished, Scratch, finish, fixtures, npy_header};
 
 /// Runs `args` on a file whose q, k and v have `shape`, with too little memory to read one of them.
 fn on_zeros(shape: &[usize], args: &[&str]) -> Finished {
@@ -16,12 +17,17 @@ fn on_zeros(shape: &[usize], args: &[&str]) -> Finished {
 }
 
 fn on_named_zeros(names: &[&str], shape: &[usize], args: &[&str]) -> Finished {
+    let mut header = Vec::new();
+    let entries: Vec<_> = names.iter().map(|&name| (name, Dtype::F32, shape.to_vec())).collect();
+    write_header(&mut header, &entries, &[]).unwrap();
+    on_file(&header, names.len() * size_of::<f32>() * shape.iter().product::<usize>(), args)
+}
+
+fn on_file(header: &[u8], zeros: usize, args: &[&str]) -> Finished {
     let scratch = Scratch::new();
     let mut file = File::create(scratch.path("in")).unwrap();
-    let entries: Vec<_> = names.iter().map(|&name| (name, Dtype::F32, shape.to_vec())).collect();
-    write_header(&mut file, &entries, &[]).unwrap();
-    let data = names.len() * size_of::<f32>() * shape.iter().product::<usize>();
-    file.set_len(file.metadata().unwrap().len() + data as u64).unwrap();
+    file.write_all(header).unwrap();
+    file.set_len((header.len() + zeros) as u64).unwrap();
 
     let mut shell = Command::new("sh");
     shell.args(["-c", r#"ulimit -d 200000 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_attnscope")]);
@@ -60,4 +66,24 @@ fn frames_for_a_layer() {
     let refuses = |shape| on_named_zeros(&["x"], shape, &[&layer[..], &["--input"]].concat());
     refuses(&[64, 1 << 20, 8]).fails(1, &["a batch"]);
     refuses(&[1 << 26, 8]).fails(1, &["[1, 67108864, 67108864]", "1073741824"]);
+}
+
+#[test]
+fn weights_for_a_page() {
+    let (shape, page) =
+        ([12, 12, 1024, 1024], ["export", "-o", "out.html", "--words", "--tensors"]);
+    let npy = |args| on_file(&npy_header("<f4", &shape), 4 * shape.iter().product::<usize>(), args);
+    npy(&page).fails(1, &["1024 tokens", "the limit for a page"]);
+    on_named_zeros(&["attention"], &shape, &page).fails(1, &["the limit for a page"]);
+    on_zeros(&[512, 2048, 128], &page).fails(1, &["the limit for a page"]);
+
+    // Within the limits, too little memory is an error too.
+    let show = ["show", "--tensors"];
+    npy(&show).fails(1, &["604 MB"]);
+    on_named_zeros(&["attention"], &shape, &show).fails(1, &["604 MB"]);
+}
+
+#[test]
+fn weights_in_json() {
+    on_file(b"{", 1 << 32, &["show", "--tensors"]).fails(1, &["4294967297 bytes", "4294967296"]);
 }

@@ -133,7 +133,7 @@ fn what_cannot_be_weights_is_refused_with_the_cause() {
     of(&[2, 2], &[1.0, 0.0, 1.0, f32::NEG_INFINITY]).fails(1, &["attention[1, 1] is -inf"]);
     export("saved/f32.npy", &["--causal"]).fails(1, &["finished weights"]);
     export("bert/model.safetensors", &[]).fails(1, &["no tensor \"attention\""]);
-    export("bert/config.json", &[]).fails(1, &["missing field `attention`"]);
+    export("bert/config.json", &[]).fails(1, &["no tensor \"attention\""]);
     export(&scratch.write("ragged.json", r#"{"attention": [[1, 0], [1]]}"#), &[])
         .fails(1, &["1 items, and others 2"]);
     export(&scratch.write("new.json", r#"{"version": 2, "attention": [[1]]}"#), &[])

@@ -128,3 +128,10 @@ pub fn page_data(path: &str) -> Value {
     let (_, data) = html.split_once(r#"<script type="application/json">"#).unwrap();
     serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
 }
+
+/// How an `.npy` file starts, if its elements are `descr`.
+pub fn npy_header(descr: &str, shape: &[usize]) -> Vec<u8> {
+    let shape: String = shape.iter().map(|size| format!("{size},")).collect();
+    let python = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape})}}\n");
+    [&b"\x93NUMPY\x01\0"[..], &(python.len() as u16).to_le_bytes(), python.as_bytes()].concat()
+}

@@ -10,16 +10,17 @@ mod tests;
 
 use std::io::Read;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use half::{bf16, f16};
 
 pub use self::archive::Archive;
 use self::header::bytes;
 pub use self::header::{Header, MAGIC};
+use super::tensor::room_for;
 
 /// The most letters in an array of texts.
 const MAX_LETTERS: usize = 1 << 22;
-/// How many elements are read at a time, so that memory grows only with what the file really holds.
+/// How many elements are read at a time.
 const CHUNK: usize = 1 << 16;
 
 /// What an array's elements are.
@@ -65,7 +66,7 @@ impl Header {
             "V2" => self.elements(file, |bytes| bf16::from_le_bytes(bytes).to_f32()),
             "f4" => self.elements(file, f32::from_le_bytes),
             "f8" => self.elements(file, |bytes| f64::from_le_bytes(bytes) as f32),
-            _ => bail!("its elements are {:?}; save floats, as with .astype(\"f4\")", self.descr),
+            _ => Err(self.not_floats()),
         }
     }
 
@@ -96,7 +97,22 @@ impl Header {
         let letter = |bytes| char::from_u32(u32::from_le_bytes(bytes)).unwrap_or('\u{fffd}');
         let letters = self.as_stored(file, count, letter)?;
         let text = |letters: &[char]| letters.iter().take_while(|&&c| c != '\0').collect();
-        Ok(self.by_rows(letters.chunks(width.max(1)).map(text).collect()))
+        self.by_rows(letters.chunks(width.max(1)).map(text).collect())
+    }
+
+    /// The bytes of all the elements, if they are floats.
+    pub fn float_bytes(&self) -> Result<u64> {
+        let width: u64 = match self.code() {
+            "f2" | "V2" => 2,
+            "f4" => 4,
+            "f8" => 8,
+            _ => return Err(self.not_floats()),
+        };
+        Ok(width.saturating_mul(self.count()? as u64))
+    }
+
+    fn not_floats(&self) -> Error {
+        anyhow!("its elements are {:?}; save floats, as with .astype(\"f4\")", self.descr)
     }
 
     fn count(&self) -> Result<usize> {
@@ -109,7 +125,7 @@ impl Header {
         file: &mut dyn Read,
         from_le_bytes: impl Fn([u8; N]) -> T,
     ) -> Result<Vec<T>> {
-        Ok(self.by_rows(self.as_stored(file, self.count()?, from_le_bytes)?))
+        self.by_rows(self.as_stored(file, self.count()?, from_le_bytes)?)
     }
 
     fn as_stored<const N: usize, T>(
@@ -118,7 +134,7 @@ impl Header {
         count: usize,
         from_le_bytes: impl Fn([u8; N]) -> T,
     ) -> Result<Vec<T>> {
-        let mut values = Vec::new();
+        let mut values = room_for(count)?;
         while values.len() < count {
             let mut chunk = bytes(file, N * CHUNK.min(count - values.len()))?;
             let (elements, _) = chunk.as_chunks_mut::<N>();
@@ -131,14 +147,16 @@ impl Header {
     }
 
     /// In Fortran's order the first axis varies fastest.
-    fn by_rows<T: Clone>(&self, values: Vec<T>) -> Vec<T> {
+    fn by_rows<T: Clone>(&self, values: Vec<T>) -> Result<Vec<T>> {
         if !self.fortran_order {
-            return values;
+            return Ok(values);
         }
         let source = |at: usize| {
             let step = |(rest, source), &size: &usize| (rest / size, source * size + rest % size);
             self.shape.iter().rfold((at, 0), step).1
         };
-        (0..values.len()).map(|at| values[source(at)].clone()).collect()
+        let mut rows = room_for(values.len())?;
+        rows.extend((0..values.len()).map(|at| values[source(at)].clone()));
+        Ok(rows)
     }
 }

@@ -19,7 +19,7 @@ const MAX_WEIGHTS: usize = 1 << 22;
 /// `<html>` and `<body>` have no attributes, which a parser would copy to the host's.
 pub fn page(out: &mut dyn Write, trace: &Trace, opening: Opening) -> Result<()> {
     let attentions: Vec<_> = named(trace, opening.shown.lens)?.into_iter().map(|it| it.1).collect();
-    check_size(&attentions, opening.shown.lens)?;
+    check_page(trace, opening.shown.lens)?;
     // Without a `<`, no token can end the script that holds it or open a comment in it.
     let data = data::page(trace, &attentions, opening)?.to_string().replace('<', r"\u003c");
     Ok(write!(
@@ -52,7 +52,12 @@ pub fn page(out: &mut dyn Write, trace: &Trace, opening: Opening) -> Result<()> 
     )?)
 }
 
-fn check_size(attentions: &[&Attention], lens: Lens) -> Result<()> {
+/// Fails, from its tokens and sizes alone, if `trace` has too many weights for a page.
+pub fn check_page(trace: &Trace, lens: Lens) -> Result<()> {
+    let lens = trace.primary().fitted(lens);
+    // Whether the first attention can be shown so is known only once its weights are.
+    let others = trace.attentions()[1..].iter().filter(|it| it.check_measure(lens.measure).is_ok());
+    let attentions = Vec::from_iter([trace.primary()].into_iter().chain(others));
     let maps = |attention: &Attention| attention.layers() * attention.heads_under(lens.measure);
     let tokens = |attention: &Attention| {
         [attention.query_axis(lens), attention.key_axis(lens)].map(|axis| axis.labels().len())
