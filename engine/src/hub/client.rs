@@ -1,6 +1,7 @@
 //! Single requests to the hub: where they lead, who sees the token, and what the answers mean.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -39,6 +40,8 @@ pub struct Client {
     /// The address of the model's page.
     pub page: String,
     authorization: Option<HeaderValue>,
+    /// Whether the hub has turned the token down, after which requests go without it.
+    is_rejected: AtomicBool,
 }
 
 impl Client {
@@ -66,6 +69,7 @@ impl Client {
             hub,
             page: format!("{endpoint}/{id}"),
             authorization: authorization(&settings.token)?,
+            is_rejected: AtomicBool::new(false),
         })
     }
 
@@ -143,7 +147,9 @@ impl Client {
         for _ in 0..=MAX_REDIRECTS {
             let at_hub = same_origin(&uri, &self.hub);
             let mut request = Request::builder().method(&method).uri(&uri);
-            if let Some(authorization) = self.authorization.as_ref().filter(|_| at_hub) {
+            let is_rejected = self.is_rejected.load(Ordering::Relaxed);
+            let authorization = self.authorization.as_ref().filter(|_| at_hub && !is_rejected);
+            if let Some(authorization) = authorization {
                 request = request.header("authorization", authorization);
             }
             if start > 0 {
@@ -160,7 +166,17 @@ impl Client {
                     uri = next;
                 }
                 None if status.is_success() || (status == 416 && start > 0) => return Ok(answer),
-                None => return Err(refusal(&answer, at_hub || method == Method::HEAD)),
+                // The token of `hf auth login` expires, and then even a public model is refused. A
+                // valid token without access gets 403 or 404.
+                None if status == 401 && authorization.is_some() => {
+                    self.is_rejected.store(true, Ordering::Relaxed);
+                }
+                None => {
+                    return Err(match refusal(&answer, at_hub || method == Method::HEAD) {
+                        Failure::NoModel | Failure::Gated if is_rejected => Failure::BadToken,
+                        failure => failure,
+                    });
+                }
             }
         }
         Err(Failure::Final(format!("the hub redirects more than {MAX_REDIRECTS} times")))
@@ -211,13 +227,8 @@ fn refusal(answer: &Response<Body>, from_hub: bool) -> Failure {
         (403, None) if from_hub && message.is_empty() => Failure::NoModel,
         (404, None) if from_hub => Failure::NoFile { confirmed: false },
         (408 | 429 | 500..=599, code) if code != Some("EgressLimitReached") => {
-            // The hub's own form is `RateLimit: "resolvers";r=0;t=55`.
-            let reset = || {
-                let mut fields = header(answer, "ratelimit")?.split([';', ',']);
-                fields.find_map(|field| field.trim().strip_prefix("t=")?.parse().ok())
-            };
-            let seconds = number(answer, "retry-after")
-                .or_else(|| reset().filter(|_| answer.status() == 429));
+            let limits = header(answer, "ratelimit").filter(|_| answer.status() == 429);
+            let seconds = number(answer, "retry-after").or_else(|| until_reset(limits?));
             Failure::Interrupted {
                 cause: answered(answer),
                 retry_after: seconds.map(Duration::from_secs),
@@ -225,6 +236,16 @@ fn refusal(answer: &Response<Body>, from_hub: bool) -> Failure {
         }
         _ => Failure::Final(answered(answer)),
     }
+}
+
+/// The seconds until every quota that is used up starts anew, from `"resolvers";r=0;t=55`. While
+/// requests remain, `t` is only the end of the current window, and no reason to wait.
+fn until_reset(limits: &str) -> Option<u64> {
+    let wait = |limit: &str| {
+        let field = |key| limit.split(';').find_map(|it| it.trim().strip_prefix(key)?.parse().ok());
+        field("t=").filter(|_| field("r=") == Some(0))
+    };
+    limits.split(',').filter_map(wait).max()
 }
 
 fn answered(answer: &Response<Body>) -> String {

@@ -11,7 +11,7 @@ pub enum Failure {
     NoModel,
     /// The model is open only to those who have accepted its terms.
     Gated,
-    /// The hub does not know the token.
+    /// The hub does not accept the token, and the model is not open without one.
     BadToken,
     /// No answer came.
     Unreachable(String),
@@ -42,8 +42,8 @@ impl fmt::Display for Failure {
             Failure::NoModel => f.write_str("the hub refuses access to it"),
             Failure::Gated => f.write_str("the model is gated"),
             Failure::BadToken => f.write_str(
-                "the hub does not accept your token; renew HF_TOKEN or run `hf auth login`, or set \
-                 HF_HUB_DISABLE_IMPLICIT_TOKEN=1 to go without one",
+                "the hub does not accept your token, which may have expired, and offers no such \
+                 model without one; check the name, and renew HF_TOKEN or run `hf auth login`",
             ),
             Failure::Unreachable(cause) => write!(f, "the hub cannot be reached ({cause})"),
             Failure::Interrupted { cause, .. } | Failure::Final(cause) => f.write_str(cause),

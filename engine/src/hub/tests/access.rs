@@ -84,8 +84,28 @@ fn each_refusal_has_its_own_message() {
         let user = User::with(&[("HF_TOKEN", token)]);
         user.fault(move |_, answer| *answer = Answer::new(status, b"").with(name, value));
         user.fails(&words);
-        // Nothing is tried twice, but a repository without a config might hold an adapter.
-        assert_eq!(user.hub.state().log.len(), if value == "EntryNotFound" { 2 } else { 1 });
+        // A repository without a config might hold an adapter, and a model might need no token.
+        let asks_again = value == "EntryNotFound" || (status == 401 && !token.is_empty());
+        assert_eq!(user.hub.state().log.len(), 1 + usize::from(asks_again));
+    }
+}
+
+#[test]
+fn an_expired_token_is_left_out_for_a_public_model_and_blamed_for_any_other() {
+    let user = logged_in(&[], "expired");
+    user.fault(|asked, answer| {
+        if asked.authorization.is_some() {
+            *answer = Answer::new(401, b"");
+        }
+    });
+    user.opens();
+    let with_token = user.hub.state().log.iter().filter(|it| it.authorization.is_some()).count();
+    assert_eq!(with_token, 1);
+
+    for code in ["RepoNotFound", "GatedRepo"] {
+        let user = logged_in(&[], "expired");
+        user.fault(move |_, answer| *answer = Answer::new(401, b"").with("x-error-code", code));
+        user.fails(&["does not accept your token", "hf auth login"]);
     }
 }
 

@@ -42,6 +42,16 @@ fn a_long_rate_limit_is_reported_at_once() {
 }
 
 #[test]
+fn a_quota_that_is_not_used_up_is_not_waited_for() {
+    let user = User::new();
+    user.spoil(CONFIG, 1, |answer| {
+        let limits = "\"resolvers\";r=2999;t=5500, \"burst\";r=0;t=1";
+        *answer = Answer::new(429, b"").with("ratelimit", limits);
+    });
+    user.opens();
+}
+
+#[test]
 fn a_short_rate_limit_is_waited_out() {
     let (user, start) = (User::new(), Instant::now());
     user.spoil(CONFIG, 1, |answer| *answer = Answer::new(429, b"").with("retry-after", 100));
