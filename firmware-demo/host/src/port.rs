@@ -50,7 +50,9 @@ fn find_again(
     old: &str,
     ports: Vec<(String, UsbPortInfo)>,
 ) -> Option<String> {
-    let own = ports.into_iter().filter(|(_, usb)| usb == identity);
+    // On Windows the product's name ends in the port's, such as "(COM7)", and so changes with it.
+    let ids = |usb: &UsbPortInfo| (usb.vid, usb.pid, usb.serial_number.clone());
+    let own = ports.into_iter().filter(|(_, usb)| ids(usb) == ids(identity));
     own.map(|(path, _)| path).min_by_key(|path| path != old)
 }
 
@@ -216,6 +218,16 @@ mod tests {
         let ports = vec![("COM3".to_owned(), other), ("COM7".to_owned(), ours.clone())];
         assert_eq!(find_again(&ours, "COM3", ports[..1].to_vec()), None);
         assert_eq!(find_again(&ours, "COM3", ports).unwrap(), "COM7");
+    }
+
+    #[test]
+    fn a_board_is_found_again_when_windows_renames_it() {
+        let on = |port| UsbPortInfo {
+            product: Some(format!("USB Serial Device ({port})")),
+            ..device(USB_PRODUCT, "E660")
+        };
+        let ports = vec![("COM4".into(), device(ADAPTER, "E660")), ("COM7".into(), on("COM7"))];
+        assert_eq!(find_again(&on("COM3"), "COM3", ports).unwrap(), "COM7");
     }
 
     #[test]
