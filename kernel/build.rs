@@ -26,10 +26,12 @@ fn main() {
     declare("soft_abi", cortex_m && !hard_abi);
     declare("one_backend", cortex_m && wants("ONE_BACKEND"));
 
-    // DSP instructions are optional on an M33, so only its FPU vouches for them.
+    // DSP instructions are optional on an M33, with or without an FPU: the RW612 has none.
+    let has_dsp =
+        target.starts_with("thumbv7em") || (target.starts_with("thumbv8m.main") && wants("DSP"));
     let int8 = match little_endian && target.starts_with("thumb") && target.contains("-none-") {
         true if helium => "helium",
-        true if cortex_m || target.starts_with("thumbv7em") => "dsp",
+        true if has_dsp => "dsp",
         true => "thumb",
         false if target.starts_with("riscv32im") => "riscv",
         false => "plain",

@@ -89,7 +89,6 @@ if(triple MATCHES "-apple-|-windows-|^wasm")
 elseif(lld AND objcopy)
   hide_all_but_the_interface()
 else()
-  message(WARNING "This Rust has no rust-lld or no rust-objcopy, so the archive's memcpy and maths may "
-                  "replace yours. Install Rust with rustup, or put ld.lld and llvm-objcopy on the PATH.")
-  run("${CMAKE_COMMAND}" -E copy_if_different "${built}" "${LIBRARY}")
+  message(FATAL_ERROR "This Rust has no rust-lld or no rust-objcopy, so the archive's memcpy and maths would "
+                      "replace yours. Install Rust with rustup, or put ld.lld and llvm-objcopy on the PATH.")
 endif()

@@ -6,6 +6,9 @@
 #if __ARM_ARCH_PROFILE == 'M' && !defined(__ARM_BIG_ENDIAN)
 #  if __ARM_ARCH_ISA_THUMB < 2
 #    define CORE cortex-m0
+#  elif !defined(__ARM_FEATURE_DSP) && __ARM_ARCH >= 8 && defined(__ARM_PCS_VFP)
+#    define HAS_FPU
+#    define CORE cortex-m33-nodsp
 #  elif !defined(__ARM_FEATURE_DSP)
 #    define CORE cortex-m3
 #  elif !defined(__ARM_FP)

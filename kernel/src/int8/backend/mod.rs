@@ -37,7 +37,7 @@ use crate::{Matrix, MatrixMut};
 /// | --- | --- |
 /// | `plain` | everywhere |
 /// | `helium` | a Cortex-M55 or M85, with the cargo feature `helium` |
-/// | `dsp` | a Cortex-M4 or M7, and an M33 wherever the float kernel uses its FPU |
+/// | `dsp` | a Cortex-M4 or M7, and an M33 with the cargo feature `dsp` |
 /// | `thumb` | any other Cortex-M, such as the M0+ and the M3 |
 /// | `riscv` | a 32-bit RISC-V core that multiplies |
 #[derive(Clone, Copy, PartialEq, Eq)]
