@@ -52,3 +52,14 @@ fn the_headline_gives_the_figure_of_its_cell_too() {
     rig.shows("on 40 held-out rows").shows("on all 80, in the grid, 86%");
     rig.resize(120, 30).shows("with the 40 that it was chosen on, as in the grid, 86%");
 }
+
+#[test]
+fn its_picture_names_the_table_and_not_its_path() {
+    let (mut rig, file) =
+        on_file("sentence,pronoun,referent,distractor\nthe boy said she is a girl,she,girl,boy\n");
+    let folder = tempfile::tempdir().unwrap();
+    let picture = folder.path().join("probe.svg");
+    rig.keys("o").enter(picture.to_str().unwrap());
+    let name = file.path().file_name().unwrap().display();
+    assert!(std::fs::read_to_string(picture).unwrap().contains(&format!("rows of {name}")));
+}
