@@ -35,21 +35,6 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The note for tensors that lie among those of `owner`, and that it does not read.
-pub fn unused_note(owner: &str, names: &[String]) -> Option<String> {
-    const LISTED: usize = 3;
-    let listed: Vec<_> = names.iter().take(LISTED).map(|name| safe(name)).collect();
-    let more = match names.len() {
-        0 => return None,
-        1..=LISTED => String::new(),
-        all => format!(" and {} more", all - LISTED),
-    };
-    Some(format!(
-        "{owner} does not use {}{more}; if training did, the results here differ from PyTorch's",
-        listed.join(", ")
-    ))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

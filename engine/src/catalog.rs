@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use attnscope_model::CheckpointError;
 
 use crate::cache::{Repository, Settings};
 use crate::files::own_name;
@@ -67,6 +68,19 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
         Some(alias) if alias.name == BUILTIN => Ok(Origin::Builtin),
         Some(alias) => Ok(Origin::Hub(alias.id)),
         None if path.is_dir() => Ok(Origin::Folder(path.to_owned())),
+        None if let Some(page) = hub_page(name) => {
+            id_on(page).map(Origin::Hub).with_context(|| {
+                format!(
+                    "{name:?} is not the address of a model's main branch; give one that ends in \
+                 owner/name, or download the files and give their folder"
+                )
+            })
+        }
+        None if path.is_file()
+            && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gguf")) =>
+        {
+            Err(CheckpointError::Gguf).with_context(|| format!("cannot open {name}"))
+        }
         None if path.is_file() => {
             bail!("{name} is a file; give the folder that holds config.json and model.safetensors")
         }
@@ -95,6 +109,36 @@ pub(crate) fn stored_name(name: &str) -> &str {
 fn without_path(path: &str) -> &str {
     let name = own_name(path);
     if path.trim_start_matches("./").trim_end_matches('/') == name { path } else { name }
+}
+
+/// What follows the host, if `name` is an address on the hub.
+fn hub_page(name: &str) -> Option<&str> {
+    let (scheme, rest) = name.trim().split_once("://").unwrap_or(("", name.trim()));
+    let (host, page) = rest.split_once('/').unwrap_or((rest, ""));
+    match (scheme, host.trim_start_matches("www.")) {
+        ("hf", _) => Some(rest),
+        ("" | "http" | "https", "huggingface.co" | "hf.co") => Some(page),
+        _ => None,
+    }
+}
+
+/// The id of the model that a page of the hub shows, unless it shows another branch or a subfolder.
+fn id_on(page: &str) -> Option<&str> {
+    let page = page.split(['?', '#']).next()?.trim_end_matches('/');
+    let parts: Vec<_> = page.split('/').collect();
+    let is_main = |view: &[&str]| {
+        matches!(
+            view,
+            [] | ["tree" | "commits", "main"]
+                | ["blob" | "resolve" | "raw", "main", _]
+                | ["discussions", ..]
+        )
+    };
+    let is_model =
+        !["datasets", "spaces", "collections", "docs", "papers", "models"].contains(&parts[0]);
+    // The oldest models have no owner.
+    let length = [2, 1].into_iter().find(|&length| parts.get(length..).is_some_and(is_main))?;
+    Some(&page[..parts[..length].join("/").len()]).filter(|id| is_model && is_hub_id(id))
 }
 
 fn is_hub_id(name: &str) -> bool {
@@ -132,6 +176,24 @@ mod tests {
         assert_eq!(origin("GPT2").unwrap(), Origin::Hub("openai-community/gpt2"));
         assert_eq!(origin("someone/model-1.5").unwrap(), Origin::Hub("someone/model-1.5"));
         assert_eq!(origin("src").unwrap(), Origin::Folder("src".into()));
+    }
+
+    #[test]
+    fn a_pasted_address_leads_to_its_model_and_never_to_another_branch() {
+        for start in ["https://huggingface.co/", "www.huggingface.co/", "hf.co/", "hf://"] {
+            for id in ["someone/model-1.5", "gpt2"] {
+                for end in ["", "/", "/tree/main", "/blob/main/config.json", "?library=x", "#use\n"]
+                {
+                    assert_eq!(origin(&format!("{start}{id}{end}")).unwrap(), Origin::Hub(id));
+                }
+            }
+            for page in ["", "a/b/tree/step100", "a/b/tree/main/inner", "datasets/a", "spaces/a/b"]
+            {
+                let message = origin(&format!("{start}{page}")).unwrap_err().to_string();
+                assert!(message.contains("main branch"), "{message}");
+            }
+        }
+        assert!(origin("https://example.com/someone/model").is_err());
     }
 
     #[test]

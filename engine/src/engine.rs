@@ -30,7 +30,16 @@ pub struct Engine {
 impl Engine {
     /// Opens an alias, a hub id or a folder. Only a download reports `progress`.
     pub fn open(name: &str, progress: impl Fn(Progress) + Send + Sync + 'static) -> Result<Self> {
-        LoadedModel::open(name, progress).map(Self::new)
+        Self::open_ignoring(name, &[], progress)
+    }
+
+    /// The same, as if the weights lacked the tensors and modules that `ignored` names.
+    pub fn open_ignoring(
+        name: &str,
+        ignored: &[String],
+        progress: impl Fn(Progress),
+    ) -> Result<Self> {
+        LoadedModel::open(name, ignored, progress).map(Self::new)
     }
 
     /// The teaching model inside the program.
@@ -207,6 +216,8 @@ impl Engine {
             // An encoder-decoder's decoder reads the target by itself.
             let reply = target.as_deref().filter(|_| self.config().layers(Kind::Cross) == 0);
             tokenizer.encode_chat(text, reply.unwrap_or_default())?
+        } else if self.config().encoder_layers == 0 {
+            tokenizer.encode_prompt(text, pair.as_deref())?
         } else {
             tokenizer.encode(text, pair.as_deref(), true)?
         };

@@ -60,8 +60,10 @@ impl Inference {
         request.compute.store.require_floats()?;
         let store = cache_store(&request);
         let threads = Threads::get(request.compute.threads)?;
+        // A task head may read any token, and only those of the last batch can be read.
+        let batch = if loaded.checkpoint.task_head().is_some() { longest } else { BATCH };
         let plan = Plan::new(config, if will_grow { loaded.capacity() } else { longest }, store)?
-            .with_batch(BATCH)
+            .with_batch(batch)
             .with_threads(threads.count());
         let mut inference = Inference {
             loaded: Arc::clone(loaded),
@@ -123,18 +125,21 @@ impl Inference {
 
     /// Runs the task head, if there is one.
     fn judge(&mut self) -> Result<Option<Verdict>> {
-        let (Some(head), Some(source)) = (self.loaded.checkpoint.task_head(), &self.source) else {
+        let text = self.source.as_ref().or(self.prompt.as_ref());
+        let (Some(head), Some(text)) = (self.loaded.checkpoint.task_head(), text) else {
             return Ok(None);
         };
         let model = variant(&self.loaded, &self.request, &self.threads);
-        let logits = self.session.task_logits(&model, &head, 0..source.ids.len())?;
-        let (labels, tokens) = (head.labels(), self.loaded.tokenizer.tokens(source));
+        let read = head.positions(&text.ids);
+        let position = (read.len() == 1).then_some(read.start);
+        let logits = self.session.task_logits(&model, &head, read)?;
+        let (labels, tokens) = (head.labels(), self.loaded.tokenizer.tokens(text));
         Ok(Some(match head.task() {
             Task::Tokens => Verdict::of_tokens(labels, logits, &tokens),
             Task::Span => {
                 Verdict::of_span(labels, logits, &tokens, passage(&self.request, &tokens))
             }
-            _ => Verdict::of_text(labels, logits, head.scoring(), head.position()),
+            _ => Verdict::of_text(labels, logits, head.scoring(), position),
         }))
     }
 
@@ -149,7 +154,7 @@ impl Inference {
         let id = choice.or(self.next.first().map(|likeliest| likeliest.token.id));
         let id =
             id.context("this checkpoint has no head that predicts tokens, so it cannot generate")?;
-        self.ended = self.loaded.config().is_end(id);
+        self.ended = self.loaded.checkpoint.end_tokens().contains(&id);
         if self.ended || self.decoded() == self.capacity() {
             return Ok(false);
         }
@@ -273,7 +278,10 @@ impl Inference {
                 headless && !self.masks().is_empty(),
                 format!("{name} has no head that fills in a masked word"),
             ),
-            (headless && decoded > 0, format!("{name} has no head that predicts the next token")),
+            (
+                headless && decoded > 0 && self.verdict.is_none(),
+                format!("{name} has no head that predicts the next token"),
+            ),
             (
                 answers && self.request.pair.is_none(),
                 format!("{name} answers from a passage; give it as the second text of a pair"),

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use attnscope_convert::builtin::NOTHING_TO_IGNORE;
 use attnscope_model::{Checkpoint, Config, builtin};
 
 use crate::catalog::{self, BUILTIN, Origin};
 use crate::locate::locate;
 use crate::progress::Progress;
-use crate::text::{counted, safe, unused_note};
+use crate::text::{counted, safe};
 use crate::tokenizer::Tokenizer;
 use crate::trace::{HeadId, Kind, Request, kind_name};
 
@@ -30,10 +31,13 @@ pub struct LoadedModel {
 }
 
 impl LoadedModel {
-    pub fn open(name: &str, progress: impl Fn(Progress) + Send + Sync + 'static) -> Result<Self> {
-        let Some(folder) = locate(name, progress)? else { return Self::builtin() };
+    pub fn open(name: &str, ignored: &[String], progress: impl Fn(Progress)) -> Result<Self> {
+        let Some(folder) = locate(name, progress)? else {
+            ensure!(ignored.is_empty(), "{NOTHING_TO_IGNORE}");
+            return Self::builtin();
+        };
         let failure = || format!("cannot open the model in {}", folder.display());
-        let checkpoint = Checkpoint::open(&folder).with_context(failure)?;
+        let checkpoint = Checkpoint::open_ignoring(&folder, ignored).with_context(failure)?;
         let tokenizer = Tokenizer::open(&folder).with_context(failure)?;
         let (pieces, vocab) = (tokenizer.pieces(), checkpoint.config().vocab);
         ensure!(
@@ -69,12 +73,8 @@ impl LoadedModel {
 
     /// What the user should know about the model's files, whatever the text.
     pub fn notes(&self) -> Vec<String> {
-        let unused = unused_note("the model", self.checkpoint.unused_tensors());
-        let head = self
-            .checkpoint
-            .task_note()
-            .map(|note| format!("{} opens, but {}", self.name, safe(note)));
-        unused.into_iter().chain(head).chain(self.tokenizer.note.clone()).collect()
+        let head = self.checkpoint.task_note();
+        Vec::from_iter(head.map(|note| format!("{} opens, but {}", self.name, safe(note))))
     }
 
     /// The most tokens that a text may have.

@@ -64,7 +64,7 @@ pub use network::Network;
 pub use observer::{Activations, ActivationsMut, Observer, Stage};
 pub use ops::activation::Activation;
 pub use ops::norm::Norm;
-pub use ops::rope::Rotary;
+pub use ops::rope::{Rotary, Yarn};
 pub use ops::{int8, primitives};
 pub use site::{HeadId, Kind, Site};
 pub use text::config::{Config, Family, Position};

@@ -9,7 +9,7 @@ use attnscope_model::internal::{
     Element, POOLINGS, Role, Rules, STEM_ACTIVATIONS, Shape, Word, tensor_id,
 };
 use attnscope_model::network::Design;
-use attnscope_model::{Config, Position, Rotary, Window};
+use attnscope_model::{Config, Position, Rotary, Window, Yarn};
 
 use super::pieces::Tables;
 use super::writer::{Placed, Tensors, Typed, Writer};
@@ -147,9 +147,16 @@ fn write_window(fields: &mut FieldWriter, window: Window) {
     }
     fields.bytes(Tag::WindowLayers, &layers);
     fields.size(Tag::WindowReach, reach);
-    if let Some(Rotary { theta, factor, slow_turns, fast_turns, .. }) = rotary {
+    if let Some(Rotary { theta, factor, slow_turns, fast_turns, yarn, .. }) = rotary {
         let values = [theta, factor, slow_turns, fast_turns];
         fields.words(Tag::WindowRotary, &values.map(f32::to_le_bytes));
+        write_yarn(fields, Tag::WindowYarn, yarn);
+    }
+}
+
+fn write_yarn(fields: &mut FieldWriter, tag: Tag, yarn: Option<Yarn>) {
+    if let Some(Yarn { start, end, gain, .. }) = yarn {
+        fields.words(tag, &[start, end, gain].map(f32::to_le_bytes));
     }
 }
 
@@ -160,11 +167,12 @@ fn write_position(fields: &mut FieldWriter, position: Position) {
             fields.word(Tag::Padding, padding);
             Scheme::AfterPadding
         }
-        Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns, .. }) => {
+        Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns, yarn, .. }) => {
             fields.float(Tag::Theta, theta);
             fields.float(Tag::Factor, factor);
             fields.float(Tag::SlowTurns, slow_turns);
             fields.float(Tag::FastTurns, fast_turns);
+            write_yarn(fields, Tag::Yarn, yarn);
             Scheme::Rotary
         }
         Position::Relative { buckets, max_distance } => {

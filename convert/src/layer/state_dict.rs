@@ -10,7 +10,6 @@ use safetensors::Dtype;
 use super::unused;
 use crate::settings::Store;
 use crate::tensors::{Tensor, TensorFile};
-use crate::text::unused_note;
 
 /// Each kind of layer has one of these. The last belongs to PyTorch's quantisable one.
 const MARKERS: [&str; 3] = ["in_proj_weight", "q_proj_weight", "linear_Q."];
@@ -44,16 +43,20 @@ pub struct StateDict {
     pub(super) heads: usize,
     /// Query, key, value and output.
     pub(super) projections: [Projection; 4],
-    /// The other tensors under its prefix.
-    unused: Vec<String>,
 }
 
 impl StateDict {
     /// Reads the layer that `prefix` names, or the only one, with its weights as `store` keeps them.
-    pub fn open(path: &Path, prefix: Option<&str>, heads: usize, store: Store) -> Result<Self> {
+    pub fn open(
+        path: &Path,
+        prefix: Option<&str>,
+        ignored: &[String],
+        heads: usize,
+        store: Store,
+    ) -> Result<Self> {
         store.require_floats()?;
         let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let layer = Self::read(&TensorFile::open(path)?, file_name, prefix, heads);
+        let layer = Self::read(&TensorFile::open(path)?, file_name, prefix, ignored, heads);
         let layer = if store == Store::F16 { layer.and_then(Self::rounded_to_f16) } else { layer };
         layer.with_context(|| format!("cannot use {}", path.display()))
     }
@@ -62,12 +65,13 @@ impl StateDict {
         file: &TensorFile,
         file_name: String,
         wanted: Option<&str>,
+        ignored: &[String],
         heads: usize,
     ) -> Result<Self> {
         let names = file.names();
         let module = Module { file, prefix: choose(&names, wanted)? };
         module.refuse_unsupported(&names)?;
-        let unused = unused::check(&names, module.prefix)?;
+        unused::check(&names, module.prefix, ignored)?;
 
         let output = module.require("out_proj.weight", [None, None])?;
         let width = output.shape[0];
@@ -84,12 +88,7 @@ impl StateDict {
             projection("output", output, module.bias("out_proj.bias", width)?),
         ];
         let prefix = shown(module.prefix).to_owned();
-        Ok(StateDict { file_name, prefix, width, heads, projections, unused })
-    }
-
-    /// The note that the layer leaves some of its tensors unread, if it does.
-    pub fn note(&self) -> Option<String> {
-        unused_note("the layer", &self.unused)
+        Ok(StateDict { file_name, prefix, width, heads, projections })
     }
 
     /// The width of the frames that keys and values come from.

@@ -10,7 +10,7 @@ mod ports;
 mod refusals;
 mod stored;
 mod walk;
-mod wire;
+pub(crate) mod wire;
 
 use std::ops::RangeInclusive;
 use std::path::Path;

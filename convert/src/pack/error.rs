@@ -38,6 +38,9 @@ pub enum PackError {
     #[error(transparent)]
     Model(#[from] Error),
 
+    #[error("the model has {0} end tokens, and an image holds four; list fewer in eos_token_id")]
+    EndTokens(usize),
+
     #[error("the image would be over 4 GiB; pack a smaller model")]
     TooLarge,
 }

@@ -49,6 +49,9 @@ fn write(
     options: &PackOptions,
 ) -> Result<Vec<u8>, PackError> {
     let source = checkpoint.config();
+    if checkpoint.end_tokens().len() > source.end_tokens.len() {
+        return Err(PackError::EndTokens(checkpoint.end_tokens().len()));
+    }
     let mut config = *source;
     config.vocab = kept.len();
     config.positions = positions(source, options.tokens)?;

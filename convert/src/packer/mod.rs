@@ -4,7 +4,7 @@ mod drift;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use attnscope_boards::{Board, Needs};
 use attnscope_kernel::f16;
 use attnscope_model::{Activations, Checkpoint, Image, Observer, Session, Stage};
@@ -13,7 +13,6 @@ pub use self::drift::Drift;
 use crate::builtin;
 use crate::pack::{CALIBRATION_TEXT, PackOptions, Precision, pack};
 use crate::settings::beyond_f16;
-use crate::text::unused_note;
 use crate::tokenizer::Vocabulary;
 
 /// The most tokens that an image is tried on.
@@ -30,12 +29,19 @@ pub struct Packer {
 
 impl Packer {
     /// Opens the model named `model` from its `folder`, or the built-in one if it has none.
-    /// `tokens` is the most in a text.
-    pub fn open(model: &str, folder: Option<&Path>, tokens: Option<usize>) -> Result<Self> {
+    /// `ignored` names tensors to leave out, and `tokens` is the most in a text.
+    pub fn open(
+        model: &str,
+        folder: Option<&Path>,
+        ignored: &[String],
+        tokens: Option<usize>,
+    ) -> Result<Self> {
         let (checkpoint, vocabulary, name) = match folder {
+            None if !ignored.is_empty() => bail!(builtin::NOTHING_TO_IGNORE),
             None => (builtin::checkpoint(), builtin::vocabulary(), builtin::NAME.into()),
             Some(folder) => {
-                (Checkpoint::open(folder)?, Vocabulary::open(folder)?, label(model, folder))
+                let checkpoint = Checkpoint::open_ignoring(folder, ignored)?;
+                (checkpoint, Vocabulary::open(folder)?, label(model, folder))
             }
         };
         let options = tokens.into_iter().fold(PackOptions::new(&name), PackOptions::tokens);
@@ -50,12 +56,6 @@ impl Packer {
     /// How many pieces the whole vocabulary has.
     pub fn pieces(&self) -> usize {
         self.vocabulary.pieces().len()
-    }
-
-    /// Why the board's ids or results may differ from those of `transformers`.
-    pub fn notes(&self) -> Vec<String> {
-        let unused = unused_note("the model", self.checkpoint.unused_tensors());
-        unused.into_iter().chain(self.vocabulary.note().map(Into::into)).collect()
     }
 
     /// The image, with `vocab` pieces or all of them.
@@ -119,9 +119,9 @@ fn label(model: &str, folder: &Path) -> String {
     format!("{}/", whole.file_name().unwrap_or_default().display())
 }
 
-/// Runs `image` as a board does, on tokens from all over its vocabulary, and says if its f16 cache
+/// Runs `image` as a board does, on tokens from all over its vocabulary, and fails if its f16 cache
 /// clamps a key or a value. The weights can fit f16 when these do not.
-pub fn saturation(image: &Image<'_>) -> Result<Option<String>> {
+pub fn refuse_saturation(image: &Image<'_>) -> Result<()> {
     /// The first layer that does.
     struct Clamped(Option<usize>);
     impl Observer for Clamped {
@@ -132,7 +132,7 @@ pub fn saturation(image: &Image<'_>) -> Result<Option<String>> {
         }
     }
     if image.has_integers() {
-        return Ok(None);
+        return Ok(());
     }
     let (config, model, plan) = (image.config(), image.model(), image.plan()?);
     let tokens = config.positions.min(SAMPLE_TOKENS);
@@ -144,12 +144,11 @@ pub fn saturation(image: &Image<'_>) -> Result<Option<String>> {
     if config.decoder_layers > 0 {
         session.decode(&model, &ids, &mut clamped)?;
     }
-    Ok(clamped.0.map(|layer| {
-        format!(
-            "a board keeps keys and values in f16, which saturates at ±65504 in layer {layer} of \
-             this model, so the board's results will be wrong"
-        )
-    }))
+    let Some(layer) = clamped.0 else { return Ok(()) };
+    bail!(
+        "a board keeps keys and values in f16, which saturates at ±65504 in layer {layer} of this \
+         model, so its results would be wrong; try --store int8"
+    )
 }
 
 /// The flash and RAM that the demo firmware needs with `image`.

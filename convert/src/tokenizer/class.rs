@@ -46,14 +46,15 @@ const NEED_CODE: &str = "Bartpho BertGeneration BertJapanese Bertweet BioGpt Ble
     Canine Clvp Cpm CpmAnt CTRL Dia Esm Flaubert FSMT GPTNeoXJapanese GPTSw3 M2M100 Marian MyT5 \
     Perceiver Phobert PLBart ProphetNet RoCBert RoFormer Siglip Speech2Text SpeechT5 Tapas XLM";
 
+/// The other classes of `transformers` that put steps of their own around a vocabulary.
+const NOT_IMPLEMENTED: &str = "Albert Barthez BigBird Blenderbot CLIP CodeGen CodeLlama Cohere \
+    Deberta DebertaV2 Ergo Esmc FNet Funnel Herbert Lasr LayoutLMv2 LayoutLMv3 LayoutXLM Luke MBart \
+    MBart50 MLuke MPNet MarkupLM Nllb Nougat OpenAIGPT Parakeet Pegasus Qwen3_5 Reformer RemBert \
+    SeamlessM4T Siglip2 Splinter Tipsv2 Udop VideoPrism Whisper XGLM XLNet";
+
 impl Class {
     pub fn from_name(name: &str) -> Option<Self> {
         NAMES.iter().find(|(_, names)| lists(names, name)).map(|&(class, _)| class)
-    }
-
-    pub fn name(self) -> String {
-        let names = NAMES.iter().find(|(class, _)| *class == self).map_or("", |(_, names)| names);
-        format!("{}Tokenizer", names.split(' ').next().unwrap_or_default())
     }
 
     /// The class of a checkpoint that names none.
@@ -73,7 +74,7 @@ impl Class {
     }
 
     /// The kind of vocabulary that it takes.
-    fn model(self) -> Option<&'static str> {
+    pub fn model(self) -> Option<&'static str> {
         match self {
             Self::AsWritten => None,
             Self::Bert => Some("WordPiece"),
@@ -101,34 +102,27 @@ pub fn named(files: &Files) -> Result<Option<&str>, E> {
     }
 }
 
-/// The class to build around a `tokenizer.json`, and any reason why `transformers` builds another.
-pub fn choose(name: Option<&str>, files: &Files, file: &Value) -> (Class, Option<String>) {
-    if has_own_code(files) {
-        return (Class::AsWritten, Some("auto_map names the tokenizer's own code".to_owned()));
-    }
-    if files.settings["fix_mistral_regex"] == true && files.config["model_type"] == "mistral" {
-        return (Class::AsWritten, Some("fix_mistral_regex is not applied".to_owned()));
-    }
-    let class = match name.map(|name| Class::from_name(name).ok_or(name)) {
-        Some(Ok(class)) => class,
-        Some(Err(name)) => {
-            return (Class::AsWritten, Some(format!("the tokenizer class {name:?} is not known")));
+/// The class that `transformers` builds for the one that is `named`.
+pub fn asked(named: Option<&str>, files: &Files) -> Result<Class, E> {
+    let model_type = files.config["model_type"].as_str().unwrap_or_default();
+    let refuse = |what: String| Err(E::Steps(what));
+    match named {
+        _ if has_own_code(files) => refuse("the code that auto_map names".to_owned()),
+        _ if files.settings["fix_mistral_regex"] == true && model_type == "mistral" => {
+            refuse("fix_mistral_regex".to_owned())
         }
-        None => Class::usual(files.config["model_type"].as_str().unwrap_or_default()),
-    };
+        Some(name) if lists(NOT_IMPLEMENTED, name) => refuse(format!("the class {name:?}")),
+        Some(name) => Ok(Class::from_name(name).unwrap_or(Class::AsWritten)),
+        None => Ok(Class::usual(model_type)),
+    }
+}
+
+/// Whether `class` can be built around the vocabulary of a `tokenizer.json`.
+pub fn suits(class: Class, file: &Value) -> bool {
     // Many byte-level tokenizers were saved under Llama's name, and `transformers` allows for it.
     let mut steps = ["normalizer", "pre_tokenizer", "post_processor", "decoder"].into_iter();
-    if class == Class::Llama && steps.any(|step| mentions(&file[step], "ByteLevel")) {
-        return (Class::AsWritten, None);
-    }
-    let found = model_kind(&file["model"]);
-    match class.model() {
-        Some(wanted) if wanted != found => {
-            let doubt = format!("{} takes a {wanted} vocabulary, not {found}", class.name());
-            (Class::AsWritten, Some(doubt))
-        }
-        _ => (class, None),
-    }
+    let is_misnamed = class == Class::Llama && steps.any(|step| mentions(&file[step], "ByteLevel"));
+    !is_misnamed && class.model().is_none_or(|wanted| wanted == model_kind(&file["model"]))
 }
 
 /// Whether the tokenizer is a Python file in the model's folder.

@@ -19,4 +19,11 @@ pub enum TokenizerError {
          model whose tokenizer.json does all of the work"
     )]
     Class(String),
+
+    #[error(
+        "its tokenizer asks for {0}, which is not supported and may change the ids; if tokenizer.json \
+         alone gives the right ones, take that out of tokenizer_config.json, and set \
+         tokenizer_class there to \"TokenizersBackend\""
+    )]
+    Steps(String),
 }

@@ -8,6 +8,23 @@ use super::error::TokenizerError as E;
 pub const SETTINGS: &str = "tokenizer_config.json";
 pub const SPECIAL_MAP: &str = "special_tokens_map.json";
 pub const ADDED: &str = "added_tokens.json";
+/// What sentence-transformers does to a text before the tokenizer reads it.
+pub const SENTENCE_SETTINGS: &str = "sentence_bert_config.json";
+
+pub const VOCAB_JSON: &str = "vocab.json";
+pub const MERGES: &str = "merges.txt";
+/// The usual names of a SentencePiece model.
+pub const SENTENCEPIECE: [&str; 3] = ["tokenizer.model", "spiece.model", "sentencepiece.bpe.model"];
+
+/// The sets of files that can hold a vocabulary. With the first, no other is read.
+pub const VOCABULARIES: [&[&str]; 6] = [
+    &["tokenizer.json"],
+    &["vocab.txt"],
+    &[VOCAB_JSON, MERGES],
+    &[SENTENCEPIECE[0]],
+    &[SENTENCEPIECE[1]],
+    &[SENTENCEPIECE[2]],
+];
 
 /// Each is an object, which is empty if the file is missing.
 pub struct Files {
@@ -16,6 +33,7 @@ pub struct Files {
     pub settings: Value,
     pub special_map: Value,
     pub added: Map<String, Value>,
+    pub sentence: Value,
 }
 
 impl Files {
@@ -41,6 +59,7 @@ impl Files {
             settings: settings.into(),
             special_map: special_map.into(),
             added,
+            sentence: object(SENTENCE_SETTINGS)?.into(),
         })
     }
 
@@ -51,11 +70,12 @@ impl Files {
 
     /// Refuses a switch that is written as anything but `true`, `false` or `null`.
     pub fn check_flags(&self) -> Result<(), E> {
-        for key in FLAGS {
-            let value = &self.settings[key];
+        let flags = FLAGS.into_iter().map(|key| (SETTINGS, key, &self.settings[key]));
+        let lower = (SENTENCE_SETTINGS, "do_lower_case", &self.sentence["do_lower_case"]);
+        for (file, key, value) in flags.chain([lower]) {
             if !value.is_null() && !value.is_boolean() {
                 let problem = format!("has {key} = {value}, but it must be true or false");
-                return Err(malformed(SETTINGS, &problem));
+                return Err(malformed(file, &problem));
             }
         }
         Ok(())
@@ -63,7 +83,9 @@ impl Files {
 }
 
 /// The switches that change the ids.
-const FLAGS: [&str; 7] = [
+const FLAGS: [&str; 9] = [
+    "add_bos_token",
+    "add_eos_token",
     "add_prefix_space",
     "do_lower_case",
     "legacy",
@@ -75,4 +97,10 @@ const FLAGS: [&str; 7] = [
 
 pub fn malformed(file: &'static str, problem: &str) -> E {
     E::File { file, problem: problem.to_owned() }
+}
+
+pub fn utf8<'a>(file: &'static str, bytes: &'a [u8]) -> Result<&'a str, E> {
+    str::from_utf8(text::without_bom(bytes)).map_err(|error| {
+        malformed(file, &format!("is not UTF-8 ({error}); save the file as UTF-8"))
+    })
 }

@@ -7,6 +7,8 @@ mod added;
 mod class;
 mod error;
 mod files;
+mod merges;
+mod sentencepiece;
 mod setup;
 mod steps;
 mod tokens;
@@ -14,5 +16,6 @@ mod vocab_txt;
 mod vocabulary;
 
 pub use self::error::TokenizerError;
+pub use self::files::{SENTENCE_SETTINGS, VOCABULARIES};
 pub use self::setup::TokenizerSetup;
 pub use self::vocabulary::Vocabulary;

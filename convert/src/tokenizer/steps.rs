@@ -1,7 +1,7 @@
 //! The steps that each class puts around a vocabulary, in the form of `tokenizer.json`.
 
 use attnscope_model::internal::{CONTINUES, MAX_WORD};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::added::Added;
 use super::class::Class;
@@ -9,7 +9,7 @@ use super::files::Files;
 use super::tokens::{Tokens, piece_id};
 
 /// SentencePiece's sign for a space.
-const SPACE: &str = "▁";
+pub const SPACE: &str = "▁";
 
 /// How Qwen finds words.
 const QWEN_WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
@@ -28,7 +28,7 @@ pub fn rebuild(
     };
     let prefix_space = files.flag("add_prefix_space");
     let mut steps = match class {
-        Class::AsWritten => return as_written(files, file),
+        Class::AsWritten => return file,
         Class::Bert => bert(files, marker("unk_token").0, marker("cls_token"), marker("sep_token")),
         Class::Gemma => gemma(marker("unk_token").0),
         Class::Gpt2 => byte_level(prefix_space),
@@ -42,7 +42,7 @@ pub fn rebuild(
             let markers = roberta_markers(marker("cls_token"), marker("sep_token"), prefix_space);
             merged(byte_level(prefix_space), json!({"post_processor": markers}))
         }
-        Class::T5 => unigram(&file, 2, None, t5_markers(marker("eos_token"))),
+        Class::T5 => unigram(&file, 2, None, markers(None, Some(marker("eos_token")), 0)),
         Class::Camembert | Class::XlmRoberta => {
             let unknown = match class {
                 Class::Camembert => piece_id(&file["model"]["vocab"], marker("unk_token").0),
@@ -60,7 +60,8 @@ pub fn rebuild(
     merged(file, steps)
 }
 
-fn as_written(files: &Files, mut file: Value) -> Value {
+/// A `tokenizer.json` as the `tokenizers` library runs it.
+pub fn as_written(files: &Files, mut file: Value) -> Value {
     // Dropout is for training: it cuts the same text differently each time.
     if let Some(dropout) = file["model"].get_mut("dropout") {
         *dropout = Value::Null;
@@ -146,32 +147,22 @@ fn llama(prefix_space: Option<bool>, legacy: Option<bool>) -> Value {
         (_, Some(true)) => "always",
         _ => "first",
     };
-    let strip = usize::from(scheme != "never");
     json!({
         "normalizer": null,
         "pre_tokenizer": metaspace(scheme, false),
         "model": {"type": "BPE", "fuse_unk": true, "byte_fallback": true},
-        "decoder": {"type": "Sequence", "decoders": [
-            {"type": "Replace", "pattern": {"String": SPACE}, "content": " "},
-            {"type": "ByteFallback"},
-            {"type": "Fuse"},
-            {"type": "Strip", "content": " ", "start": strip, "stop": 0},
-        ]},
+        "decoder": joining_bytes(scheme != "never"),
     })
 }
 
 /// Gemma's steps. They leave the file's post-processor in place.
 fn gemma(unknown: &str) -> Value {
     json!({
-        "normalizer": {"type": "Replace", "pattern": {"String": " "}, "content": SPACE},
+        "normalizer": replace(" ", SPACE),
         // The class cuts at spaces, of which its normalizer leaves none.
         "pre_tokenizer": null,
         "model": {"type": "BPE", "unk_token": unknown, "fuse_unk": true, "byte_fallback": true},
-        "decoder": {"type": "Sequence", "decoders": [
-            {"type": "Replace", "pattern": {"String": SPACE}, "content": " "},
-            {"type": "ByteFallback"},
-            {"type": "Fuse"},
-        ]},
+        "decoder": joining_bytes(false),
     })
 }
 
@@ -190,7 +181,21 @@ fn unigram(file: &Value, unknown: u64, prefix_space: Option<bool>, markers: Valu
     })
 }
 
-fn metaspace(scheme: &str, split: bool) -> Value {
+/// The decoder of pieces among which some are single bytes.
+pub fn joining_bytes(strips_space: bool) -> Value {
+    json!({"type": "Sequence", "decoders": [
+        replace(SPACE, " "),
+        {"type": "ByteFallback"},
+        {"type": "Fuse"},
+        {"type": "Strip", "content": " ", "start": usize::from(strips_space), "stop": 0},
+    ]})
+}
+
+pub fn replace(pattern: &str, content: &str) -> Value {
+    json!({"type": "Replace", "pattern": {"String": pattern}, "content": content})
+}
+
+pub fn metaspace(scheme: &str, split: bool) -> Value {
     json!({"type": "Metaspace", "replacement": SPACE, "prepend_scheme": scheme, "split": split})
 }
 
@@ -205,16 +210,39 @@ fn roberta_markers(cls: Marker<'_>, sep: Marker<'_>, prefix_space: Option<bool>)
     })
 }
 
-/// `A </s>`, and `A </s> B </s>` for a pair.
-fn t5_markers((content, id): Marker<'_>) -> Value {
-    let [a, b] = ["A", "B"].map(|text| json!({"Sequence": {"id": text, "type_id": 0}}));
-    let end = json!({"SpecialToken": {"id": content, "type_id": 0}});
+/// Puts `start` and `end` around a text, and around the second of a pair, which has `second_type`.
+pub fn markers(start: Option<Marker<'_>>, end: Option<Marker<'_>>, second_type: u32) -> Value {
+    let around = |text, kind| {
+        let marker = |(content, _)| json!({"SpecialToken": {"id": content, "type_id": kind}});
+        let text = json!({"Sequence": {"id": text, "type_id": kind}});
+        Vec::from_iter(start.map(marker).into_iter().chain([text]).chain(end.map(marker)))
+    };
+    let entry = |(content, id): Marker<'_>| {
+        (content.to_owned(), json!({"id": content, "ids": [id], "tokens": [content]}))
+    };
+    let pair = [around("A", 0), around("B", second_type)].concat();
     json!({
         "type": "TemplateProcessing",
-        "single": [a, end],
-        "pair": [a, end, b, end],
-        "special_tokens": {content: {"id": content, "ids": [id], "tokens": [content]}},
+        "single": around("A", 0),
+        "pair": pair,
+        "special_tokens": Map::from_iter(start.into_iter().chain(end).map(entry)),
     })
+}
+
+/// Has the text lowered before `normalizer` reads it.
+pub fn lower_first(normalizer: &mut Value) {
+    let lower = json!({"type": "Lowercase"});
+    if normalizer["type"] == "BertNormalizer" {
+        // Unless it is told otherwise, it strips accents whenever it lowers.
+        if normalizer["strip_accents"].is_null() {
+            normalizer["strip_accents"] = (normalizer["lowercase"] != false).into();
+        }
+        normalizer["lowercase"] = true.into();
+    } else if normalizer.is_null() {
+        *normalizer = lower;
+    } else {
+        *normalizer = json!({"type": "Sequence", "normalizers": [lower, normalizer.take()]});
+    }
 }
 
 /// The object `base`, with the fields of `changes` in place of its own.

@@ -83,7 +83,28 @@ impl Tokens {
             listed.extend(own);
         }
         let extra = stated.map_or_else(|| usual_extra(files, class), Ok)?;
-        Ok(Self { kept, listed, roles: roles(files, class, file)?, extra })
+        Ok(Self { kept, listed, roles: roles(files, class, usual_roles(class, file))?, extra })
+    }
+
+    /// The same for a SentencePiece model, which has tokens of its `own`, and pieces for the first
+    /// three of [`ROLES`].
+    pub fn with_own(
+        files: &Files,
+        class: Class,
+        mut own: Vec<Token>,
+        [start, end, unknown]: [&str; 3],
+    ) -> Result<Self, E> {
+        let mut tokens = Self::read(files, class, &Value::Null)?;
+        if class == Class::AsWritten {
+            tokens.roles = roles(files, class, [start, end, unknown, "", "", "", ""])?;
+        }
+        if stated_extra(files)?.is_none() {
+            if class == Class::T5 {
+                own.extend(sentinels(files)?.map(|sentinel| Token::special(&sentinel)));
+            }
+            tokens.extra = own;
+        }
+        Ok(tokens)
     }
 
     /// The text of the token that has `role`.
@@ -156,9 +177,9 @@ fn stated_role(files: &Files, role: &str) -> Result<Option<Option<Token>>, E> {
     stated.map(|stated| parse(stated).transpose()).transpose()
 }
 
-fn roles(files: &Files, class: Class, file: &Value) -> Result<Vec<(String, Token)>, E> {
+fn roles(files: &Files, class: Class, usual: [&str; 7]) -> Result<Vec<(String, Token)>, E> {
     let mut roles = Vec::new();
-    for (role, usual) in ROLES.into_iter().zip(usual_roles(class, file)) {
+    for (role, usual) in ROLES.into_iter().zip(usual) {
         let usual = (!usual.is_empty()).then(|| Token::special(usual));
         let mut token = stated_role(files, role)?.unwrap_or(usual);
         if let Some(mask) = &mut token
@@ -223,12 +244,17 @@ fn usual_extra(files: &Files, class: Class) -> Result<Vec<Token>, E> {
         extra.extend(["<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"].map(Token::special));
     }
     if class == Class::T5 && !extra.iter().any(|token| token.content.contains("<extra_id_")) {
-        let count = files.settings["extra_ids"].as_u64().unwrap_or(100);
-        if count > MAX_SENTINELS {
-            let problem = format!("has extra_ids = {count}, and the limit is {MAX_SENTINELS}");
-            return Err(malformed(SETTINGS, &problem));
-        }
-        extra.extend((0..count).map(|number| Token::special(&format!("<extra_id_{number}>"))));
+        extra.extend(sentinels(files)?.map(|sentinel| Token::special(&sentinel)));
     }
     Ok(extra)
+}
+
+/// T5's tokens for the blanks in a text.
+pub fn sentinels(files: &Files) -> Result<impl DoubleEndedIterator<Item = String>, E> {
+    let count = files.settings["extra_ids"].as_u64().unwrap_or(100);
+    if count > MAX_SENTINELS {
+        let problem = format!("has extra_ids = {count}, and the limit is {MAX_SENTINELS}");
+        return Err(malformed(SETTINGS, &problem));
+    }
+    Ok((0..count).map(|number| format!("<extra_id_{number}>")))
 }

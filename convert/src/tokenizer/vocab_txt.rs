@@ -1,17 +1,14 @@
 //! Reads BERT's vocabulary file, in which a line's number is its piece's id.
 
-use attnscope_model::internal::text;
 use serde_json::{Map, Value};
 
 use super::error::TokenizerError as E;
-use super::files::malformed;
+use super::files::utf8;
 use super::tokens::Tokens;
 
 /// The map from pieces to ids. Of two equal lines, the later counts.
 pub fn parse(bytes: &[u8], tokens: &Tokens) -> Result<Value, E> {
-    let text = str::from_utf8(text::without_bom(bytes)).map_err(|error| {
-        malformed("vocab.txt", &format!("is not UTF-8 ({error}); save the file as UTF-8"))
-    })?;
+    let text = utf8("vocab.txt", bytes)?;
     // Beside line feeds, a carriage return ends no line.
     let line_end = if text.trim_end().contains('\n') { '\n' } else { '\r' };
     let lines: Vec<&str> = text.trim_end().split(line_end).map(str::trim_end).collect();

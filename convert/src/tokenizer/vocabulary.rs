@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use attnscope_model::internal::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, text};
+use attnscope_model::internal::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, model_folder, text};
 use serde_json::{Map, Value};
 
 use super::class::model_kind;
@@ -16,7 +16,6 @@ pub struct Vocabulary {
     pub(crate) pieces: Vec<String>,
     pub(crate) specials: BTreeSet<u32>,
     pub(crate) rules: Rules,
-    note: Option<String>,
 }
 
 impl Vocabulary {
@@ -26,8 +25,9 @@ impl Vocabulary {
     ///
     /// If there is neither, or the tokenizer is not one that [`WordPiece`](crate::WordPiece) matches.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, E> {
+        let folder = model_folder(folder.as_ref())?;
         Self::read(|name| {
-            let path = folder.as_ref().join(name);
+            let path = folder.join(name);
             Ok(path.exists().then(|| text::read(&path)).transpose()?)
         })
     }
@@ -103,17 +103,12 @@ impl Vocabulary {
             opening: opening?,
             closing: closing?,
         };
-        Ok(Self { pieces, specials, rules, note: setup.note })
+        Ok(Self { pieces, specials, rules })
     }
 
     /// The pieces, by id.
     pub fn pieces(&self) -> &[String] {
         &self.pieces
-    }
-
-    /// Why the ids may differ from those of `transformers`, to show to the user.
-    pub fn note(&self) -> Option<&str> {
-        self.note.as_deref()
     }
 }
 

@@ -4,9 +4,12 @@ use attnscope_convert::builtin;
 use attnscope_convert::pack::{PackError, PackOptions, Precision, pack, pack_without_tokenizer};
 use attnscope_convert::tokenizer::Vocabulary;
 use attnscope_model::{Checkpoint, Image};
+use serde_json::json;
 
 use crate::helpers::{packed, vocabulary};
-use crate::support::{FIXTURES, Fixture, assert_close, assert_computes, read, session};
+use crate::support::{
+    FIXTURES, Fixture, assert_close, assert_computes, edited_config, read, session,
+};
 
 #[test]
 fn every_architecture_survives_packing() {
@@ -18,6 +21,16 @@ fn every_architecture_survives_packing() {
         assert_eq!((image.name(), image.config()), (name, &config));
         assert_computes(&image, name);
     }
+}
+
+#[test]
+fn an_image_keeps_each_kind_of_layers_yarn() {
+    let yarn = |factor| json!({"rope_type": "yarn", "rope_theta": 20, "factor": factor});
+    let ropes = json!({"full_attention": yarn(4), "sliding_attention": yarn(2)});
+    let config = edited_config("gemma3", &json!({"rope_parameters": ropes}));
+    let checkpoint = Checkpoint::from_bytes(&config, read("gemma3/model.safetensors")).unwrap();
+    let bytes = pack_without_tokenizer(&checkpoint, &PackOptions::new("")).unwrap();
+    assert_eq!(Image::parse(&bytes).unwrap().config(), checkpoint.config());
 }
 
 #[test]

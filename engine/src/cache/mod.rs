@@ -17,16 +17,29 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use attnscope_convert::tokenizer::SENTENCE_SETTINGS;
+pub use attnscope_convert::tokenizer::VOCABULARIES;
+use attnscope_model::internal::{model_folder, shard_names};
 
 pub use self::settings::{Settings, Token};
 
 pub const CONFIG: &str = "config.json";
-/// What a model may have beside its vocabulary.
-pub const TOKENIZER_SETTINGS: [&str; 4] =
-    ["tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", CHAT_TEMPLATE];
+/// What a model may have beside its vocabulary and its weights.
+pub const COMPANIONS: [&str; 6] = [
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    CHAT_TEMPLATE,
+    GENERATION,
+    SENTENCE_SETTINGS,
+];
 pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
-/// In order of preference.
-pub const TOKENIZERS: [&str; 2] = ["tokenizer.json", "vocab.txt"];
+pub const GENERATION: &str = "generation_config.json";
+/// Says in which subfolder a model of sentence-transformers lies.
+pub const MODULES: &str = "modules.json";
+/// The [`VOCABULARIES`], in a message.
+pub const ANY_VOCABULARY: &str =
+    "tokenizer.json, vocab.txt, vocab.json with merges.txt, or SentencePiece model";
 /// Marks a repository that holds one of PEFT's adapters.
 pub const ADAPTER: &str = "adapter_config.json";
 pub const WEIGHTS: &str = "model.safetensors";
@@ -42,7 +55,7 @@ pub struct Repository {
 pub struct Snapshot {
     pub folder: PathBuf,
     pub commit: String,
-    /// The files that opening it reads.
+    /// The files that opening it reads, by their paths in `folder`.
     pub files: Vec<String>,
 }
 
@@ -65,20 +78,33 @@ impl Repository {
     pub fn snapshot(&self) -> Option<Snapshot> {
         let commit = fs::read_to_string(self.main_ref()).ok()?.trim().to_owned();
         let folder = self.snapshot_folder(&commit);
-        let has = |name: &str| folder.join(name).is_file();
-        let mut files = vec![CONFIG.into(), TOKENIZERS.into_iter().find(|name| has(name))?.into()];
-        files.extend(TOKENIZER_SETTINGS.into_iter().filter(|name| has(name)).map(String::from));
-        if has(WEIGHTS) {
-            files.push(WEIGHTS.into());
-        } else {
-            files.push(INDEX.into());
-            files.extend(shards(&folder.join(INDEX)).ok()?);
-        }
-        files.iter().all(|name: &String| has(name)).then_some(Snapshot { folder, commit, files })
+        let model = model_folder(&folder).ok()?;
+        let has = |name: &&str| model.join(name).is_file();
+        let vocabularies = VOCABULARIES.into_iter().filter(|set| set.iter().all(has));
+        let mut names = vocabularies.collect::<Vec<_>>().concat();
+        names.first()?;
+        names.extend(COMPANIONS.into_iter().filter(has).chain([CONFIG]));
+        let weights = if has(&WEIGHTS) { WEIGHTS } else { INDEX };
+        let shards = if weights == INDEX { shards(&model.join(INDEX)).ok()? } else { Vec::new() };
+        names.extend(shards.iter().map(String::as_str).chain([weights]));
+        let inner = model.strip_prefix(&folder).ok()?.to_str()?;
+        let mut files: Vec<_> = names.iter().map(|name| within(inner, name)).collect();
+        files.extend(folder.join(MODULES).is_file().then(|| MODULES.to_owned()));
+        names.iter().all(has).then_some(Snapshot { folder, commit, files })
     }
+
+    /// The mark which says that the hub has no such file.
+    pub fn absence(&self, commit: &str, name: &str) -> PathBuf {
+        self.folder.join(".no_exist").join(commit).join(name)
+    }
+}
+
+/// The hub's path of a file in `subfolder`, which may be empty.
+pub fn within(subfolder: &str, name: &str) -> String {
+    if subfolder.is_empty() { name.to_owned() } else { format!("{subfolder}/{name}") }
 }
 
 /// The files among which an index divides a checkpoint.
 pub fn shards(index: &Path) -> Result<Vec<String>> {
-    Ok(attnscope_model::internal::shard_names(&fs::read(index)?)?)
+    Ok(shard_names(&fs::read(index)?)?)
 }

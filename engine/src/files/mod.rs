@@ -63,10 +63,14 @@ fn with_line_feeds(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Like [`read_text`], but leaves the ends of lines as they are.
-pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<String> {
-    let stdin = path == Path::new("-");
-    let name = if stdin { "standard input".into() } else { path.display().to_string() };
+/// A file's name in a message.
+fn shown(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+/// The bytes of a file, or of standard input for `-`, unless there are more than `limit`.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let (stdin, name) = (path == Path::new("-"), shown(path));
     let size = fs::metadata(path).map_or(0, |file| file.len());
     ensure!(stdin || size <= limit, "{name} has {size} bytes, and the limit is {limit}");
     let mut bytes = Vec::new();
@@ -77,6 +81,12 @@ pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<String> {
     };
     let read = read.with_context(|| format!("cannot read {name}"))? as u64;
     ensure!(read <= limit, "{name} has at least {read} bytes, and the limit is {limit}");
+    Ok(bytes)
+}
+
+/// Like [`read_text`], but leaves the ends of lines as they are.
+pub(crate) fn read_verbatim(path: &Path, limit: u64) -> Result<String> {
+    let (bytes, name) = (read_bytes(path, limit)?, shown(path));
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     let is_bad = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
     if let Some(at) = text.find(is_bad) {

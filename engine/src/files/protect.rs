@@ -7,17 +7,10 @@ use anyhow::{Result, bail, ensure};
 use same_file::Handle;
 
 use super::ours::{Replace, protect_others};
-use crate::cache::{CONFIG, INDEX, TOKENIZER_SETTINGS, TOKENIZERS, WEIGHTS, shards};
+use crate::cache::{ADAPTER, COMPANIONS, CONFIG, INDEX, MODULES, VOCABULARIES, WEIGHTS, shards};
 
 /// What `save_pretrained` may write beside the files that attnscope reads.
-const COMPANIONS: [&str; 6] = [
-    "generation_config.json",
-    "vocab.json",
-    "merges.txt",
-    "pytorch_model.bin",
-    "adapter_config.json",
-    "adapter_model.safetensors",
-];
+const UNREAD: [&str; 3] = ["pytorch_model.bin", ADAPTER, "adapter_model.safetensors"];
 
 /// Whether two paths lead to one regular file, through any links. An `input` of `-` is also the
 /// file that standard input is redirected from.
@@ -47,7 +40,8 @@ pub fn protect(
 
 /// The paths that have a meaning in a model's folder, whether or not they exist.
 pub fn model_files(folder: &Path) -> Vec<PathBuf> {
-    let usual = [&[CONFIG, WEIGHTS, INDEX][..], &TOKENIZERS, &TOKENIZER_SETTINGS, &COMPANIONS];
+    let usual =
+        [&[CONFIG, WEIGHTS, INDEX, MODULES][..], &VOCABULARIES.concat(), &COMPANIONS, &UNREAD];
     let usual = usual.concat().into_iter().map(String::from);
     let shards = shards(&folder.join(INDEX)).unwrap_or_default();
     usual.chain(shards).map(|name| folder.join(name)).collect()

@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow, bail};
-use attnscope_model::CheckpointError;
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use attnscope_model::internal::subfolder;
+use attnscope_model::{CheckpointError, Config};
 
 use super::client::{Client, Listing};
 use super::failure::Failure;
@@ -13,7 +15,8 @@ use super::retry::Patience;
 use super::store::{self, Blob};
 use super::transfer::Transfer;
 use crate::cache::{
-    self, ADAPTER, CONFIG, INDEX, Repository, Settings, TOKENIZER_SETTINGS, TOKENIZERS, WEIGHTS,
+    self, ADAPTER, ANY_VOCABULARY, COMPANIONS, CONFIG, GENERATION, INDEX, MODULES, Repository,
+    Settings, Snapshot, VOCABULARIES, WEIGHTS, within,
 };
 use crate::catalog::{self, SAVE_AGAIN};
 use crate::progress::Progress;
@@ -29,6 +32,9 @@ pub fn locate(settings: &Settings, id: &str, report: &dyn Fn(Progress)) -> Resul
         // A file that cannot be read is reported when the model opens.
         damaged = files.find(|file| file.is_sound(None).is_ok_and(|sound| !sound));
         if damaged.is_none() {
+            if settings.offline.is_none() && lacks_end_tokens(&repository, &snapshot) {
+                Download::new(settings, id, String::new(), report)?.end_tokens(&snapshot.commit);
+            }
             return Ok(snapshot.folder);
         }
     }
@@ -45,17 +51,22 @@ pub fn locate(settings: &Settings, id: &str, report: &dyn Fn(Progress)) -> Resul
         }
     }
     let problem = damage.unwrap_or_else(|| format!("{id} is not cached"));
-    let client = Client::new(settings, id)?;
-    Download { settings, id, problem, repository, client, report }.run()
+    Download::new(settings, id, problem, report)?.run()
+}
+
+/// Whether a decoder was cached by a program that never asked for its `generation_config.json`.
+fn lacks_end_tokens(repository: &Repository, Snapshot { folder, commit, .. }: &Snapshot) -> bool {
+    let config = || Config::from_json(&fs::read(folder.join(CONFIG)).ok()?).ok();
+    !folder.join(GENERATION).exists()
+        && !repository.absence(commit, GENERATION).exists()
+        && config().is_some_and(|config| config.decoder_layers > 0)
 }
 
 /// A folder in the cache with the model's `config.json` and tokenizer, and perhaps no weights.
 #[cfg(test)]
 pub fn locate_tokenizer(settings: &Settings, id: &str) -> Result<PathBuf> {
-    let (repository, client) = (Repository::new(&settings.cache, id), Client::new(settings, id)?);
-    let problem = format!("{id} is needed");
-    let download = Download { settings, id, problem, repository, client, report: &|_| () };
-    Ok(download.repository.snapshot_folder(&download.all_but_weights()?))
+    let download = Download::new(settings, id, format!("{id} is needed"), &|_| ())?;
+    Ok(download.repository.snapshot_folder(&download.all_but_weights()?.0))
 }
 
 struct Download<'a> {
@@ -68,67 +79,120 @@ struct Download<'a> {
     report: &'a dyn Fn(Progress),
 }
 
-impl Download<'_> {
-    /// Brings `config.json` and the tokenizer's files, and returns their commit.
-    fn all_but_weights(&self) -> Result<String> {
-        let id = self.id;
-        let config = self.ask("main", CONFIG).map_err(|failure| match failure {
-            Failure::NoFile { .. } if self.ask("main", ADAPTER).is_ok() => {
-                self.refuse(CheckpointError::AdapterAlone(ADAPTER))
+impl<'a> Download<'a> {
+    fn new(
+        settings: &'a Settings,
+        id: &'a str,
+        problem: String,
+        report: &'a dyn Fn(Progress),
+    ) -> Result<Self> {
+        let (repository, client) =
+            (Repository::new(&settings.cache, id), Client::new(settings, id)?);
+        Ok(Download { settings, id, problem, repository, client, report })
+    }
+
+    /// Asks once and briefly for `generation_config.json`, since a cached model needs no network.
+    fn end_tokens(&self, commit: &str) {
+        let listing = self.client.head(commit, GENERATION, Duration::from_secs(2));
+        self.settle(commit, GENERATION, listing).ok();
+    }
+
+    /// The commit to download. All files come from it, even if the model changes meanwhile.
+    fn newest_commit(&self) -> Result<String> {
+        let listing = match self.ask("main", CONFIG) {
+            Ok(listing) => listing,
+            Err(Failure::NoFile { .. }) if self.ask("main", ADAPTER).is_ok() => {
+                return Err(self.refuse(CheckpointError::AdapterAlone(ADAPTER)));
             }
-            Failure::NoFile { .. } => self.unknown(),
-            Failure::NoModel => anyhow!("{}. For a private model, set HF_TOKEN", self.unknown()),
-            failure => self.explain(CONFIG, failure),
-        })?;
-        self.bring(CONFIG, &config).map_err(|failure| self.explain(CONFIG, failure))?;
-        // The other files come from the same commit, even if the model changes meanwhile.
-        let folder = self.repository.snapshot_folder(&config.commit);
-        let fetch =
-            |name: &str| self.fetch(&config.commit, name).map_err(|f| self.explain(name, f));
+            Err(Failure::NoFile { .. }) => {
+                self.ask("main", MODULES).map_err(|_| self.gguf_or(self.unknown()))?
+            }
+            Err(Failure::NoModel) => bail!("{}. For a private model, set HF_TOKEN", self.unknown()),
+            Err(failure) => return Err(self.explain(CONFIG, failure)),
+        };
+        Ok(listing.commit)
+    }
+
+    /// Brings `config.json` and the other small files. Returns their commit, and their subfolder or
+    /// an empty name.
+    fn all_but_weights(&self) -> Result<(String, String)> {
+        let (id, commit) = (self.id, self.newest_commit()?);
+        let folder = self.repository.snapshot_folder(&commit);
+        let failure = || format!("cannot open {id}");
+        let mut inner = String::new();
+        if self.fetch(&commit, "", MODULES)? {
+            let named = subfolder(&fs::read(folder.join(MODULES))?).with_context(failure)?;
+            if let Some(named) = named
+                && self.fetch(&commit, &named, CONFIG)?
+            {
+                inner = named;
+            }
+        }
+        let fetch = |name| self.fetch(&commit, &inner, name);
+        ensure!(fetch(CONFIG)?, "{id} has no {CONFIG}; {SAVE_AGAIN}");
 
         // A model that cannot run is refused before its weights are fetched.
-        attnscope_model::Config::from_json(&fs::read(folder.join(CONFIG))?)
-            .with_context(|| format!("cannot open {id}"))?;
+        Config::from_json(&fs::read(folder.join(&inner).join(CONFIG))?).with_context(failure)?;
         if fetch(ADAPTER)? {
-            let has = |name| self.ask(&config.commit, name).is_ok();
+            let has = |name| self.ask(&commit, &within(&inner, name)).is_ok();
             return Err(self.refuse(if has(WEIGHTS) || has(INDEX) {
                 CheckpointError::AdapterBeside(ADAPTER)
             } else {
                 CheckpointError::AdapterAlone(ADAPTER)
             }));
         }
-        for name in TOKENIZER_SETTINGS {
+        for name in COMPANIONS {
             fetch(name)?;
         }
-        if !fetch(TOKENIZERS[0])? && !fetch(TOKENIZERS[1])? {
-            bail!("{id} has no tokenizer.json or vocab.txt; {SAVE_AGAIN}");
+        // Without the first, the tokenizer's class decides which of the others is read.
+        let fetch_all =
+            |set: &[&'static str]| set.iter().try_fold(true, |all, name| Ok(all && fetch(name)?));
+        let [best, others @ ..] = VOCABULARIES;
+        if !fetch_all(best)?
+            && !others.map(fetch_all).into_iter().collect::<Result<Vec<_>>>()?.contains(&true)
+        {
+            return Err(self.gguf_or(anyhow!("{id} has no {ANY_VOCABULARY}; {SAVE_AGAIN}")));
         }
-        Ok(config.commit)
+        Ok((commit, inner))
     }
 
     fn run(&self) -> Result<PathBuf> {
-        let (id, commit) = (self.id, self.all_but_weights()?);
+        let (id, (commit, inner)) = (self.id, self.all_but_weights()?);
         let folder = self.repository.snapshot_folder(&commit);
-        let fetch = |name: &str| self.fetch(&commit, name).map_err(|f| self.explain(name, f));
+        let fetch = |name: &str| self.fetch(&commit, &inner, name);
         if !fetch(WEIGHTS)? {
             if !fetch(INDEX)? {
-                bail!("{id} has no {WEIGHTS}; {SAVE_AGAIN}");
+                return Err(self.gguf_or(anyhow!("{id} has no {WEIGHTS}; {SAVE_AGAIN}")));
             }
-            for shard in
-                cache::shards(&folder.join(INDEX)).with_context(|| format!("cannot open {id}"))?
-            {
-                if !fetch(&shard)? {
-                    bail!("{id} lacks its file {}", safe(&shard));
-                }
+            let shards = cache::shards(&folder.join(&inner).join(INDEX));
+            for shard in shards.with_context(|| format!("cannot open {id}"))? {
+                ensure!(fetch(&shard)?, "{id} lacks its file {}", safe(&shard));
             }
         }
         store::publish(&self.repository, &commit)?;
         Ok(folder)
     }
 
+    /// The error for a model that lacks a file. By custom, the name of one in GGUF says so.
+    fn gguf_or(&self, error: Error) -> Error {
+        let is_gguf = self.id.to_ascii_lowercase().contains("gguf");
+        if is_gguf { self.refuse(CheckpointError::Gguf) } else { error }
+    }
+
     /// Brings a file into the snapshot, and says whether the model has one of that name.
-    fn fetch(&self, commit: &str, name: &str) -> Result<bool, Failure> {
-        match self.ask(commit, name) {
+    fn fetch(&self, commit: &str, subfolder: &str, name: &str) -> Result<bool> {
+        let name = &within(subfolder, name);
+        self.settle(commit, name, self.ask(commit, name)).map_err(|it| self.explain(name, it))
+    }
+
+    /// The same, with the hub's `answer` about the file.
+    fn settle(
+        &self,
+        commit: &str,
+        name: &str,
+        answer: Result<Listing, Failure>,
+    ) -> Result<bool, Failure> {
+        match answer {
             Ok(listing) => {
                 self.bring(name, &Listing { commit: commit.to_owned(), ..listing }).map(|()| true)
             }

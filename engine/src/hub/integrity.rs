@@ -118,11 +118,23 @@ fn is_well_formed(path: &Path) -> io::Result<bool> {
         let tensors = serde_json::from_reader::<_, safetensors::tensor::Metadata>(header);
         return Ok(tensors.is_ok_and(|t| rest.checked_sub(length) == Some(t.data_len() as u64)));
     }
+    if path.extension().is_some_and(|extension| extension == "model") {
+        // A SentencePiece model starts with the key of its first piece.
+        let mut first = [0];
+        return Ok(file.read(&mut first)? == 1 && first == [0x0a]);
+    }
     let Ok(text) = read_text(path, 256 << 20) else { return Ok(false) };
     Ok(if path.extension().is_some_and(|extension| extension == "json") {
+        // `vocab.json` may give the word "error" an id.
+        let is_error = |json: &Value| !json["error"].is_null() && !json["error"].is_u64();
         serde_json::from_str(&text)
-            .is_ok_and(|json: Value| json.is_object() && json["error"].is_null())
-    } else {
+            .is_ok_and(|json: Value| (json.is_object() || json.is_array()) && !is_error(&json))
+    } else if path.ends_with("vocab.txt") {
         text.contains("[UNK]") || text.contains("<unk>")
+    } else {
+        let start = text.trim_start().as_bytes();
+        !["<!doctype", "<html"].iter().any(|page| {
+            start.get(..page.len()).is_some_and(|it| it.eq_ignore_ascii_case(page.as_bytes()))
+        })
     })
 }

@@ -67,7 +67,9 @@ impl Blob {
 
     fn place(&self, path: &Path, symlinks: bool, may_move: bool) -> io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let target: PathBuf = ["..", "..", "blobs", &self.etag].iter().collect();
+        // The link climbs out of the snapshot, and out of any subfolder in it.
+        let climb = path.ancestors().skip(1).take_while(|folder| !self.path.starts_with(folder));
+        let target: PathBuf = climb.map(|_| "..").chain(["blobs", &self.etag]).collect();
         // The draft takes the file's place in one step, so that a reader never finds it missing.
         let draft = path.with_file_name(format!(".{}.{}", self.etag, std::process::id()));
         // Windows lets few users make links.
@@ -94,9 +96,9 @@ fn is_at(_: &File, path: &Path) -> io::Result<bool> {
 
 /// Notes that the hub has no such file, so that `transformers` does not miss it when offline.
 pub fn note_absent(repository: &Repository, commit: &str, name: &str) -> io::Result<()> {
-    let folder = repository.folder.join(".no_exist").join(commit);
-    fs::create_dir_all(&folder)?;
-    fs::write(folder.join(name), "")
+    let mark = repository.absence(commit, name);
+    mark.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(mark, "")
 }
 
 /// Makes `commit` the one in use.

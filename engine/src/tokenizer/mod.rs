@@ -1,5 +1,7 @@
 //! Text to ids as `transformers` does it, and ids back to text.
 
+#[cfg(test)]
+mod alone_tests;
 mod chat;
 #[cfg(test)]
 mod tests;
@@ -11,14 +13,18 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use attnscope_convert::tokenizer::TokenizerSetup;
 use attnscope_model::builtin;
+use attnscope_model::internal::model_folder;
 
 use self::chat::{Template, Wrapping};
-use crate::cache::CHAT_TEMPLATE;
+use crate::cache::{ANY_VOCABULARY, CHAT_TEMPLATE};
 use crate::catalog::SAVE_AGAIN;
-use crate::files::read_verbatim;
+use crate::files::{read_bytes, read_verbatim};
 use crate::labels::{Piece, label};
 use crate::text::safe;
 use crate::trace::Token;
+
+/// A space, and how SentencePiece and byte-level vocabularies spell one.
+pub const SPACES: [char; 3] = [' ', '▁', 'Ġ'];
 
 /// A text and the tokens that it was cut into.
 #[derive(Clone, Debug, Default)]
@@ -52,20 +58,20 @@ pub struct Tokenizer {
     pub mask: Option<u32>,
     /// Ids from here on only spell out words that the model never saw.
     pub spelling_from: Option<u32>,
-    /// Why the ids may differ from those of `transformers`.
-    pub note: Option<String>,
     chat: Option<Template>,
     /// Whether a marker in a chat's text must not be read as one.
     sanitizes_chat: bool,
 }
 
 impl Tokenizer {
-    /// Reads a folder's `tokenizer.json` or else its `vocab.txt`, and the files that go with them.
+    /// Reads a model's vocabulary, and the files that go with it.
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::read(|name| {
-            let path = folder.join(name);
-            let text = path.exists().then(|| read_verbatim(&path, 256 << 20)).transpose()?;
-            Ok(text.map(String::into_bytes))
+        const LARGEST: u64 = 256 << 20;
+        let folder = model_folder(folder)?;
+        Self::read(|name| match folder.join(name) {
+            path if !path.exists() => Ok(None),
+            path if name.ends_with(".model") => read_bytes(&path, LARGEST).map(Some),
+            path => Ok(Some(read_verbatim(&path, LARGEST)?.into_bytes())),
         })
     }
 
@@ -79,9 +85,9 @@ impl Tokenizer {
 
     fn read(mut file: impl FnMut(&'static str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
         let setup = TokenizerSetup::read(&mut file)?
-            .with_context(|| format!("there is no tokenizer.json or vocab.txt; {SAVE_AGAIN}"))?;
-        let mut inner: tokenizers::Tokenizer =
-            serde_json::from_value(setup.json).context("cannot read tokenizer.json")?;
+            .with_context(|| format!("there is no {ANY_VOCABULARY}; {SAVE_AGAIN}"))?;
+        let mut inner: tokenizers::Tokenizer = serde_json::from_value(setup.json)
+            .context("cannot build the tokenizer from its files")?;
         inner.set_encode_special_tokens(setup.splits_special_tokens);
 
         let added = inner.get_added_tokens_decoder();
@@ -93,11 +99,10 @@ impl Tokenizer {
         let mask = mask.or_else(|| find(["[MASK]", "<mask>"]));
         let markers = added.iter().filter(|(_, token)| token.special).map(|(&id, _)| id);
         let markers = markers.filter(|&id| ![unknown, mask].contains(&Some(id))).collect();
-        let note = setup.note.map(|note| safe(&note).into_owned());
         let in_file = file(CHAT_TEMPLATE)?.map(String::from_utf8).transpose()?;
         let chat = Template::new(in_file.map_or(setup.chat_template, Into::into), setup.roles);
         let sanitizes_chat = setup.sanitizes_chat;
-        Ok(Self { inner, markers, unknown, mask, spelling_from: None, note, chat, sanitizes_chat })
+        Ok(Self { inner, markers, unknown, mask, spelling_from: None, chat, sanitizes_chat })
     }
 
     pub fn has_chat_template(&self) -> bool {
@@ -160,6 +165,25 @@ impl Tokenizer {
             spans: spans.collect(),
             wrapping: None,
         })
+    }
+
+    /// Cuts a decoder's text into tokens. One that spells out the start token which the tokenizer
+    /// would add has been written with its markers, and gets no more.
+    pub fn encode_prompt(&self, text: &str, pair: Option<&str>) -> Result<Encoded> {
+        let marked = self.encode(text, pair, true)?;
+        let typed = marked.spans.iter().position(|span| !span.is_empty()).unwrap_or(0);
+        let repeats = typed > 0 && marked.ids[typed] == marked.ids[0];
+        if repeats { self.encode(text, pair, false) } else { Ok(marked) }
+    }
+
+    /// The piece that is `id` without the space that it starts with, if there is such a piece.
+    pub fn without_space(&self, id: u32) -> Option<u32> {
+        self.id(self.inner.id_to_token(id)?.strip_prefix(SPACES)?)
+    }
+
+    /// Whether `id` is a space and no more.
+    pub fn is_space(&self, id: u32) -> bool {
+        self.inner.id_to_token(id).is_some_and(|piece| piece.strip_prefix(SPACES) == Some(""))
     }
 
     /// `prompt`, followed by `ids` and the text that they spell.

@@ -48,7 +48,7 @@ fn spelled(ids: &[u32]) -> String {
     ids.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
 }
 
-fn ids(folder: &TempDir, text: &str) -> Vec<u32> {
+pub(super) fn ids(folder: &TempDir, text: &str) -> Vec<u32> {
     Tokenizer::open(folder.path()).unwrap().encode(text, None, true).unwrap().ids
 }
 
@@ -63,7 +63,7 @@ fn board(vocabulary: &Vocabulary) -> impl Fn(&str) -> Vec<u32> + use<> {
 }
 
 /// A line for each text of `fixture` whose ids are not those of `case`.
-fn differences(folder: &Path, fixture: &Value, case: &Value, name: &str) -> Vec<String> {
+pub(super) fn differences(folder: &Path, fixture: &Value, case: &Value, name: &str) -> Vec<String> {
     let tokenizer = Tokenizer::open(folder).unwrap_or_else(|error| panic!("{name}: {error:#}"));
     let pair = (text(&fixture["pair"][0]), fixture["pair"][1].as_str());
     let texts: Vec<_> =
@@ -178,27 +178,63 @@ fn what_cannot_be_run_is_refused_by_name() {
 }
 
 #[test]
-fn a_tokenizer_json_that_its_class_does_not_explain_runs_as_written_with_a_note() {
+fn a_tokenizer_json_runs_as_written_unless_a_class_would_change_its_steps() {
     let made = fixture("made.json");
     let open = |vocabulary, settings: Value| {
         let folder = made_folder(&made, vocabulary, &json!({"tokenizer_config.json": settings}));
-        let tokenizer = Tokenizer::open(folder.path()).unwrap();
-        (tokenizer.encode("The cat", None, true).unwrap().ids, tokenizer.note)
+        let tokenizer = Tokenizer::open(folder.path()).map_err(|error| error.to_string());
+        tokenizer.map(|tokenizer| tokenizer.encode("The cat", None, true).unwrap().ids)
     };
+    for settings in [
+        json!({"tokenizer_class": "HomeMadeTokenizer"}),
+        json!({"tokenizer_class": "GPT2Tokenizer"}),
+        json!({"tokenizer_class": "BertTokenizer", "cls_token": "<b>"}),
+    ] {
+        assert_eq!(open("word pieces", settings), Ok(vec![6, 7]));
+    }
     for (settings, cause) in [
         (json!({"tokenizer_class": "FunnelTokenizer"}), "FunnelTokenizer"),
-        (json!({"tokenizer_class": "GPT2Tokenizer"}), "takes a BPE vocabulary, not WordPiece"),
-        (json!({"tokenizer_class": "BertTokenizer", "cls_token": "<b>"}), "needs <b>"),
         (json!({"auto_map": {"AutoTokenizer": ["own.Own", null]}}), "auto_map"),
     ] {
-        let (ids, note) = open("word pieces", settings);
-        assert_eq!(ids, [6, 7]);
-        assert!(note.as_ref().is_some_and(|note| note.contains(cause)), "{note:?}");
+        let message = open("word pieces", settings).unwrap_err();
+        assert!(message.contains(cause) && message.contains("TokenizersBackend"), "{message}");
     }
-    assert_eq!(open("word pieces", json!({"tokenizer_class": "BertTokenizer"})).1, None);
     // Dropout is off even where `transformers` leaves it on.
     let plain = json!({"tokenizer_class": "PreTrainedTokenizerFast"});
     for _ in 0..5 {
         assert_eq!(open("bytes with dropout", plain.clone()), open("bytes", plain.clone()));
     }
+}
+
+#[test]
+fn a_sentence_transformers_folder_may_have_its_text_lowered() {
+    let made = fixture("made.json");
+    for (vocabulary, kind) in [("bytes", "roberta"), ("llama", "llama"), ("lines", "bert")] {
+        let folder = |lowers: bool| {
+            let files = json!({
+                "config.json": {"model_type": kind},
+                "tokenizer_config.json": {"do_lower_case": false},
+                "sentence_bert_config.json": {"do_lower_case": lowers},
+            });
+            made_folder(&made, vocabulary, &files)
+        };
+        let (cased, lowered) = (folder(false), folder(true));
+        assert_eq!(ids(&lowered, "The CAT É"), ids(&cased, "the cat é"), "{kind}");
+        assert_ne!(ids(&cased, "The"), ids(&cased, "the"), "{kind}");
+        if kind == "bert" {
+            assert_eq!(board(&Vocabulary::open(&lowered).unwrap())("The"), ids(&cased, "the"));
+        }
+    }
+}
+
+#[test]
+fn a_prompt_that_spells_out_its_start_token_gets_no_second() {
+    let folder = made_folder(&fixture("made.json"), "llama", &json!({}));
+    let tokenizer = Tokenizer::open(folder.path()).unwrap();
+    let starts = |text| {
+        let ids = tokenizer.encode_prompt(text, None).unwrap().ids;
+        Vec::from_iter((0..ids.len()).filter(|&at| ids[at] == 1))
+    };
+    assert_eq!([starts("the"), starts("<s>the"), starts("</s>the")], [[0]; 3]);
+    assert_eq!([starts("<s><s>the"), starts("the<s>")], [[0, 1], [0, 2]]);
 }

@@ -1,4 +1,4 @@
-//! What a fine-tuned encoder's task head says: a label, a tag for each token, or an answer's span.
+//! What a fine-tuned model's task head says: a label, a tag for each token, or an answer's span.
 
 use std::ops::Range;
 

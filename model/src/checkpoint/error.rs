@@ -1,3 +1,5 @@
+use std::boxed::Box;
+use std::format;
 use std::path::PathBuf;
 use std::string::String;
 use std::vec::Vec;
@@ -21,6 +23,18 @@ pub enum CheckpointError {
         .0.display()
     )]
     Pickled(PathBuf),
+
+    #[error(
+        "its weights are GGUF, which is not read; give the model that they were converted from, \
+         which has model.safetensors"
+    )]
+    Gguf,
+
+    #[error("modules.json needs a list whose first module has a path directly inside its folder")]
+    Modules,
+
+    #[error("generation_config.json has a {0} that is not made of token ids")]
+    Generation(&'static str),
 
     #[error("{file} is not a JSON object: {cause}")]
     Json { file: &'static str, cause: serde_json::Error },
@@ -80,13 +94,26 @@ pub enum CheckpointError {
     #[error("tensor {name:?} is {dtype}; save the model unquantised, as F32, F16 or BF16")]
     Dtype { name: String, dtype: String },
 
+    #[error(
+        "the weights have {}, which this kind of model does not read, so its results may be wrong; \
+         to run without a tensor or a module, give --ignore NAME",
+        listed(.0)
+    )]
+    Unread(Vec<String>),
+
+    #[error("--ignore {0:?} names no tensor or module in the weights")]
+    NothingToIgnore(String),
+
+    #[error("its task head cannot run: {cause}. To run without the head, give --ignore {module}")]
+    TaskHead { module: &'static str, cause: Box<Self> },
+
     #[error("the weights have {name:?}, {alteration}")]
     Altered { name: String, alteration: Alteration },
 
     #[error(
         "the weights have {name:?}, a bias that config.json does not declare; {}",
         key.map_or("this model_type has none there, so check that it is the right one".into(), |key| {
-            std::format!("set {key} to true there if the model was trained with it")
+            format!("set {key} to true there if the model was trained with it")
         })
     )]
     UndeclaredBias { name: String, key: Option<&'static str> },
@@ -112,5 +139,15 @@ const MISMATCH: &str = "check that both files come from the same model";
 impl From<crate::Error> for CheckpointError {
     fn from(error: crate::Error) -> Self {
         Self::Config(error)
+    }
+}
+
+/// The first few of `names`, quoted, and how many more there are.
+pub fn listed(names: &[String]) -> String {
+    const LISTED: usize = 3;
+    let quoted: Vec<_> = names.iter().take(LISTED).map(|name| format!("{name:?}")).collect();
+    match names.len().saturating_sub(LISTED) {
+        0 => quoted.join(", "),
+        more => format!("{} and {more} more", quoted.join(", ")),
     }
 }

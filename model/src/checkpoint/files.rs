@@ -15,13 +15,8 @@ use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensors};
 
 use super::error::CheckpointError as E;
+use super::folder::{INDEX, SINGLE, is_plain_name};
 use super::text;
-
-const SINGLE: &str = "model.safetensors";
-const INDEX: &str = "model.safetensors.index.json";
-const PICKLES: [&str; 2] = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
-const ADAPTER: [&str; 3] =
-    ["adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"];
 
 pub(super) type Bytes = Box<dyn AsRef<[u8]> + Send + Sync>;
 
@@ -78,18 +73,6 @@ impl Files {
     }
 }
 
-/// `transformers` applies an adapter that it finds in a model's folder.
-pub(super) fn refuse_adapter(folder: &Path) -> Result<(), E> {
-    let has = |name: &&str| folder.join(name).exists();
-    match ADAPTER.into_iter().find(has) {
-        Some(file) if [SINGLE, INDEX].iter().chain(&PICKLES).any(has) => {
-            Err(E::AdapterBeside(file))
-        }
-        Some(file) => Err(E::AdapterAlone(file)),
-        None => Ok(()),
-    }
-}
-
 /// The weight files that a `model.safetensors.index.json` lists, for a downloader to fetch.
 ///
 /// # Errors
@@ -98,11 +81,8 @@ pub(super) fn refuse_adapter(folder: &Path) -> Result<(), E> {
 pub fn shard_names(index: &[u8]) -> Result<Vec<String>, E> {
     let index = text::json(INDEX, index)?;
     let map = index.get("weight_map").and_then(|map| map.as_object()).ok_or(E::Index)?;
-    let plain = |name: &&str| {
-        Path::new(name).file_name() == Some(name.as_ref()) && !name.contains(char::is_control)
-    };
     let names: Option<BTreeSet<&str>> =
-        map.values().map(|name| name.as_str().filter(plain)).collect();
+        map.values().map(|name| name.as_str().filter(|name| is_plain_name(name))).collect();
     Ok(names.ok_or(E::Index)?.into_iter().map(ToOwned::to_owned).collect())
 }
 
@@ -112,8 +92,6 @@ fn file_names(folder: &Path) -> Result<Vec<String>, E> {
         Ok(vec![SINGLE.to_owned()])
     } else if has(INDEX) {
         shard_names(&text::read(&folder.join(INDEX))?)
-    } else if PICKLES.into_iter().any(has) {
-        Err(E::Pickled(folder.to_owned()))
     } else {
         Err(E::NoWeights(folder.to_owned()))
     }

@@ -54,8 +54,10 @@ impl<'a> Finder<'a> {
     }
 
     /// Every slot's tensors, by [`Slot::index`], and all the names that were looked for.
-    pub fn all(&self) -> Result<(Vec<Option<Located>>, Known), E> {
-        let (config, has_head) = (&self.description.config, self.has_head());
+    pub fn all(&self, has_task: bool) -> Result<(Vec<Option<Located>>, Known), E> {
+        let config = &self.description.config;
+        // A decoder that was tuned for a task predicts no tokens, even if its weights are tied.
+        let has_head = self.has_head() && !(has_task && config.decoder_layers > 0);
         let located = Slot::all(config).map(|slot| match slot.shape(config) {
             Some(shape) if has_head || !slot.is_head() => self.locate(slot, shape).map(Some),
             _ => Ok(None),
@@ -74,13 +76,15 @@ impl<'a> Finder<'a> {
     }
 
     fn known(&self, has_head: bool) -> Known {
-        let (config, mut known) = (&self.description.config, Known::default());
-        for slot in Slot::all(config).filter(|slot| slot.shape(config).is_some()) {
-            let Some(module) = names::module(config, slot) else { continue };
-            known.modules.insert(format!("{}{}", self.prefix_of(slot), names::enclosing(&module)));
+        let prefixes = [self.prefix, self.outer_prefix()].map(ToOwned::to_owned);
+        let (config, mut known) =
+            (&self.description.config, Known { prefixes, ..Known::default() });
+        let runs = |slot: &Slot| slot.shape(config).is_some() && (has_head || !slot.is_head());
+        for slot in Slot::all(config).filter(runs) {
+            known.running.extend(self.module(slot).map(|module| module + ".weight"));
             known.tensors.extend(self.weight_names(slot));
             let biases = self.bias_names(slot).into_iter();
-            if self.has_bias(slot) || (slot.is_head() && !has_head) {
+            if self.has_bias(slot) {
                 known.tensors.extend(biases);
             } else {
                 let present = biases.filter(|name| self.tensors.contains_key(name));

@@ -4,6 +4,7 @@ mod alteration;
 mod config;
 mod error;
 mod files;
+mod folder;
 mod layout;
 mod locate;
 mod names;
@@ -20,12 +21,14 @@ use std::vec::Vec;
 use attnscope_kernel::Weights;
 
 pub use self::alteration::Alteration;
-pub use self::error::CheckpointError;
+pub use self::error::{CheckpointError, listed};
 pub use self::files::shard_names;
 use self::files::{Bytes, Files};
+pub use self::folder::{model_folder, subfolder};
 use self::layout::{Located, Span};
 use self::locate::Finder;
 use self::task::LocatedHead;
+pub use self::unused::is_named;
 use crate::text::numbers::InFloats;
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::Slot;
@@ -36,25 +39,47 @@ pub struct Checkpoint {
     config: Config,
     files: Vec<Bytes>,
     slots: Vec<Option<Located>>,
-    unused: Vec<String>,
+    ignored: Vec<String>,
+    end_tokens: Vec<u32>,
     task_head: Option<LocatedHead>,
     task_note: Option<String>,
 }
 
 impl Checkpoint {
-    /// Opens a folder written by `save_pretrained()`: `config.json`, and `model.safetensors` or its
-    /// shards. The weights are mapped, so the files must not change while this lives.
+    /// Opens a folder written by `save_pretrained()`: `config.json`, `model.safetensors` or its
+    /// shards, and any `generation_config.json`. These may lie in the subfolder that a `modules.json`
+    /// names. The weights are mapped, so the files must not change while this lives.
     ///
     /// # Errors
     ///
     /// If a file is missing or cut short, the config has an option that is not implemented, or the
-    /// tensors do not match it. An adapter in the folder is refused, and so is a tensor that would
-    /// change the result: an adapter's or a quantiser's, or a bias that the config does not declare.
+    /// tensors do not match it. An adapter in the folder is refused. So is every tensor that is not
+    /// read, unless it is a pooler's, a saved buffer or part of another task's head.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, CheckpointError> {
-        let folder = folder.as_ref();
-        files::refuse_adapter(folder)?;
-        let description = config::parse(&text::read(&folder.join("config.json"))?)?;
-        Self::new(&description, Files::open(folder)?)
+        Self::open_ignoring(folder, &[])
+    }
+
+    /// Opens a folder as if it lacked some tensors. Each of `ignored` is a tensor's name, or any run
+    /// of its dotted parts: `adapter` stands for the tensors of every module of that name.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open), or if one of `ignored` names no tensor.
+    pub fn open_ignoring(
+        folder: impl AsRef<Path>,
+        ignored: &[String],
+    ) -> Result<Self, CheckpointError> {
+        folder::refuse_other_formats(folder.as_ref())?;
+        let folder = &model_folder(folder.as_ref())?;
+        folder::refuse_other_formats(folder)?;
+        let mut description = config::parse(&text::read(&folder.join("config.json"))?)?;
+        let generation = folder.join(config::GENERATION);
+        if description.config.decoder_layers > 0 && generation.exists() {
+            config::apply_generation(&mut description, &text::read(&generation)?)?;
+        }
+        let mut files = Files::open(folder)?;
+        let ignored = unused::remove(&mut files, ignored)?;
+        Ok(Self { ignored, ..Self::new(description, files)? })
     }
 
     /// Takes the contents of a `config.json` and a `model.safetensors`.
@@ -69,41 +94,52 @@ impl Checkpoint {
         let description = config::parse(config)?;
         let mut files = Files::default();
         files.add("model.safetensors", Box::new(weights))?;
-        Self::new(&description, files)
+        Self::new(description, files)
     }
 
-    fn new(description: &config::Description, mut files: Files) -> Result<Self, CheckpointError> {
+    fn new(description: config::Description, mut files: Files) -> Result<Self, CheckpointError> {
         let explain = |error| unused::explain(error, &files);
-        let finder = Finder::new(description, &files.tensors).map_err(explain)?;
-        let (mut slots, known) = finder.all().map_err(explain)?;
-        let (task_head, task_note) = task::find(&finder, &known);
-        let unused = unused::check(&known, &files)?;
+        let finder = Finder::new(&description, &files.tensors).map_err(explain)?;
+        let task_head = task::find(&finder).map_err(explain)?;
+        let (mut slots, mut known) = finder.all(task_head.is_some()).map_err(explain)?;
+        for name in task_head.iter().flat_map(LocatedHead::tensors) {
+            known.running.push(name.clone());
+            known.tensors.insert(name.clone());
+        }
+        let aside = unused::check(&known, &files)?;
+        let task_note = task::note(&description, task_head.as_ref(), &aside);
         layout::arrange(&description.config, &mut slots, &mut files)?;
         Ok(Self {
             config: description.config,
             files: files.contents,
             slots,
-            unused,
+            ignored: Vec::new(),
+            end_tokens: description.end_tokens,
             task_head,
             task_note,
         })
     }
 
-    /// The head that a fine-tuned encoder classifies or answers with, if it has one that runs.
+    /// The head that a fine-tuned model classifies or answers with, if it has one that runs.
     pub fn task_head(&self) -> Option<TaskHead<'_>> {
         self.task_head.as_ref()?.lent(self.config.width, |located| self.lend(located))
     }
 
-    /// Why a task head in the checkpoint does not run, or runs without some of its tensors. This
-    /// quotes names from the files.
+    /// Why a task head in the checkpoint does not run, or has no names for its labels. This quotes
+    /// names from the files.
     pub fn task_note(&self) -> Option<&str> {
         self.task_note.as_deref()
     }
 
-    /// The names of the tensors inside the model's blocks, embeddings and head that it does not
-    /// read. If the model was trained with them, its results here are not its own.
+    /// The names of the tensors that [`open_ignoring`](Self::open_ignoring) left out. If the model
+    /// was trained with them, its results here are not its own.
     pub fn unused_tensors(&self) -> &[String] {
-        &self.unused
+        &self.ignored
+    }
+
+    /// Every token that ends a decoder's text. The [`Config`] has room for only the first four.
+    pub fn end_tokens(&self) -> &[u32] {
+        &self.end_tokens
     }
 
     /// The model's sizes and design.

@@ -15,14 +15,6 @@ pub(super) fn module(config: &Config, slot: Slot) -> Option<String> {
     }
 }
 
-/// The block or the embeddings that a module is part of, or else the module itself.
-pub(super) fn enclosing(module: &str) -> &str {
-    let is_whole = |name: &&str| {
-        *name == "embeddings" || name.rsplit('.').next().is_some_and(|n| n.parse::<usize>().is_ok())
-    };
-    module.match_indices('.').map(|(dot, _)| &module[..dot]).find(is_whole).unwrap_or(module)
-}
-
 fn shared(family: Family, slot: Slot) -> Option<&'static str> {
     use Family::{
         Bert, DistilBert, Gemma3, Gpt2, GptNeoX, Llama, Mistral, ModernBert, Qwen2, Qwen3, Roberta,

@@ -1,8 +1,9 @@
-//! Finds a task head's tensors. A head that cannot run is set aside, and the model still opens.
+//! Finds a task head's tensors.
 
 use std::borrow::ToOwned;
+use std::boxed::Box;
 use std::collections::BTreeSet;
-use std::string::{String, ToString};
+use std::string::String;
 use std::vec::Vec;
 use std::{format, vec};
 
@@ -12,77 +13,83 @@ use super::config::Description;
 use super::error::CheckpointError as E;
 use super::layout::Located;
 use super::locate::Finder;
-use super::unused::Known;
-use crate::text::task::Squash;
+use crate::text::task::{Reads, Squash};
 use crate::text::weights::parameter::Parameter;
 use crate::{Activation, Family, Scoring, Task, TaskHead};
 
 /// How the classes of `transformers` whose heads run begin, and how they end.
-const MODELS: [&str; 6] =
-    ["Bert", "DistilBert", "Roberta", "XLMRoberta", "Camembert", "ModernBert"];
+const MODELS: &str = "Bert DistilBert Roberta XLMRoberta Camembert ModernBert GPT2 GPTNeoX Llama \
+                      Mistral Qwen2 Qwen3 Gemma3Text";
 const TASKS: [(&str, Task); 3] = [
     ("SequenceClassification", Task::Text),
     ("TokenClassification", Task::Tokens),
     ("QuestionAnswering", Task::Span),
 ];
 
-/// The usual names of a task head's modules, and those of the heads of pretraining.
-const TASK_MODULES: [&str; 4] = ["classifier", "score", "qa_outputs", "classification_head"];
-const PRETRAINING: [&str; 5] = ["cls", "lm_head", "vocab_transform", "vocab_layer_norm", "pooler"];
+/// The modules that make a task's logits.
+const OUTPUTS: [&str; 4] = ["classifier", "score", "qa_outputs", "classification_head"];
 
 /// Where a task head's tensors are, and how they are put together.
 pub(super) struct LocatedHead {
     task: Task,
     scoring: Scoring,
     labels: Vec<String>,
-    takes_mean: bool,
+    reads: Reads,
     dense: Option<(Located, Squash)>,
     norm: Option<Located>,
     output: Located,
+    /// The names of all of these tensors.
+    tensors: Vec<String>,
 }
 
-/// The head, if there is one that runs, and what the user should know of any that does not.
-pub(super) fn find(finder: &Finder<'_>, known: &Known) -> (Option<LocatedHead>, Option<String>) {
-    let class = &finder.description.task.class;
-    let task = class.split_once("For").filter(|(model, _)| MODELS.contains(model));
-    let task = task.and_then(|(_, task)| TASKS.into_iter().find(|(name, _)| *name == task));
-    let Some((task, modules)) = task.and_then(|(_, task)| Some((task, modules(finder, task)?)))
-    else {
-        let saved = if class.is_empty() { "names no class" } else { "has another class" };
-        let note = strangers(finder, known, &[]).map(|names| {
-            format!(
-                "its head ({names}) is not run, since \"architectures\" in config.json {saved}; the \
-                 heads that run are an encoder's for sequence classification, token classification \
-                 and question answering"
-            )
-        });
-        return (None, note);
-    };
-    let own = [
-        modules.dense.as_ref().map(|dense| &dense.0),
-        modules.norm.as_ref(),
-        Some(&modules.output),
-    ];
-    let own: Vec<_> = own.into_iter().flatten().map(String::as_str).collect();
-    match locate(finder, task, &modules) {
-        Ok(head) => {
-            let note =
-                |names| format!("its head runs without {names}, which {class} does not have");
-            (Some(head), strangers(finder, known, &own).map(note))
-        }
-        Err(reason) => (None, Some(format!("its head is not run: {reason}"))),
+/// The head that the checkpoint's class has, if the weights have it too.
+pub(super) fn find(finder: &Finder<'_>) -> Result<Option<LocatedHead>, E> {
+    let Some(task) = task_of(finder.description) else { return Ok(None) };
+    let Some(modules) = modules(finder, task) else { return Ok(None) };
+    let module = modules.output.split('.').next().unwrap_or_default();
+    let start = format!("{}{module}.", finder.outer_prefix());
+    let is_saved = finder.tensors.keys().any(|name| name.starts_with(&start));
+    let head = is_saved.then(|| locate(finder, task, &modules)).transpose();
+    head.map_err(|cause| E::TaskHead { module, cause: Box::new(cause) })
+}
+
+/// What the user should know of `head`, or of the `idle` ones if there is none.
+pub(super) fn note(
+    description: &Description,
+    head: Option<&LocatedHead>,
+    idle: &BTreeSet<&str>,
+) -> Option<String> {
+    if let Some(head) = head {
+        let has_gap = head.task != Task::Span && description.task.labels.contains(&None);
+        let note = "its labels have no names, since id2label in config.json does not count from 0";
+        return has_gap.then(|| note.to_owned());
     }
+    match (task_of(description), OUTPUTS.into_iter().find(|output| idle.contains(output))) {
+        (Some(_), _) => Some("its weights lack the head of its class".to_owned()),
+        (None, Some(output)) => Some(format!(
+            "its head ({output}) is not run, since \"architectures\" in config.json names no class \
+             for sequence classification, token classification or question answering that runs"
+        )),
+        (None, None) => None,
+    }
+}
+
+fn task_of(description: &Description) -> Option<Task> {
+    let (model, task) = description.task.class.split_once("For")?;
+    let task = TASKS.into_iter().find_map(|(name, found)| (name == task).then_some(found));
+    task.filter(|_| MODELS.split(' ').any(|name| name == model))
 }
 
 /// The names of a head's modules, in the order in which they run.
 struct Modules {
     dense: Option<(String, Squash)>,
     norm: Option<String>,
-    output: String,
+    /// Without its prefix.
+    output: &'static str,
 }
 
 fn modules(finder: &Finder<'_>, task: Task) -> Option<Modules> {
-    use Family::{Bert, DistilBert, ModernBert, Roberta};
+    use Family::{Bert, DistilBert, Gpt2, GptNeoX, ModernBert, Roberta, T5};
     let config = &finder.description.config;
     let beside = |name: &str| format!("{}{name}", finder.outer_prefix());
     let (dense, output) = match (config.family, task) {
@@ -98,85 +105,81 @@ fn modules(finder: &Finder<'_>, task: Task) -> Option<Modules> {
         (Roberta, Task::Text) => {
             (Some((beside("classifier.dense"), Squash::Tanh)), "classifier.out_proj")
         }
-        (Bert | DistilBert | Roberta, Task::Tokens) => (None, "classifier"),
-        (Bert | DistilBert | Roberta, Task::Span) => (None, "qa_outputs"),
-        _ => return None,
+        (T5, _) => return None,
+        (Bert | DistilBert | Roberta | Gpt2 | GptNeoX, Task::Tokens) => (None, "classifier"),
+        (_, Task::Span) => (None, "qa_outputs"),
+        (_, Task::Text | Task::Tokens) => (None, "score"),
     };
     let norm = (config.family == ModernBert).then(|| beside("head.norm"));
-    Some(Modules { dense, norm, output: beside(output) })
+    Some(Modules { dense, norm, output })
 }
 
-fn locate(finder: &Finder<'_>, task: Task, modules: &Modules) -> Result<LocatedHead, String> {
+fn locate(finder: &Finder<'_>, task: Task, modules: &Modules) -> Result<LocatedHead, E> {
     let Description { config, biases, task: keys, .. } = finder.description;
-    let module = |name: &str, shape: &[usize], has_bias: bool| {
-        let span = |ending, shape| finder.span(&[format!("{name}.{ending}")], shape);
-        let bias = has_bias.then(|| span("bias", &shape[..1])).transpose();
-        let located = span("weight", shape)
-            .and_then(|weight| Ok(Located { weight, transposed: None, bias: bias? }));
-        located.map_err(|error| match error {
-            E::Missing(name) => format!("the checkpoint has no {name}"),
-            other => other.to_string(),
-        })
-    };
-    let stored = finder.tensors.get(&format!("{}.weight", modules.output));
-    let labels = match (task, &keys.labels[..]) {
-        (Task::Span, _) => vec!["start".to_owned(), "end".to_owned()],
-        (_, []) => {
-            // An empty tensor can claim any number of rows, but one that is as wide as the model
-            // has the bytes for them.
-            let rows = stored.and_then(|entry| match entry.shape[..] {
-                [rows, width] if width == config.width => Some(rows),
-                _ => None,
-            });
-            (0..rows.unwrap_or(1).max(1)).map(|id| format!("LABEL_{id}")).collect()
-        }
-        (_, names) => Option::from_iter(names.iter().cloned())
-            .ok_or("id2label in config.json does not number its labels from 0")?,
-    };
-    let takes_mean = match (config.family, &*keys.pooling) {
-        (Family::ModernBert, "mean") => true,
+    let output = format!("{}{}", finder.outer_prefix(), modules.output);
+    let labels = labels(finder, task, &output);
+    let is_score = modules.output == "score";
+    let reads = match (config.family, &*keys.pooling) {
+        _ if is_score => Reads::Last { padding: keys.padding },
+        (Family::ModernBert, "mean") => Reads::Mean,
         (Family::ModernBert, other) if !matches!(other, "" | "cls") => {
-            return Err("classifier_pooling in config.json is neither cls nor mean".to_owned());
+            let (key, value) = ("classifier_pooling", format!("{other:?}"));
+            return Err(E::Value { key, value, expected: "cls or mean" });
         }
-        _ => false,
+        _ => Reads::First,
     };
     let scoring = match &*keys.problem_type {
         "multi_label_classification" => Scoring::Sigmoid,
         problem if problem == "regression" || labels.len() == 1 => Scoring::Plain,
         _ => Scoring::Softmax,
     };
+    let mut tensors = Vec::new();
+    let mut module = |name: &str, shape: &[usize], has_bias: bool| {
+        let mut span = |ending, shape| {
+            tensors.push(format!("{name}.{ending}"));
+            finder.span(&tensors[tensors.len() - 1..], shape)
+        };
+        let weight = span("weight", shape)?;
+        let bias = has_bias.then(|| span("bias", &shape[..1])).transpose()?;
+        Ok::<_, E>(Located { weight, transposed: None, bias })
+    };
     let width = config.width;
     let dense = modules.dense.as_ref().map(|(name, squash)| {
         module(name, &[width, width], biases.head_dense).map(|located| (located, *squash))
     });
     let norm = modules.norm.as_ref().map(|name| module(name, &[width], biases.norms));
-    let output = module(&modules.output, &[labels.len(), width], true)?;
+    let has_bias = !is_score || (task == Task::Tokens && keys.tags_have_bias);
+    let output = module(&output, &[labels.len(), width], has_bias)?;
     let (dense, norm) = (dense.transpose()?, norm.transpose()?);
-    Ok(LocatedHead { task, scoring, labels, takes_mean, dense, norm, output })
+    Ok(LocatedHead { task, scoring, labels, reads, dense, norm, output, tensors })
 }
 
-/// The first few modules that stand beside the base model, and that nothing reads.
-fn strangers(finder: &Finder<'_>, known: &Known, read: &[&str]) -> Option<String> {
-    let unread = finder.tensors.keys().filter(|name| {
-        let module = name.rsplit_once('.').map_or("", |(module, _)| module);
-        !known.tensors.contains(*name) && !read.contains(&module)
-    });
-    let is_beside = |name: &&String| finder.prefix.is_empty() || !name.starts_with(finder.prefix);
-    let tops = unread.filter(is_beside).filter_map(|name| {
-        let top = name.strip_prefix(finder.outer_prefix())?.split('.').next()?;
-        // Without a prefix, only its name tells a head from a part of the base model.
-        let is_head = if finder.prefix.is_empty() {
-            TASK_MODULES.contains(&top)
-        } else {
-            !PRETRAINING.contains(&top)
-        };
-        is_head.then_some(top)
-    });
-    let tops: Vec<_> = tops.collect::<BTreeSet<_>>().into_iter().take(3).collect();
-    (!tops.is_empty()).then(|| tops.join(", "))
+/// The names of the logits of the module `output`.
+fn labels(finder: &Finder<'_>, task: Task, output: &str) -> Vec<String> {
+    let Description { config, task: keys, .. } = finder.description;
+    let numbered = |count: usize| (0..count).map(|id| format!("LABEL_{id}")).collect();
+    match (task, &keys.labels[..]) {
+        (Task::Span, _) => vec!["start".to_owned(), "end".to_owned()],
+        (_, []) => {
+            // An empty tensor can claim any number of rows, but one that is as wide as the model
+            // has the bytes for them.
+            let stored = finder.tensors.get(&format!("{output}.weight"));
+            numbered(match stored.map(|entry| &entry.shape[..]) {
+                Some(&[rows, width]) if width == config.width => rows.max(1),
+                _ => 1,
+            })
+        }
+        (_, names) => {
+            Option::from_iter(names.iter().cloned()).unwrap_or_else(|| numbered(names.len()))
+        }
+    }
 }
 
 impl LocatedHead {
+    pub fn tensors(&self) -> &[String] {
+        &self.tensors
+    }
+
     /// The head over the weights that `lend` finds.
     pub fn lent<'a>(
         &'a self,
@@ -196,7 +199,7 @@ impl LocatedHead {
             task: self.task,
             scoring: self.scoring,
             labels: &self.labels,
-            takes_mean: self.takes_mean,
+            reads: self.reads,
             dense,
             norm: self.norm.as_ref().and_then(&lend),
             output: linear(&self.output, self.labels.len())?,

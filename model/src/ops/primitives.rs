@@ -77,7 +77,7 @@ pub fn rope(
     let pairs = head_dim / 2;
     for pair in 0..pairs {
         let (sin, cos) =
-            libm::sincosf(position as f32 * rotary.frequency(pair as f32 / pairs as f32));
+            rotary.sin_cos(position as f32 * rotary.frequency(pair as f32 / pairs as f32));
         for head in rows(heads, head_dim) {
             if let Ok([x, y]) = head.get_disjoint_mut([pair, pairs + pair]) {
                 turn(x, y, cos, sin);

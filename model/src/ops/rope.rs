@@ -17,12 +17,26 @@ pub struct Rotary {
     pub slow_turns: f32,
     /// Where it has faded out.
     pub fast_turns: f32,
+    /// YaRN's fade, which takes the place of that one.
+    pub yarn: Option<Yarn>,
+}
+
+/// How YaRN fades the stretch in: evenly from pair to pair, where pair `i` of `n` stands at `i / n`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Yarn {
+    /// The pairs up to here are not slowed down.
+    pub start: f32,
+    /// The pairs from here on are wholly slowed down.
+    pub end: f32,
+    /// What every turned pair is multiplied by.
+    pub gain: f32,
 }
 
 impl Rotary {
     /// The frequencies of a model that was not stretched.
     pub const fn new(theta: f32) -> Self {
-        Self { theta, factor: 1.0, slow_turns: 0.0, fast_turns: 0.0 }
+        Self { theta, factor: 1.0, slow_turns: 0.0, fast_turns: 0.0, yarn: None }
     }
 
     /// Fills one row of `dims` for each position from `first`: the cosines, then the sines.
@@ -33,14 +47,23 @@ impl Rotary {
         for pair in 0..pairs {
             let frequency = self.frequency(pair as f32 / pairs as f32);
             for (position, row) in (first..).zip(rows.chunks_exact_mut(dims)) {
-                (row[pairs + pair], row[pair]) = libm::sincosf(position as f32 * frequency);
+                (row[pairs + pair], row[pair]) = self.sin_cos(position as f32 * frequency);
             }
         }
+    }
+
+    /// The sine and cosine that turn a pair by `angle`, with any gain.
+    pub(crate) fn sin_cos(&self, angle: f32) -> (f32, f32) {
+        let (sin, cos) = libm::sincosf(angle);
+        self.yarn.map_or((sin, cos), |Yarn { gain, .. }| (gain * sin, gain * cos))
     }
 
     pub(crate) fn frequency(&self, exponent: f32) -> f32 {
         let plain = 1.0 / libm::powf(self.theta, exponent);
         let kept = match plain / TAU {
+            _ if let Some(Yarn { start, end, .. }) = self.yarn => {
+                1.0 - ((exponent - start) / (end - start)).clamp(0.0, 1.0)
+            }
             turns if turns <= self.slow_turns => 0.0,
             turns if turns >= self.fast_turns => 1.0,
             turns => (turns - self.slow_turns) / (self.fast_turns - self.slow_turns),

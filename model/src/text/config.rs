@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{Activation, Error, Kind, Norm, Rotary, Site, Window};
+use crate::{Activation, Error, Kind, Norm, Rotary, Site, Window, Yarn};
 
 /// A family of checkpoints that share their configuration keys and tensor names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -240,10 +240,12 @@ impl Config {
 
     /// The first thing in the design that the pass in integers lacks, if it lacks any.
     pub(crate) fn beyond_integers(&self) -> Option<&'static str> {
+        let has_yarn = |site| self.rotary_at(site).is_some_and(|rotary| rotary.yarn.is_some());
         let steps = [
             (self.layers(Kind::Cross) > 0, "cross-attention"),
             (matches!(self.position, Position::Relative { .. }), "a bias by distance"),
             (self.unrotated_dims > 0, "RoPE on only part of a head"),
+            (self.sites().any(has_yarn), "YaRN"),
             (self.norm_queries_and_keys, "a norm of the queries and keys"),
             (self.norm_outputs, "a norm of each step's output"),
             (self.parallel_residual, "a parallel residual"),
@@ -319,8 +321,12 @@ impl Config {
 
 impl Rotary {
     fn check(&self) -> Result<(), Error> {
-        let Self { theta, factor, slow_turns, fast_turns } = *self;
+        let Self { theta, factor, slow_turns, fast_turns, yarn } = *self;
         require(positive(theta) && positive(factor), "RoPE's theta and factor are positive")?;
+        let fades = |Yarn { start, end, gain }| {
+            finite(start) && finite(end) && start.to_bits() != end.to_bits() && positive(gain)
+        };
+        require(yarn.is_none_or(fades), "YaRN fades between two pairs, and its gain is positive")?;
         let is_ordered = [f32::NEG_INFINITY, slow_turns, fast_turns, f32::INFINITY]
             .is_sorted_by(|a, b| a.total_cmp(b).is_le());
         require(is_ordered, "RoPE's low frequency factor is below its high one")
@@ -334,4 +340,9 @@ fn require(holds: bool, rule: &'static str) -> Result<(), Error> {
 /// Whether `x` is finite and over 0. Going by its bits keeps soft floats out of an integer program.
 fn positive(x: f32) -> bool {
     (1..f32::INFINITY.to_bits()).contains(&x.to_bits())
+}
+
+/// Whether `x` is finite, by its bits too.
+fn finite(x: f32) -> bool {
+    x.to_bits() << 1 < f32::INFINITY.to_bits() << 1
 }

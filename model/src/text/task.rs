@@ -1,5 +1,6 @@
-//! The head that fine-tuning puts on an encoder.
+//! The head that fine-tuning puts on a model.
 
+use core::ops::Range;
 use std::string::String;
 
 use attnscope_kernel::Linear;
@@ -39,14 +40,24 @@ pub(crate) enum Squash {
     Activation(Activation),
 }
 
+/// Which of a text's tokens stand for the whole of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reads {
+    First,
+    /// The last one that is not padding.
+    Last {
+        padding: Option<u32>,
+    },
+    Mean,
+}
+
 /// A checkpoint's task head, for [`Session::task_logits`](crate::Session::task_logits).
 #[derive(Clone, Copy)]
 pub struct TaskHead<'a> {
     pub(crate) task: Task,
     pub(crate) scoring: Scoring,
     pub(crate) labels: &'a [String],
-    /// Whether a text is the mean of its tokens, and not its first.
-    pub(crate) takes_mean: bool,
+    pub(crate) reads: Reads,
     pub(crate) dense: Option<(Linear<'a>, Squash)>,
     pub(crate) norm: Option<Parameter<'a>>,
     pub(crate) output: Linear<'a>,
@@ -68,9 +79,17 @@ impl<'a> TaskHead<'a> {
         self.labels
     }
 
-    /// The one token that it reads, unless it reads them all.
-    pub fn position(&self) -> Option<usize> {
-        (self.task == Task::Text && !self.takes_mean).then_some(0)
+    /// The positions that it reads in a text of these tokens: an encoder's first, a decoder's last
+    /// that is not padding, or all of them.
+    pub fn positions(&self, ids: &[u32]) -> Range<usize> {
+        match (self.task, self.reads) {
+            (Task::Text, Reads::First) => 0..1,
+            (Task::Text, Reads::Last { padding }) => {
+                let last = ids.iter().rposition(|&id| Some(id) != padding).unwrap_or(0);
+                last..last + 1
+            }
+            _ => 0..ids.len(),
+        }
     }
 }
 

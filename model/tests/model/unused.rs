@@ -4,7 +4,7 @@ use attnscope_model::{Checkpoint, CheckpointError};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use crate::support::{FIXTURES, Fixture, read};
+use crate::support::{FIXTURES, Fixture, path, read};
 
 const BERT_QUERY: &str = "bert.encoder.layer.0.attention.self.query";
 
@@ -68,9 +68,32 @@ fn a_tensor_that_stands_in_for_a_weight_is_refused_with_its_cure() {
 }
 
 #[test]
-fn any_other_tensor_among_those_that_run_is_listed() {
-    let names = ["bert.embeddings.task_embeddings.weight", "bert.encoder.layer.1.gamma_1"];
-    assert_eq!(changed("bert", "", &names, 1.0).unwrap().unused_tensors(), names);
+fn any_other_unread_tensor_is_refused_wherever_it_lies() {
+    for (fixture, name) in [
+        ("bert", "bert.embeddings.task_embeddings.weight"),
+        ("bert", "bert.embeddings_project.weight"),
+        ("bert", "bert.encoder.layer.1.gamma_1"),
+        ("bert", "bert.encoder.layer.7.output.dense.weight"),
+        ("bert", "bert.encoder.LayerNorm.weight"),
+        ("bert", "cls.predictions.transform.gate.weight"),
+        ("bert", "prefix_encoder.embedding.weight"),
+        ("bert-bare-f16", "embeddings_project.weight"),
+        ("gpt2", "soft_prompt"),
+        ("llama-linear", "lm_head.scale"),
+        ("t5", "decoder.gate.weight"),
+        ("t5", "encoder.block.1.layer.0.SelfAttention.relative_attention_bias.weight"),
+    ] {
+        assert_refused(changed(fixture, "", &[name], 1.0), name, "--ignore");
+    }
+}
+
+#[test]
+fn what_is_ignored_is_listed_and_must_exist() {
+    let open = |ignored: &str| Checkpoint::open_ignoring(path("bert"), &[ignored.to_owned()]);
+    let headless = open("predictions").unwrap();
+    assert!(!headless.model().predicts());
+    assert!(headless.unused_tensors().contains(&"cls.predictions.bias".to_owned()));
+    assert_refused(open("prediction"), "prediction", "names no tensor");
 }
 
 #[test]
@@ -82,7 +105,10 @@ fn buffers_zero_biases_and_modules_that_never_run_pass_in_silence() {
         ("llama-bf16", "model.layers.0.self_attn.o_proj.bias", 0.0),
         ("t5", "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight", 1.0),
         ("bert", "bert.embeddings.position_ids", 1.0),
+        ("bert", "bert.pooler.dense.weight", 1.0),
+        ("bert", "cls.seq_relationship.weight", 1.0),
         ("bert", "classifier.lora_A.weight", 1.0),
+        ("gpt2", "v_head.summary.weight", 1.0),
     ] {
         assert_eq!(changed(fixture, "", &[name], value).unwrap().unused_tensors(), [""; 0]);
     }

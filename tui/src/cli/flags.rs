@@ -26,19 +26,29 @@ pub struct KernelFlags {
     pub compute: ComputeFlags,
 }
 
-/// The flag that names a model.
-#[derive(Debug, clap::Args)]
+/// The flag that lets a file open although it has tensors that are not read.
+#[derive(Clone, Debug, clap::Args)]
+pub(super) struct Ignored {
+    /// Run as if the weights lacked this tensor, or every module of this name
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+}
+
+/// The flags that name a model.
+#[derive(Clone, Debug, clap::Args)]
 pub(super) struct ModelName {
     /// A hub id, a folder, or one of builtin, bert, bert-tiny, distilbert, minilm, roberta,
     /// modernbert, gpt2, distilgpt2, pythia, smollm2, qwen2, qwen3, gemma3, mistral and t5
     /// [default: builtin]
     #[arg(long, short, value_name = "MODEL")]
     pub model: Option<String>,
+    #[command(flatten)]
+    pub ignored: Ignored,
 }
 
 impl ModelName {
     pub fn open(&self) -> Result<Engine> {
-        open_model(self.model.as_deref().unwrap_or(BUILTIN))
+        open_model(self.model.as_deref().unwrap_or(BUILTIN), &self.ignored.ignore)
     }
 }
 
@@ -81,7 +91,7 @@ impl ModelRun {
             return Err(usage("give a TEXT, or --file PATH (- is standard input)"));
         }
         let dropped = self.read_file()?;
-        let model = ModelName { model: self.model.model.clone() };
+        let model = self.model.clone();
         let request = self.request()?;
         let engine = model.open()?;
         let trace = engine.run(&request)?;
@@ -143,7 +153,7 @@ pub(super) struct Subject {
         help_heading = "Your own network",
         requires = "input",
         conflicts_with_all = [
-            "text", "model", "file", "keep_newline", "chat", "pair", "target", "ablate",
+            "text", "model", "ignore", "file", "keep_newline", "chat", "pair", "target", "ablate",
             "no_positions", "tensors", "store",
         ],
     )]
@@ -161,7 +171,7 @@ pub(super) struct Subject {
         value_name = "FILE",
         help_heading = "Your own tensors",
         conflicts_with_all = [
-            "text", "model", "file", "keep_newline", "chat", "pair", "target", "ablate",
+            "text", "model", "ignore", "file", "keep_newline", "chat", "pair", "target", "ablate",
             "no_positions",
         ],
     )]
@@ -197,14 +207,9 @@ impl Subject {
     pub fn start(mut self) -> Result<Start> {
         let remark = self.run.read_file()?;
         let View { layer, head, attention: kind, lens } = self.view;
-        Ok(Start {
-            source: self.source(&|_| Ok(()))?,
-            kind,
-            layer,
-            head,
-            lens: lens.into(),
-            remark,
-        })
+        let ignored = self.run.model.ignored.ignore.clone();
+        let source = self.source(&|_| Ok(()))?;
+        Ok(Start { source, ignored, kind, layer, head, lens: lens.into(), remark })
     }
 
     /// The trace of a subject that must have a text, a network or tensors. `fits` may refuse a
@@ -216,8 +221,9 @@ impl Subject {
             ));
         }
         let remark = self.run.read_file()?;
+        let model = self.run.model.clone();
         let trace = match self.source(fits)? {
-            Source::Model { name, request } => ModelName { model: name }.open()?.run(&request)?,
+            Source::Model { request, .. } => model.open()?.run(&request)?,
             Source::Window(input, window) => input.trace(window)?,
             Source::Trace(trace) => *trace,
         };

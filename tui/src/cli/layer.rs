@@ -7,7 +7,7 @@ use attnscope_convert::layer::{Input, Sizing, Source, StateDict, c, rust, stages
 use attnscope_engine::files::{extension, protect, write_atomically};
 use attnscope_engine::trace::{Compute, Rules};
 
-use super::flags::KernelFlags;
+use super::flags::{Ignored, KernelFlags};
 use super::output::{Force, note, remark, usage};
 
 #[derive(Debug, clap::Args)]
@@ -21,6 +21,8 @@ pub struct Args {
     /// Which of several layers to read, such as layers.0.self_attn
     #[arg(long, value_name = "P")]
     prefix: Option<String>,
+    #[command(flatten)]
+    ignored: Ignored,
     /// A safetensors file with `x`, and perhaps `memory` and `mask`. Source gets them as arrays
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
@@ -61,8 +63,8 @@ pub fn run(args: Args) -> Result<()> {
     let (format, allowed) = (args.format()?, args.force.into());
     protect(args.input.iter().chain([&args.weights]), "-o", &args.output, allowed)?;
     let (rules, compute) = (Rules::from(args.kernel.rules), Compute::from(args.kernel.compute));
-    let layer = StateDict::open(&args.weights, args.prefix.as_deref(), args.heads, compute.store)?;
-    layer.note().into_iter().for_each(remark);
+    let (prefix, ignored) = (args.prefix.as_deref(), &args.ignored.ignore);
+    let layer = StateDict::open(&args.weights, prefix, ignored, args.heads, compute.store)?;
     if let (Format::Stages, Some(path)) = (&format, &args.input) {
         stages::check_input(&layer, path)?;
     }

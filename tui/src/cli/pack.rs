@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use attnscope_boards::BOARDS;
-use attnscope_convert::packer::{Packer, needs, saturation};
+use attnscope_convert::packer::{Packer, needs, refuse_saturation};
 use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
 use attnscope_model::Image;
 
-use super::output::{Binary, Force, remark, usage};
+use super::flags::Ignored;
+use super::output::{Binary, Force, usage};
 use super::progress::locate_model;
 
 /// The longest file to calibrate on. Only its first few thousand tokens are used.
@@ -19,8 +20,10 @@ const MAX_CALIBRATION: u64 = 16 << 20;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A model with a WordPiece tokenizer: builtin, an alias such as bert-tiny, a hub id or a folder
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, short, value_name = "MODEL")]
     model: String,
+    #[command(flatten)]
+    ignored: Ignored,
     /// Keep N pieces in all: the special and single-character ones, then the lowest ids
     #[arg(long, value_name = "N")]
     vocab: Option<usize>,
@@ -59,12 +62,12 @@ pub fn run(args: Args) -> Result<()> {
     let failure = || format!("cannot pack {}", args.model);
     let folder = locate_model(&args.model).with_context(failure)?;
     output.protect(folder.as_deref().map(model_files).unwrap_or_default())?;
-    let packer = Packer::open(&args.model, folder.as_deref(), args.tokens).with_context(failure)?;
+    let packer = Packer::open(&args.model, folder.as_deref(), &args.ignored.ignore, args.tokens)
+        .with_context(failure)?;
     let packer = if args.store == Store::Int8 { packer.in_int8(text) } else { packer };
-    packer.notes().into_iter().for_each(remark);
     let bytes = packer.pack(args.vocab).with_context(failure)?;
     let image = Image::parse(&bytes)?;
-    saturation(&image)?.into_iter().for_each(remark);
+    refuse_saturation(&image).with_context(failure)?;
     let (needs, drift) = (needs(&image)?, packer.drift(&image, args.vocab)?);
     output.write(|out| Ok(out.write_all(&bytes)?))?;
 

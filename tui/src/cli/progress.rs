@@ -32,8 +32,8 @@ fn downloads() -> impl Fn(Progress) + Send + Sync {
 }
 
 /// Opens a model, with a bar if it must be downloaded.
-pub fn open_model(name: &str) -> Result<Engine> {
-    Engine::open(name, downloads())
+pub fn open_model(name: &str, ignored: &[String]) -> Result<Engine> {
+    Engine::open_ignoring(name, ignored, downloads())
 }
 
 /// A model's folder, with a bar if it must be downloaded. The built-in model has none.

@@ -46,6 +46,8 @@ impl Input {
 pub struct Start {
     /// What to explore.
     pub source: Source,
+    /// The tensors and modules to leave out of that source's model.
+    pub ignored: Vec<String>,
     /// Which attention of an encoder-decoder.
     pub kind: Option<Kind>,
     /// The layer. With neither a layer nor a head, the model opens on its best-known head.

@@ -39,6 +39,8 @@ struct Pending {
 pub(super) struct Loader {
     /// Kept while a worked sum is shown, so that going back needs no reload.
     model: Option<(String, Same<Engine>)>,
+    /// A model, and the tensors to leave out whenever it is opened.
+    ignored: (String, Vec<String>),
     request: Request,
     pending: Option<Pending>,
     /// Runs take turns: one cannot be interrupted, and several at once would only take memory.
@@ -50,6 +52,11 @@ impl Loader {
     pub fn resolve<'a>(&'a self, name: Option<&'a str>) -> &'a str {
         let in_use = self.model.as_ref().map(|(name, _)| name.as_str());
         short_name(name.or(in_use).unwrap_or(catalog::BUILTIN))
+    }
+
+    /// Leaves `tensors` out of the model `name`, and out of no other.
+    pub fn ignore(&mut self, name: Option<&str>, tensors: &[String]) {
+        self.ignored = (self.resolve(name).to_owned(), tensors.to_vec());
     }
 
     /// The newest request, even if its run has not ended.
@@ -74,10 +81,11 @@ impl Loader {
                 let held = self.model.clone().filter(|(held, _)| *held == name);
                 let known =
                     scope.filter(|_| held.is_some()).and_then(|s| unablated_of(s, &request));
+                let ignored = if self.ignored.0 == name { self.ignored.1.clone() } else { vec![] };
                 let turn = Arc::clone(&self.turn);
                 jobs.spawn(move |progress| {
                     let engine =
-                        held.map_or_else(|| open(&name, progress), |(_, held)| Ok(held))?;
+                        held.map_or_else(|| open(&name, &ignored, progress), |(_, held)| Ok(held))?;
                     let _turn = turn.lock();
                     ensure!(!progress.is_cancelled(), "the run was cancelled");
                     run(engine, &request, known)
@@ -136,9 +144,8 @@ impl Loader {
     }
 }
 
-fn open(name: &str, progress: &Progress) -> Result<Same<Engine>> {
-    let progress = progress.clone();
-    Ok(Engine::open(name, move |file| progress.report(file.done, file.total))?.into())
+fn open(name: &str, ignored: &[String], progress: &Progress) -> Result<Same<Engine>> {
+    Ok(Engine::open_ignoring(name, ignored, |file| progress.report(file.done, file.total))?.into())
 }
 
 fn whole(request: &Request) -> Request {

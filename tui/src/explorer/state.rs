@@ -63,6 +63,9 @@ impl Explorer {
     pub fn new(start: Start, theme: Theme) -> Self {
         let mut explorer = Self::empty(theme);
         explorer.message = start.remark.map(|remark| format!("Note: {remark}."));
+        if let Source::Model { name, .. } = &start.source {
+            explorer.loader.ignore(name.as_deref(), &start.ignored);
+        }
         explorer.load(tour::opening(start));
         explorer
     }

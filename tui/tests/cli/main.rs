@@ -15,6 +15,7 @@ mod models;
 mod outputs;
 mod pack;
 mod page;
+mod published;
 mod saturation;
 mod saved;
 mod saved_layouts;

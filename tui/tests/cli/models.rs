@@ -167,21 +167,13 @@ fn tokenizer_settings_are_obeyed() {
 }
 
 #[test]
-fn an_unknown_tokenizer_class_gets_a_note() {
+fn a_tokenizer_class_that_is_not_implemented_is_refused() {
     let scratch = Scratch::new();
-    let model = scratch.model("gpt2", "own");
-    scratch.write("own/tokenizer_config.json", r#"{"tokenizer_class": "OwnTokenizer"}"#);
-    let result = run(&["export", "cat", "-m", &model, "-o", "-"]);
-    assert!(result.stderr.contains("class \"OwnTokenizer\" is not known"), "{}", result.stderr);
-
-    let bert = scratch.model("bert", "packed");
-    let mut file: serde_json::Value =
-        serde_json::from_slice(attnscope_model::builtin::TOKENIZER).unwrap();
-    file["model"]["vocab"] = json!({"[UNK]": 0, "[BOS]": 1, "[EOS]": 2});
-    scratch.write("packed/tokenizer.json", file.to_string());
-    let result = run(&["pack", "--model", &bert, "-o", &scratch.path("a.img")]);
-    assert!(result.stderr.contains("BertTokenizer needs [CLS]"), "{}", result.stderr);
-    result.ok();
+    let model = scratch.model("bert", "m");
+    scratch.write("m/tokenizer_config.json", r#"{"tokenizer_class": "MPNetTokenizer"}"#);
+    for command in [&["export", "cat", "-o", "-"][..], &["pack", "-o", &scratch.path("a.img")]] {
+        run(&[command, &["-m", &model]].concat()).fails(1, &["MPNetTokenizer", "not supported"]);
+    }
 }
 
 #[test]

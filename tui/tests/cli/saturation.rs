@@ -57,6 +57,5 @@ fn a_model_is_noted_by_every_command() {
     }
     assert_noted(&["probe", "--model", &model], " rows, and the model never saw a word");
     let packed = run(&["pack", "--model", &model, "-o", &image]);
-    assert!(packed.stderr.contains("saturates at ±65504 in layer 1"), "{packed:?}");
-    packed.ok();
+    packed.fails(1, &["saturates at ±65504 in layer 1"]);
 }

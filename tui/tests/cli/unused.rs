@@ -31,34 +31,34 @@ fn an_adapter_is_refused_beside_the_weights_or_alone() {
 }
 
 #[test]
-fn every_command_names_a_blocks_unused_tensor() {
+fn every_command_refuses_an_unread_tensor_until_it_is_ignored() {
     let scratch = Scratch::new();
     let (model, image) = (scratch.model("bert", "m"), scratch.path("a.img"));
     altered(&scratch, "m/model.safetensors", "bert/model.safetensors", |all| {
-        all.push(one("bert.encoder.layer.0.gain\u{1b}"));
+        all.push(one("bert.embeddings_project.gain\u{1b}"));
     });
     for command in [
         &["show", "the cat"][..],
         &["export", "the cat", "-o", "-"],
+        &["why", "the [MASK]"],
         &["heads"],
         &["probe"],
         &["pack", "-o", &image],
     ] {
-        let run = run(&[command, &["--model", &model]].concat());
-        assert!(run.stderr.contains("does not use bert.encoder.layer.0.gain"), "{run:?}");
-        assert!(!run.stderr.contains('\u{1b}'));
-        run.ok();
+        let with = |more: &[&str]| run(&[command, &["-m", &model], more].concat());
+        with(&[]).fails(1, &[r"bert.embeddings_project.gain\u{1b}", "--ignore"]);
+        with(&["--ignore", "embeddings_project"]).ok();
     }
 }
 
 /// Converts a layer after renaming some of its tensors and adding others.
-fn convert(renamed: (&str, &str), added: &[&str]) -> Finished {
+fn convert(renamed: (&str, &str), added: &[&str], flags: &str) -> Finished {
     let scratch = Scratch::new();
     let weights = altered(&scratch, "w.safetensors", NO_BIAS, |all| {
         all.iter_mut().for_each(|(name, _)| *name = name.replacen(renamed.0, renamed.1, 1));
         all.extend(added.iter().copied().map(one));
     });
-    layer(&weights, "--heads 1 --causal", &["-o", &scratch.path("a.rs")])
+    layer(&weights, &format!("--heads 1 --causal{flags}"), &["-o", &scratch.path("a.rs")])
 }
 
 #[test]
@@ -79,15 +79,16 @@ fn a_layer_that_computes_more_than_its_weights_is_refused_with_the_cure() {
             "remove_parametrizations",
         ),
     ] {
-        convert(renamed, &[added]).fails(1, &[added, cure]);
+        convert(renamed, &[added], "").fails(1, &[added, cure]);
     }
 }
 
 #[test]
-fn a_layers_other_tensors_are_named_and_its_neighbours_are_not() {
-    let run = convert(("", ""), &["a", "b", "c", "head_scale", "logit_scale"]);
-    assert!(run.stderr.contains("the layer does not use a, b, c and 2 more;"), "{run:?}");
-    run.ok();
+fn a_layers_other_tensors_are_refused_and_its_neighbours_are_not() {
+    let with = |flags| convert(("", ""), &["a", "b", "c", "head_scale", "logit_scale"], flags);
+    with("").fails(1, &[r#""a", "b", "c" and 2 more"#, "--ignore"]);
+    with(" --ignore a,b,c --ignore head_scale").fails(1, &["logit_scale"]);
+    with(" --ignore a,b,c,head_scale,logit_scale").ok();
     let scratch = Scratch::new();
     for (file, flags) in [(ENCODER, "--heads 2 --prefix layers.1"), (NO_BIAS, "--heads 1")] {
         let run = layer(file, flags, &["--causal", "-o", &scratch.path("a.rs")]);

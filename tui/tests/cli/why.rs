@@ -11,13 +11,13 @@ const TASKS: &str = "tests/fixtures/why";
 const PRONOUN: &str = "The queen saw the boy when she";
 
 /// A copy of a tiny checkpoint, with the tokenizer that all of them share.
-struct Tiny {
+pub struct Tiny {
     _scratch: Scratch,
-    folder: String,
+    pub folder: String,
 }
 
 impl Tiny {
-    fn new(model: &str) -> Self {
+    pub fn new(model: &str) -> Self {
         let scratch = Scratch::new();
         let folder = scratch.model(&format!("../../{model}"), "model");
         for name in ["tokenizer.json", "tokenizer_config.json"] {
@@ -27,11 +27,11 @@ impl Tiny {
         Tiny { _scratch: scratch, folder }
     }
 
-    fn task(name: &str) -> Self {
+    pub fn task(name: &str) -> Self {
         Tiny::new(&format!("{TASKS}/{name}"))
     }
 
-    fn with_config(self, changes: Value) -> Self {
+    pub fn with_config(self, changes: Value) -> Self {
         let path = Path::new(&self.folder).join("config.json");
         let mut config: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         config.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
@@ -39,7 +39,7 @@ impl Tiny {
         self
     }
 
-    fn run(&self, args: &[&str]) -> Finished {
+    pub fn run(&self, args: &[&str]) -> Finished {
         run(&[args, &["--model", &self.folder]].concat())
     }
 }
@@ -186,14 +186,12 @@ fn show_prints_the_label_the_tags_or_the_answer_before_and_after_an_ablation() {
 }
 
 #[test]
-fn a_head_that_cannot_run_leaves_a_note_and_the_model_opens() {
+fn another_tasks_head_leaves_a_note_and_the_model_opens() {
     for (changes, phrase) in [
         (json!({"architectures": ["BertForMultipleChoice"]}), "(classifier) is not run"),
-        (json!({"architectures": ["MyBertForSequenceClassification"]}), "has another class"),
+        (json!({"architectures": ["MyBertForSequenceClassification"]}), "names no class"),
         (json!({"architectures": null}), "names no class"),
-        (json!({"architectures": ["BertForQuestionAnswering"]}), "no qa_outputs.weight"),
-        (json!({"id2label": {"0": "no", "1": "yes"}}), "classifier.weight"),
-        (json!({"id2label": {"1": "a", "2": "b", "3": "c"}}), "from 0"),
+        (json!({"architectures": ["BertForQuestionAnswering"]}), "lack the head"),
     ] {
         let finished =
             Tiny::task("bert-text").with_config(changes).run(&["export", "w7", "-o", "-"]);

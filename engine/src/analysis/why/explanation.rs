@@ -62,7 +62,7 @@ impl Why {
         let (answer, foil) =
             (candidate(ids.0).context("no such label")?, ids.1.and_then(candidate));
         let notes = question.notes(&outputs);
-        let direct = ids.1.filter(|_| run.kind == Kind::Decoder);
+        let direct = ids.1.filter(|_| run.kind == Kind::Decoder && trace.verdict.is_none());
         let direct = direct.map(|foil| Direct::new(&run, [ids.0, foil])).transpose()?;
         Ok(Why { answer, foil, score: run.score(&mut session, 0, ids)?, notes, run, direct })
     }
@@ -100,8 +100,10 @@ impl Why {
     pub fn check(&self, picture: Picture) -> Result<()> {
         ensure!(
             self.direct.is_some() || !picture.needs_decoder(),
-            "{} is an encoder, and \"{}\" needs a decoder; it has ablated, patched and hidden",
+            "{} is {}, and \"{}\" needs a decoder that predicts tokens; it has ablated, patched and \
+             hidden",
             self.trace().model,
+            if self.run.kind == Kind::Decoder { "a classifier" } else { "an encoder" },
             picture.name()
         );
         Ok(())

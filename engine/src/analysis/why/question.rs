@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::text::safe;
-use crate::tokenizer::{Encoded, Tokenizer};
+use crate::tokenizer::{Encoded, SPACES, Tokenizer};
 use crate::trace::Token;
 
 /// The most pieces or labels that a message lists.
@@ -125,7 +125,14 @@ fn word(tokenizer: &Tokenizer, role: &str, text: &str) -> Result<u32> {
         let id = one(&tokenizer.encode(text.strip_prefix(' ')?, None, false).ok()?)?;
         tokenizer.token(id).space_before.then_some(id)
     };
-    if let Some(id) = one(&encoded).or_else(|| tokenizer.id(text)).or_else(after_space) {
+    // It may also put one before a text that was typed without.
+    let bare = match encoded.ids[..] {
+        _ if text.starts_with(SPACES) => None,
+        [id] => tokenizer.without_space(id),
+        [space, id] if tokenizer.is_space(space) && Some(id) != tokenizer.unknown => Some(id),
+        _ => None,
+    };
+    if let Some(id) = bare.or(one(&encoded)).or_else(|| tokenizer.id(text)).or_else(after_space) {
         return Ok(id);
     }
     let (shown, pieces) = (safe(text), tokenizer.tokens(&encoded));

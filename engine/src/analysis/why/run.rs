@@ -106,7 +106,9 @@ impl Run {
             let mut logit = |id| session.logit(&model, first + self.position, id);
             return Ok(logit(answer)? - foil.map_or(Ok(0.0), logit)?);
         };
-        let logits = session.task_logits(&model, &head, first..first + self.tokens())?;
+        let ids: Vec<_> = self.trace.tokens().iter().map(|token| token.id).collect();
+        let read = head.positions(&ids);
+        let logits = session.task_logits(&model, &head, first + read.start..first + read.end)?;
         Ok(logits[answer as usize] - foil.map_or(0.0, |foil| logits[foil as usize]))
     }
 }

@@ -125,7 +125,7 @@ fn settings_that_rule_out_a_download() {
     user.settings.offline = None;
     user.settings.cache = user.home.path().join("file");
     fs::write(&user.settings.cache, "").unwrap();
-    user.fails(&["cannot download config.json of owner/name into", "file"]);
+    user.fails(&["cannot download modules.json of owner/name into", "file"]);
     user.settings.endpoint = "hub.test".into();
     user.fails(&["HF_ENDPOINT is \"hub.test\""]);
 }

@@ -128,7 +128,9 @@ fn serve(mut stream: &TcpStream, at_storage: bool, state: &Mutex<State>) -> Opti
 impl State {
     /// As the hub does, this redirects weights to its storage, and small files within itself.
     fn answer(&self, asked: &Asked) -> Answer {
-        let name = asked.path.rsplit('/').next().unwrap().replace("%20", " ");
+        let in_commit = asked.path.split_once("/resolve/").and_then(|(_, it)| it.split_once('/'));
+        let name = in_commit.map_or(asked.path.trim_start_matches("/contents/"), |(_, name)| name);
+        let name = name.replace("%20", " ");
         let Some(bytes) = self.files.get(&name) else {
             return Answer::new(404, b"Entry not found").with("x-error-code", "EntryNotFound");
         };

@@ -2,6 +2,7 @@
 
 mod access;
 mod faults;
+mod layouts;
 mod mock;
 mod sharing;
 

@@ -2,6 +2,7 @@
 
 mod jinja;
 mod json;
+mod nesting;
 #[cfg(test)]
 mod tests;
 
@@ -79,7 +80,7 @@ impl Template {
             ("documents", ().into()),
         ];
         let roles = self.roles.iter().map(|(role, token)| (role.as_str(), token.as_str().into()));
-        let wrapped = jinja::render(source, Value::from_pairs(roles.chain(turn)))?;
+        let wrapped = jinja::render(source, &Value::from_pairs(roles.chain(turn)))?;
         let size = wrapped.len();
         ensure!(
             size <= LONGEST,

@@ -123,3 +123,33 @@ fn a_template_cannot_take_endless_time_or_memory() {
         assert!(refusal(source).contains(cause), "{source:.80}: {}", refusal(source));
     }
 }
+
+#[test]
+fn a_template_cannot_overflow_the_stack() {
+    let looped = |step: &str| {
+        format!(
+            "{{% set n = namespace(x=[]) %}}{{% for _ in range(50000) %}}{{%- set n.x = {step} -%}}\
+             {{% endfor %}}{{{{ n.x }}}}"
+        )
+    };
+    let nested = format!("{{% set x = {}x{} %}}", "[".repeat(40), "]".repeat(40));
+    for (source, cause) in [
+        (looped("[n.x]"), "more than 64 deep"),
+        (looped("{'%}': n.x}"), "more than 64 deep"),
+        (looped("namespace(x=n.x)"), "more than 64 deep"),
+        (looped("[n]"), "in itself"),
+        (
+            format!("{{% set x = 1 %}}{}{{{{ x == x[0] }}}}{{{{ x }}}}", nested.repeat(2500)),
+            "text out",
+        ),
+        (format!("{{{{ {} }}}}", "[".repeat(50_000)), "recursion"),
+        (format!("{{{{ 1{} }}}}", "+1".repeat(120_000)), "chat template"),
+        (format!("{{{{ x{} }}}}", ".x".repeat(120_000)), "chat template"),
+        (format!("{{{{ x{} }}}}", "()".repeat(120_000)), "chat template"),
+        (format!("{{{{ {}1 }}}}", "- ".repeat(120_000)), "chat template"),
+        (format!("{{% if x %}}{}{{% endif %}}", "{%elif x%}".repeat(25_000)), "chat template"),
+    ] {
+        let refusal = refusal(&*source);
+        assert!(refusal.contains(cause), "{source:.80}: {refusal}");
+    }
+}

@@ -64,7 +64,7 @@ pub(super) fn gpt2(keys: Keys<'_>) -> Result<Description, E> {
     config.scale_scores = keys.flag("scale_attn_weights", true)?;
     config.scale_by_layer = keys.flag("scale_attn_by_inverse_layer_idx", false)?;
     config.start_token = keys.token("bos_token_id")?;
-    config.end_tokens = keys.end_tokens(Some(50256))?;
+    description.set_end_tokens(keys.end_tokens(Some(50256))?);
     Ok(description)
 }
 
@@ -92,7 +92,7 @@ pub(super) fn t5(keys: Keys<'_>) -> Result<Description, E> {
     config.scale_scores = false;
     config.scale_logits = keys.flag("scale_decoder_outputs", description.tied)?;
     config.start_token = Some(keys.token("pad_token_id")?.unwrap_or(0));
-    config.end_tokens = keys.end_tokens(Some(1))?;
+    description.set_end_tokens(keys.end_tokens(Some(1))?);
     Ok(description)
 }
 

@@ -1,5 +1,7 @@
 //! What a `config.json` says, and the start from which every family's is filled in.
 
+use std::vec::Vec;
+
 use super::keys::Keys;
 use super::task::{self, TaskKeys};
 use crate::checkpoint::error::CheckpointError as E;
@@ -13,6 +15,15 @@ pub(in crate::checkpoint) struct Description {
     pub tied: bool,
     pub biases: Biases,
     pub task: TaskKeys,
+    /// All of them, where the config has room for four.
+    pub end_tokens: Vec<u32>,
+}
+
+impl Description {
+    pub fn set_end_tokens(&mut self, ids: Vec<u32>) {
+        self.config.end_tokens = std::array::from_fn(|at| ids.get(at).copied());
+        self.end_tokens = ids;
+    }
 }
 
 /// Which modules have a bias.
@@ -76,5 +87,6 @@ pub(super) fn base(
     let config = Config { family, width, heads, kv_heads: heads, head_dim, ..Config::PLAIN };
     let is_untied = matches!(family, Llama | Qwen2 | Qwen3 | Mistral | GptNeoX);
     let tied = keys.flag("tie_word_embeddings", !is_untied)?;
-    Ok(Description { config, tied, biases: Biases::all(true), task: task::read(keys) })
+    let (biases, task) = (Biases::all(true), task::read(keys));
+    Ok(Description { config, tied, biases, task, end_tokens: Vec::new() })
 }

@@ -3,6 +3,7 @@
 use std::borrow::ToOwned;
 use std::format;
 use std::string::{String, ToString};
+use std::vec::Vec;
 
 use serde_json::{Map, Value};
 
@@ -92,21 +93,18 @@ impl<'a> Keys<'a> {
         Ok(self.read(key, "a token id", Value::as_i64)?.and_then(|id| id.try_into().ok()))
     }
 
-    pub fn end_tokens(self, default: Option<u32>) -> Result<[Option<u32>; 4], E> {
+    pub fn end_tokens(self, default: Option<u32>) -> Result<Vec<u32>, E> {
         const KEY: &str = "eos_token_id";
-        let mut ends = [None; 4];
-        match self.0.get(KEY) {
-            None => ends[0] = default,
-            Some(Value::Array(ids)) => {
-                let ids: Option<std::vec::Vec<u32>> =
-                    ids.iter().map(|id| id.as_u64()?.try_into().ok()).collect();
-                let ids = ids.filter(|ids| ids.len() <= ends.len());
-                let ids = ids.ok_or_else(|| self.unsupported(KEY, "up to four token ids"))?;
-                ends.iter_mut().zip(ids).for_each(|(end, id)| *end = Some(id));
+        let list = |ids: &Value| -> Option<Vec<u32>> {
+            ids.as_array()?.iter().map(|id| id.as_u64()?.try_into().ok()).collect()
+        };
+        Ok(match self.0.get(KEY) {
+            None => Vec::from_iter(default),
+            Some(Value::Array(_)) => {
+                self.read(KEY, "a list of token ids", list)?.unwrap_or_default()
             }
-            Some(_) => ends[0] = self.token(KEY)?,
-        }
-        Ok(ends)
+            Some(_) => Vec::from_iter(self.token(KEY)?),
+        })
     }
 
     pub fn activation(self, key: &'static str, default: &'a str) -> Result<Activation, E> {

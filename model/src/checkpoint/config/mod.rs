@@ -16,8 +16,10 @@ pub(super) use self::description::Description;
 use self::keys::Keys;
 use super::error::CheckpointError as E;
 use super::text;
-use crate::Config;
 use crate::Family::{Gemma3, Mistral, ModernBert, Qwen2, Qwen3};
+use crate::{Config, Position};
+
+pub(super) const GENERATION: &str = "generation_config.json";
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Description, E> {
     let keys = text::json("config.json", bytes)?;
@@ -46,6 +48,22 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Description, E> {
     Ok(description)
 }
 
+/// Takes the tokens that start and end a decoder's text from a `generation_config.json`, which
+/// `transformers` prefers to `config.json` when it generates.
+pub(super) fn apply_generation(description: &mut Description, bytes: &[u8]) -> Result<(), E> {
+    const START: &str = "decoder_start_token_id";
+    let keys = text::json(GENERATION, bytes)?;
+    let keys = Keys(&keys);
+    let ends = keys.end_tokens(None).or(Err(E::Generation("eos_token_id")))?;
+    if !ends.is_empty() {
+        description.set_end_tokens(ends);
+    }
+    if let Some(id) = keys.token(START).or(Err(E::Generation(START)))? {
+        description.config.start_token = Some(id);
+    }
+    Ok(())
+}
+
 /// Refuses the options that change what a model computes in a way that the forward pass cannot.
 fn refuse_variants(keys: Keys<'_>, config: &Config) -> Result<(), E> {
     for key in [
@@ -60,7 +78,10 @@ fn refuse_variants(keys: Keys<'_>, config: &Config) -> Result<(), E> {
     keys.only("pruned_heads", &json!({}))?;
     keys.only("add_cross_attention", &json!(false))?;
     keys.only("rope_interleaved", &json!(false))?;
-    keys.only("position_embedding_type", &json!("absolute"))?;
+    // No family with RoPE reads this key, whatever it says.
+    if !matches!(config.position, Position::Rotary(_)) {
+        keys.only("position_embedding_type", &json!("absolute"))?;
+    }
     keys.only("is_causal", &json!(config.decoder_layers > 0))?;
     if config.encoder_layers > 0 {
         keys.only("is_decoder", &json!(false))?;

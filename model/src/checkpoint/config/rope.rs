@@ -1,12 +1,14 @@
 //! RoPE's keys. `transformers` 4 writes `rope_scaling` and a key for each theta, and 5 puts them all
 //! in `rope_parameters`.
 
+use std::f64::consts::TAU;
+
 use serde_json::Value;
 
 use super::keys::Keys;
 use super::window::{FULL, SLIDING};
 use crate::checkpoint::error::CheckpointError as E;
-use crate::{Config, Position, Rotary};
+use crate::{Config, Position, Rotary, Yarn};
 
 const SCALING: &str = "rope_scaling";
 const PARAMETERS: &str = "rope_parameters";
@@ -84,22 +86,58 @@ fn refuse_partial(places: [Keys<'_>; 2]) -> Result<(), E> {
 fn rotary(keys: Keys<'_>, rope: Keys<'_>, theta: f32, config: &Config) -> Result<Rotary, E> {
     let theta = rope.number("rope_theta", theta)?;
     // No pair makes a whole turn a position, so these bounds stretch them all.
-    let plain = Rotary { theta, factor: 1.0, slow_turns: 1.0, fast_turns: 1.0 };
+    let plain = Rotary { theta, factor: 1.0, slow_turns: 1.0, fast_turns: 1.0, yarn: None };
     match rope.text(rope.first_of("rope_type", "type"), "default")? {
-        "default" => Ok(plain),
+        // A dynamic stretch starts only past the model's positions, where no text goes.
+        "default" | "dynamic" => Ok(plain),
+        "yarn" => yarn(keys, rope, plain, config),
         "linear" => Ok(Rotary { factor: rope.number("factor", 1.0)?, ..plain }),
         "llama3" => {
-            let trained = rope.size("original_max_position_embeddings", config.positions)? as f32;
+            let trained = trained_positions(keys, rope, config)?;
             Ok(Rotary {
                 theta,
                 factor: rope.number("factor", 8.0)?,
                 slow_turns: rope.number("low_freq_factor", 1.0)? / trained,
                 fast_turns: rope.number("high_freq_factor", 4.0)? / trained,
+                yarn: None,
             })
         }
         _ => {
             let key = keys.first_of(SCALING, PARAMETERS);
-            Err(keys.unsupported(key, "the rope_type default, linear or llama3"))
+            Err(keys.unsupported(key, "the rope_type default, linear, dynamic, llama3 or yarn"))
         }
     }
+}
+
+/// How many positions the model had before it was stretched.
+fn trained_positions(keys: Keys<'_>, rope: Keys<'_>, config: &Config) -> Result<f32, E> {
+    const KEY: &str = "original_max_position_embeddings";
+    Ok(keys.count(KEY, rope.count(KEY, config.positions)?)? as f32)
+}
+
+fn yarn(keys: Keys<'_>, rope: Keys<'_>, plain: Rotary, config: &Config) -> Result<Rotary, E> {
+    let trained = trained_positions(keys, rope, config)?;
+    let factor = rope.number("factor", config.positions as f32 / trained)?;
+    // Among these keys, 0 is as good as none.
+    let given = |key| rope.number(key, 0.0).map(|value| Some(value).filter(|&it| it != 0.0));
+    let gain = |weight: f32| 1.0 + 0.1 * weight * factor.max(1.0).ln();
+    let gain = match given("mscale")?.zip(given("mscale_all_dim")?) {
+        Some((weight, of_all)) => gain(weight) / gain(of_all),
+        None => gain(1.0),
+    };
+    let dims = config.rotated_dims() as f64;
+    // The number of the pair that makes so many turns over the trained positions.
+    let pair = |turns: f32| {
+        dims / 2.0 * (f64::from(trained) / (f64::from(turns) * TAU)).log(plain.theta.into())
+    };
+    let mut start = pair(given("beta_fast")?.unwrap_or(32.0));
+    let mut end = pair(given("beta_slow")?.unwrap_or(1.0));
+    if rope.flag("truncate", true)? {
+        (start, end) = (start.floor(), end.ceil());
+    }
+    let (start, end) = (start.max(0.0), end.min(dims - 1.0));
+    let end = if end == start { end + 0.001 } else { end };
+    let [start, end] = [start, end].map(|pair| (pair / (dims / 2.0)) as f32);
+    let yarn = Yarn { start, end, gain: rope.number("attention_factor", gain)? };
+    Ok(Rotary { factor, yarn: Some(yarn), ..plain })
 }

@@ -55,7 +55,7 @@ fn decoder(keys: Keys<'_>, family: Family, defaults: &Defaults) -> Result<Descri
     config.decoder_layers = keys.size("num_hidden_layers", defaults.layers)?;
     config.norm_first = true;
     config.start_token = keys.token("bos_token_id")?;
-    config.end_tokens = keys.end_tokens(defaults.end_token)?;
+    description.set_end_tokens(keys.end_tokens(defaults.end_token)?);
     Ok(description)
 }
 
@@ -135,6 +135,7 @@ pub(super) fn gemma3(keys: Keys<'_>) -> Result<Description, E> {
     let reach = if keys.flag("use_bidirectional_attention", false)? {
         config.encoder_layers = std::mem::take(&mut config.decoder_layers);
         (config.start_token, config.end_tokens) = (None, [None; 4]);
+        description.end_tokens.clear();
         keys.size_or_null("sliding_window", 4096)?.map(|width| width / 2)
     } else {
         window::causal_reach(keys)?

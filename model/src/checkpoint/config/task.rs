@@ -16,6 +16,9 @@ pub(in crate::checkpoint) struct TaskKeys {
     pub labels: Vec<Option<String>>,
     pub problem_type: String,
     pub pooling: String,
+    pub padding: Option<u32>,
+    /// Whether the `score` of a decoder that classifies tokens has a bias.
+    pub tags_have_bias: bool,
 }
 
 pub(super) fn read(keys: Keys<'_>) -> TaskKeys {
@@ -31,5 +34,7 @@ pub(super) fn read(keys: Keys<'_>) -> TaskKeys {
         labels: (0..names.len()).map(name).collect(),
         problem_type: text(keys.get("problem_type")),
         pooling: text(keys.get("classifier_pooling")),
+        padding: keys.token("pad_token_id").unwrap_or_default(),
+        tags_have_bias: keys.flag("token_classification_bias", true).unwrap_or(true),
     }
 }

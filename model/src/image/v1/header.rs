@@ -77,7 +77,7 @@ fn decode_position(scheme: u32, values: [u32; 4]) -> Option<Position> {
     Some(match scheme {
         0 => Position::Learned,
         1 => Position::AfterPadding { padding: values[0] },
-        2 => Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns }),
+        2 => Position::Rotary(Rotary { theta, factor, slow_turns, fast_turns, yarn: None }),
         3 => Position::Relative { buckets: values[0] as usize, max_distance: values[1] as usize },
         _ => return None,
     })

@@ -9,7 +9,7 @@ use crate::image::contents::{Contents, MAX_TOKENS, as_name};
 use crate::image::envelope::{self, ALIGN};
 use crate::image::error::ImageError;
 use crate::text::wordpiece::Rules;
-use crate::{Config, Position, Rotary, Window, WordPiece};
+use crate::{Config, Position, Rotary, Window, WordPiece, Yarn};
 
 pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageError> {
     let (mut fields, data) = sections(image).ok_or(ImageError::Malformed("list of fields"))?;
@@ -92,9 +92,14 @@ fn window(fields: &mut Fields<'_>) -> Option<Window> {
     let layers = fields.array(Tag::WindowLayers)?;
     let rotary = fields.array(Tag::WindowRotary).map(|words| {
         let [theta, factor, slow_turns, fast_turns] = words.map(f32::from_bits);
-        Rotary { theta, factor, slow_turns, fast_turns }
+        Rotary { theta, factor, slow_turns, fast_turns, yarn: yarn(fields, Tag::WindowYarn) }
     });
     Some(Window { reach: fields.size(Tag::WindowReach), rotary, layers })
+}
+
+fn yarn(fields: &mut Fields<'_>, tag: Tag) -> Option<Yarn> {
+    let [start, end, gain] = fields.array(tag)?.map(f32::from_bits);
+    Some(Yarn { start, end, gain })
 }
 
 fn position(fields: &mut Fields<'_>) -> Position {
@@ -106,6 +111,7 @@ fn position(fields: &mut Fields<'_>) -> Position {
             factor: fields.float(Tag::Factor),
             slow_turns: fields.float(Tag::SlowTurns),
             fast_turns: fields.float(Tag::FastTurns),
+            yarn: yarn(fields, Tag::Yarn),
         }),
         Scheme::Relative => Position::Relative {
             buckets: fields.size(Tag::Buckets),

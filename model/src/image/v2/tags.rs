@@ -78,6 +78,8 @@ pub enum Tag {
     MaxDistance = 77,
     UnrotatedDims = 78,
     WindowRotary = 79,
+    Yarn = 80,
+    WindowYarn = 81,
 
     Tokenizer = 100,
     Lowercase = 101,

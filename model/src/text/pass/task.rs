@@ -1,4 +1,4 @@
-//! The last part of a fine-tuned encoder's pass: from the final vectors to the logits of its labels.
+//! The last part of a fine-tuned model's pass: from the final vectors to the logits of its labels.
 
 use std::vec;
 use std::vec::Vec;
@@ -6,7 +6,7 @@ use std::vec::Vec;
 use super::ops::norm_with;
 use crate::ops::vector::{add, scale};
 use crate::text::parallel::spread::Dense;
-use crate::text::task::Squash;
+use crate::text::task::{Reads, Squash};
 use crate::{Error, Model, Task, TaskHead};
 
 /// The logits of a text whose final `vectors` are given: a row for the text, or one for each token.
@@ -24,10 +24,11 @@ pub(crate) fn logits(
         let mut to = vec![0.0; from.len() / width * dense.linear.outputs()];
         dense.apply(from, &mut to).map(|()| to)
     };
-    let mut read = match head.task {
-        Task::Text if head.takes_mean => mean(vectors, width),
-        Task::Text => vectors.iter().copied().take(width).collect(),
-        Task::Tokens | Task::Span => vectors.into(),
+    let mut read = match (head.task, head.reads) {
+        (Task::Text, Reads::Mean) => mean(vectors, width),
+        (Task::Text, Reads::First) => vectors[..width].into(),
+        (Task::Text, Reads::Last { .. }) => vectors[vectors.len() - width..].into(),
+        (Task::Tokens | Task::Span, _) => vectors.into(),
     };
     match head.dense {
         Some((linear, Squash::Activation(activation))) => {

@@ -72,8 +72,8 @@ impl<A: AsMut<[f32]>> Session<A> {
         pass::logit(model, memory, held.start, id)
     }
 
-    /// A task head's logits for the text at `positions`: one for each label, in one row for a text
-    /// or in a row for each token.
+    /// A task head's logits for the [`positions`](TaskHead::positions) that it reads: one for each
+    /// label, in one row for a text or in a row for each token.
     ///
     /// # Errors
     ///
