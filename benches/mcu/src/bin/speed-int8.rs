@@ -27,6 +27,15 @@ const PIECES: [(&str, Work); 6] = [
     ("ragged", Work::Attention { queries: 25, keys: 25, dim: 12, causal: false }),
 ];
 
+/// Those of the pieces that run again with 16-bit rows, and give 16-bit outputs.
+const WIDE_PIECES: [(&str, Work); 5] = [
+    ("decode-16", PIECES[0].1),
+    ("prefill-16", PIECES[1].1),
+    ("linear-16", PIECES[3].1),
+    ("linear32-16", PIECES[4].1),
+    ("ragged-16", PIECES[5].1),
+];
+
 const WIDTH: usize = 64;
 /// The most elements in the keys, the values or the weights, and in the queries or the output.
 const STORED: usize = 4096;
@@ -36,18 +45,37 @@ const ROWS: usize = 2048;
 const SCALE: f32 = 0.014;
 const RESCALE: Multiplier = Multiplier::new(1.5).unwrap();
 
-struct Operands {
-    rows: [i8; ROWS],
+struct Operands<T> {
+    rows: [T; ROWS],
+    row_scale: f32,
     /// Keys and values. The keys are also the linear layer's weights.
     stored: [[i8; STORED]; 2],
     multipliers: [Multiplier; WIDTH],
     bias: [i32; WIDTH],
 }
 
-impl Operands {
+impl<T: Input + Output + Default + PartialEq> Operands<T> {
+    /// Measures each piece, and then holds it to the plain loops.
+    fn check<const N: usize>(&self, pieces: [(&str, Work); N]) {
+        let zeros = [T::default(); ROWS];
+        let mut outputs = [zeros; N];
+        for (piece, output) in pieces.into_iter().zip(&mut outputs) {
+            self.run(piece, Backend::best(), output);
+        }
+        for (piece, found) in pieces.into_iter().zip(&outputs) {
+            let mut expected = zeros;
+            self.run(piece, Backend::PLAIN, &mut expected);
+            assert!(
+                *found == expected && expected != zeros,
+                "{} differs from the plain path",
+                piece.0
+            );
+        }
+    }
+
     /// Every size is hidden from the compiler. Only the best back end is measured.
     #[inline(never)]
-    fn run(&self, (name, work): (&str, Work), backend: Backend, output: &mut [i8; ROWS]) {
+    fn run(&self, (name, work): (&str, Work), backend: Backend, output: &mut [T; ROWS]) {
         let mut scratch = [0; scratch_len(32, 32)];
         let (scratch, backend) = black_box((scratch.as_mut_slice(), backend));
         macro_rules! perform {
@@ -66,10 +94,11 @@ impl Operands {
                     .stored
                     .each_ref()
                     .map(|all| Tensor::new(&all[..keys * dim], many).unwrap());
-                let options = Options::new(Multiplier::for_scores(SCALE, SCALE, dim).unwrap());
+                let options =
+                    Options::new(Multiplier::for_scores(self.row_scale, SCALE, dim).unwrap());
                 let options = options.rescale(RESCALE).backend(backend);
                 let options = if causal { options.causal() } else { options };
-                let attention = black_box(Attention::new(q, k, v, options).unwrap());
+                let attention = black_box(Attention::for_queries(q, k, v, options).unwrap());
                 let output = black_box(TensorMut::new(&mut output[..queries * dim], few).unwrap());
                 perform!(attention.run(output, scratch));
             }
@@ -78,7 +107,7 @@ impl Operands {
                 let layer = Linear::new(weights, &self.multipliers).unwrap().with_bias(&self.bias);
                 let x = Matrix::new(&self.rows[..rows * width], rows, width).unwrap();
                 let y = MatrixMut::new(&mut output[..rows * width], rows, width).unwrap();
-                let (layer, x, y) = black_box((layer.unwrap(), x, y));
+                let (layer, x, y) = black_box((layer.unwrap().for_input(), x, y));
                 perform!(layer.apply_on(backend, x, y, scratch));
             }
         }
@@ -90,6 +119,7 @@ fn main() {
     let mut rng = Rng::with_seed(1);
     let mut operands = Operands {
         rows: [0; _],
+        row_scale: SCALE,
         stored: [[0; _]; _],
         multipliers: [(); _].map(|()| Multiplier::new(0.0005 + 0.001 * rng.f32()).unwrap()),
         bias: [(); _].map(|()| rng.i32(-20_000..20_000)),
@@ -97,20 +127,12 @@ fn main() {
     for numbers in [&mut operands.rows[..], operands.stored.as_flattened_mut()] {
         numbers.as_chunks_mut().0.fill_with(|| rng.u64(..).to_le_bytes().map(u8::cast_signed));
     }
+    operands.check(PIECES);
 
-    let mut outputs = [[0; ROWS]; PIECES.len()];
-    for (piece, output) in PIECES.into_iter().zip(&mut outputs) {
-        operands.run(piece, Backend::best(), output);
-    }
-    for (piece, found) in PIECES.into_iter().zip(&outputs) {
-        let mut expected = [0; ROWS];
-        operands.run(piece, Backend::PLAIN, &mut expected);
-        assert!(
-            *found == expected && expected != [0; ROWS],
-            "{} differs from the plain path",
-            piece.0
-        );
-    }
+    let Operands { rows, stored, multipliers, bias, .. } = operands;
+    let rows = rows.map(|high| i16::from_le_bytes([rng.u8(..), high.cast_unsigned()]));
+    let bias = bias.map(|bias| bias * 256);
+    Operands { rows, row_scale: SCALE / 256.0, stored, multipliers, bias }.check(WIDE_PIECES);
 }
 
 emulated_runtime::entry!(main);
