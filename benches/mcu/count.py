@@ -16,9 +16,9 @@ BASELINE = HERE / "baseline.json"
 
 def print_table(title: str, rows: dict[str, dict[str, int]]) -> None:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-    print(f"{title:<40}" + "".join(f"{column:>11}" for column in columns))
+    print(f"{title:<40}" + "".join(f"{column:>12}" for column in columns))
     for name, row in rows.items():
-        cells = (f"{row[column]:>11,}" if column in row else " " * 11 for column in columns)
+        cells = (f"{row[column]:>12,}" if column in row else " " * 12 for column in columns)
         print(f"  {name:<38}" + "".join(cells), flush=True)
 
 

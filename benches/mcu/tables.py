@@ -51,6 +51,16 @@ def integer_speed() -> Rows:
         yield ["CMSIS-NN (quoted)", *cells(CMSIS_NN[core], columns)]
 
 
+def wide_speed() -> Rows:
+    columns = [f"{shape}-16" for shape in ("decode", "prefill", "ragged", "linear", "linear32")]
+    yield ["16-bit activations, from Rust", *(f"`{shape}`" for shape in columns)]
+    figures = read(HERE / "baseline.json")
+    for core, (unit, _, _) in integers.CORES.items():
+        yield [f"**{CORES[core]}, {unit}**", *cells({}, columns)]
+        for level, counts in figures[integers.group(core)].items():
+            yield [level, *cells(counts, columns)]
+
+
 def attention_size() -> Rows:
     yield ["attention, bytes", "flash, f32", "flash, f16", "stack", "flash, int8", "stack, int8"]
     floats, in_integers = read(HERE / "footprint.json"), read(HERE / "baseline.json")
@@ -91,4 +101,4 @@ def boards() -> Rows:
 
 def every_table() -> list[Rows]:
     speeds = [float_speed("m4", "modelled cycles"), float_speed("m55", "instructions"), integer_speed()]
-    return [*speeds, attention_size(), layer_size(), network(), boards()]
+    return [*speeds, wide_speed(), attention_size(), layer_size(), network(), boards()]

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::bias::Bias;
 use super::call::Call;
 use super::fused;
-use super::input::Input;
+use super::input::{IfWide, Input};
 use super::limits::{MAX_KEY_DIM, MAX_KEYS, MAX_WIDE_KEY_DIM};
 use super::multiplier::Multiplier;
 use super::options::Options;
@@ -19,6 +19,8 @@ use crate::{Error, Mask, Shape, Tensor, TensorMut};
 ///
 /// Queries are `[heads, queries, key_dim]`, keys `[kv_heads, keys, key_dim]` and values
 /// `[kv_heads, keys, value_dim]`. Head `h` uses key-value head `h / (heads / kv_heads)`.
+///
+/// `Q` is the queries' type. `B` is room for a bias, and follows from `Q`: leave it out.
 ///
 /// ```
 /// use attnscope_kernel::int8::{Attention, Multiplier, Options, scratch_len};
@@ -37,7 +39,7 @@ use crate::{Error, Mask, Shape, Tensor, TensorMut};
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Attention<'a, Q = i8>(pub(super) Call<'a, Q>);
+pub struct Attention<'a, Q: Input = i8, B = IfWide<Q, Bias<'a>>>(pub(super) Call<'a, Q, B>);
 
 impl<'a> Attention<'a> {
     /// Checks that the shapes agree, and are within the limits.
@@ -102,7 +104,16 @@ impl<'a, Q: Input> Attention<'a, Q> {
         let group = queries.shape().group(keys.shape(), values.shape())?;
         Error::unless_within("the key width", keys.shape().cols, widest)?;
         Error::unless_within("the number of keys", keys.shape().rows, MAX_KEYS)?;
-        Ok(Self(Call { queries, keys, values, mask: None, bias: None, options, group, oldest: 0 }))
+        Ok(Self(Call {
+            queries,
+            keys,
+            values,
+            mask: None,
+            bias: Default::default(),
+            options,
+            group,
+            oldest: 0,
+        }))
     }
 
     /// Applies a mask, on top of the options' window. `true` means attend. Its shape is

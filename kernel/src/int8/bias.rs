@@ -64,7 +64,7 @@ impl<'a> Bias<'a> {
 
     /// Turns the dot products of `queries` into scores. The keys go round from `first_key` on.
     #[inline(always)]
-    pub fn add(&self, queries: &RowSet, first_key: usize, scores: &mut [i32]) {
+    pub(super) fn add(&self, queries: &RowSet, first_key: usize, scores: &mut [i32]) {
         (self.add)(self, queries, first_key, scores);
     }
 }

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::bias::Bias;
 use super::exp::HIDDEN;
-use super::input::Input;
+use super::input::{IfWide, Input};
 use super::lanes::Lanes;
 use super::limits::MAX_WIDE_KEY_DIM;
 use super::multiplier::Multiplier;
@@ -19,13 +19,13 @@ use crate::window::Window;
 /// Keys count from the oldest, and *rows* from the start of their tensor. The two differ once a
 /// ring has wrapped. Integer sums are the same in any order, so tiles simply follow the rows.
 #[derive(Clone, Copy, Debug)]
-pub struct Call<'a, Q = i8> {
+pub struct Call<'a, Q: Input = i8, B = IfWide<Q, Bias<'a>>> {
     pub queries: Tensor<'a, Q>,
     pub keys: Tensor<'a, i8>,
     pub values: Tensor<'a, i8>,
     pub mask: Option<Tensor<'a, bool>>,
-    /// Only 16-bit queries have one.
-    pub bias: Option<Bias<'a>>,
+    /// Its type is a parameter only so that a call stays covariant in its lifetime.
+    pub bias: B,
     pub options: Options,
     /// The number of query heads that share a key-value head.
     pub group: usize,
@@ -62,8 +62,8 @@ impl<Q: Input> Call<'_, Q> {
     #[inline(always)]
     pub fn score_scale(&self) -> Multiplier {
         let dots = self.options.scores;
-        match &self.bias {
-            Some(bias) if Q::WIDE => bias.scale,
+        match Q::get::<Bias<'_>>(&self.bias) {
+            Some(bias) => bias.scale,
             _ if self.halves() => Multiplier::from_parts(dots.mantissa(), dots.exponent() + 1),
             _ => dots,
         }
@@ -82,8 +82,8 @@ impl<Q: Input> Call<'_, Q> {
     /// Turns the dot products of `queries` with the rows from `first_row` on into scores.
     #[inline(always)]
     pub fn adjust(&self, queries: &RowSet, first_row: usize, scores: &mut [i32]) {
-        match &self.bias {
-            Some(bias) if Q::WIDE => bias.add(queries, self.key_in(first_row), scores),
+        match Q::get::<Bias<'_>>(&self.bias) {
+            Some(bias) => bias.add(queries, self.key_in(first_row), scores),
             _ if self.halves() => scores.iter_mut().for_each(|score| *score >>= 1),
             _ => {}
         }

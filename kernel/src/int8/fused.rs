@@ -63,8 +63,8 @@ fn matrix<'a, T>(tensor: &Tensor<'a, T>, set: RowSet) -> Matrix<'a, T> {
 }
 
 /// The queries that go through one head's keys together, one in each lane.
-struct Block<'a, Q> {
-    call: &'a Call<'a, Q>,
+struct Block<'a, 'c, Q: Input> {
+    call: &'a Call<'c, Q>,
     window: &'a Window,
     rate: &'a Rate,
     keys: &'a Matrix<'a, i8>,
@@ -74,7 +74,7 @@ struct Block<'a, Q> {
     lanes: Lanes,
 }
 
-impl<Q: Input> Block<'_, Q> {
+impl<Q: Input> Block<'_, '_, Q> {
     /// Leaves the queries' weighted sums in the workspace, and their totals in `running`. Where one
     /// is 0, the sums may be anything.
     #[inline(always)]

@@ -5,16 +5,19 @@
 //! a key, which are one load, or two keys' values. The first group is the ragged one. It loads as
 //! many terms as the others do, but its surplus is multiplied by 0, and is loaded again next.
 
-use super::operands::Peaks;
+use super::operands::{Channels, Peaks};
 use super::plain;
 pub use super::plain::magnitude;
-use super::product::Product;
+use super::product::{Product, lanes_of};
+pub use super::words::round_lanes;
 use super::words::{self, Lane};
-pub use super::words::{round_channels, round_lanes};
-use crate::Matrix;
 use crate::int8::exp::{FRACTION, HALF_ENTRY, INDEX, POWERS, Rate};
 use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
+use crate::int8::multiplier::Multiplier;
+use crate::int8::output::Output;
+use crate::matrix::ALL;
+use crate::{Matrix, MatrixMut};
 
 pub const NAME: &str = "dsp";
 
@@ -99,6 +102,58 @@ fn unpair(lanes: Lanes, weights: &mut [i32]) -> &mut [i32] {
     weights
 }
 
+/// Sums on their way to at least one column of outputs. The routine loads the fields in this order.
+#[repr(C)]
+struct Columns {
+    len: usize,
+    sums: *const i32,
+    multipliers: *const Multiplier,
+    bias: *const i32,
+    /// In bytes, as `stride` is.
+    bias_step: usize,
+    to: *mut u8,
+    stride: usize,
+}
+
+/// The routines take only small multipliers, and a bias that cannot overflow. 16-bit inputs nearly
+/// always have the first, and always have the second.
+#[inline(always)]
+pub fn round_channels<I: Input, O: Output>(
+    sums: &[i32],
+    channels: &Channels<'_>,
+    output: &mut MatrixMut<'_, O>,
+) {
+    if !I::WIDE {
+        return words::round_channels::<I, O>(sums, channels, output);
+    }
+    let len = output.cols();
+    let Some(lanes) = lanes_of(output, sums).filter(|_| channels.suit(len)) else { return };
+    let routine = match (lanes, size_of::<O>()) {
+        (Lanes::One, 1) => round_one_lane_to_i8,
+        (Lanes::Four, 1) => round_four_lanes_to_i8,
+        (Lanes::One, _) => round_one_lane_to_i16,
+        (Lanes::Four, _) => round_four_lanes_to_i16,
+    };
+    let (bias, bias_step) = words::biases(channels);
+    let columns = Columns {
+        len,
+        sums: sums.as_ptr(),
+        multipliers: channels.multipliers.as_ptr(),
+        bias,
+        bias_step: bias_step * size_of::<i32>(),
+        to: output.as_mut_ptr().cast(),
+        stride: output.stride().wrapping_mul(size_of::<O>()),
+    };
+    // SAFETY: the routine suits the lanes and the output's type. Each lane has a row of the output,
+    // and a sum and a channel for each of its columns.
+    let done = len - unsafe { routine(&columns) };
+    if done < len {
+        let sums = sums.get(done * lanes.count()..).unwrap_or_default();
+        let (channels, mut output) = (channels.part(done..len), output.part(ALL, done..len));
+        words::round_channels::<I, O>(sums, &channels, &mut output);
+    }
+}
+
 routines! {
     /// Packs a row into every word that is `step` bytes from the last.
     fn pack_i8_row(from: *const u8, len: usize, to: *mut i32, step: usize) = ["dsp/pack.s"], size = 1;
@@ -116,4 +171,8 @@ routines! {
         lanes = 4, cols = 2, group = 2, groups = GROUPS;
     fn mix_one_lane(product: &Product) = ["dsp/frame.s", "dsp/mix_one_lane.s", "dsp/tiles.s"],
         lanes = 1, cols = 4, group = 2, groups = GROUPS;
+    fn round_one_lane_to_i8(columns: &Columns) -> usize = ["dsp/round.s"], lanes = 1, size = 1;
+    fn round_four_lanes_to_i8(columns: &Columns) -> usize = ["dsp/round.s"], lanes = 4, size = 1;
+    fn round_one_lane_to_i16(columns: &Columns) -> usize = ["dsp/round.s"], lanes = 1, size = 2;
+    fn round_four_lanes_to_i16(columns: &Columns) -> usize = ["dsp/round.s"], lanes = 4, size = 2;
 }

@@ -52,12 +52,34 @@ pub fn weigh(lanes: Lanes, scores: &mut [i32], &rate: &Rate, peaks: &mut Peaks) 
 /// Sets `sums`, as `[column][lane]`, to the sums of the values' rows under `[row][lane]` weights.
 #[inline(never)]
 pub fn mix(lanes: Lanes, weights: &mut [i32], values: &Matrix<'_, i8>, sums: &mut [i32]) {
-    for (at, sum) in lanes.cut(sums, values.cols()).iter_mut().enumerate() {
+    let sums = lanes.cut(sums, values.cols());
+    // A processor with vectors goes along the rows. Elsewhere the shortest code is best.
+    if cfg!(portable) {
+        return match lanes {
+            Lanes::One => mix_rows::<1>(weights, values, sums),
+            Lanes::Four => mix_rows::<4>(weights, values, sums),
+        };
+    }
+    for (at, sum) in sums.iter_mut().enumerate() {
         let (col, lane) = lanes.split(at);
         let term = |row| {
             Some(weights.get(row * lanes.count() + lane)? * i32::from(*values.row(row).get(col)?))
         };
         *sum = (0..).map_while(term).sum();
+    }
+}
+
+#[inline(always)]
+fn mix_rows<const LANES: usize>(weights: &[i32], values: &Matrix<'_, i8>, sums: &mut [i32]) {
+    sums.fill(0);
+    for (row, weights) in weights.as_chunks::<LANES>().0.iter().enumerate() {
+        // A weight has 15 bits, and every kind of vector can multiply 16 by 16.
+        let weights = weights.map(|weight| i32::from(weight as i16));
+        for (sums, &value) in sums.as_chunks_mut::<LANES>().0.iter_mut().zip(values.row(row)) {
+            sums.iter_mut()
+                .zip(weights)
+                .for_each(|(sum, weight)| *sum += weight * i32::from(value));
+        }
     }
 }
 

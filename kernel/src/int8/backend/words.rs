@@ -129,9 +129,7 @@ unsafe fn round_columns<const LANES: usize, I: Input, O: Output>(
     mut column: *mut O,
     stride: usize,
 ) {
-    // Without a bias, one 0 serves every channel.
-    let (mut bias, bias_step) =
-        channels.bias.map_or((&raw const NO_BIAS, 0), |bias| (bias.as_ptr(), 1));
+    let (mut bias, bias_step) = biases(channels);
     for &multiplier in channels.multipliers {
         // SAFETY: the caller has a bias, sums and a column of the output for each multiplier.
         unsafe {
@@ -150,4 +148,9 @@ unsafe fn round_columns<const LANES: usize, I: Input, O: Output>(
     }
 }
 
-static NO_BIAS: i32 = 0;
+/// The first channel's bias, and the step to the next. Without a bias, one 0 serves every channel.
+#[inline(always)]
+pub fn biases(channels: &Channels<'_>) -> (*const i32, usize) {
+    static NO_BIAS: i32 = 0;
+    channels.bias.map_or((&raw const NO_BIAS, 0), |bias| (bias.as_ptr(), 1))
+}

@@ -23,5 +23,5 @@ pub const fn call<'a, const HEADS: usize, const KV_HEADS: usize>(
 ) -> Call<'a> {
     let () = Groups::<HEADS, KV_HEADS>::CHECK;
     let group = HEADS / KV_HEADS;
-    Call { queries, keys, values, mask: None, bias: None, options, group, oldest: 0 }
+    Call { queries, keys, values, mask: None, bias: (), options, group, oldest: 0 }
 }
