@@ -11,13 +11,18 @@
 #![doc(hidden)]
 
 pub mod builtin;
+pub mod compile;
+pub mod conversion;
 pub mod graph;
 mod image;
 pub mod layer;
+pub mod loaded;
+pub mod measure;
 pub mod network;
 pub mod onnx;
 pub mod pack;
 pub mod packer;
+mod quantise;
 pub mod samples;
 pub mod search;
 pub mod settings;

@@ -16,8 +16,11 @@ pub enum Error {
     #[error("it breaks the rule that {0}")]
     Config(&'static str),
 
-    #[error("the image does not open as a network; `Network::parse` says why")]
+    #[error("the network's image is damaged; convert it again")]
     Image,
+
+    #[error("this build does not link operator {0}, which the network or its observer needs")]
+    NotLinked(u8),
 
     #[error("the model's weights are integers, and this runs only floats")]
     Integers,
@@ -68,11 +71,23 @@ pub enum Error {
     #[error("value {0} of the input is not finite")]
     InputNotFinite(usize),
 
+    #[error("value {0} of the input is not a whole number under 2²⁴, as the network needs")]
+    InputNotWhole(usize),
+
     #[error("the output has room for {found} values, and the network gives {needed}")]
     Output { found: usize, needed: usize },
 
     #[error(transparent)]
     Kernel(#[from] attnscope_kernel::Error),
+
+    #[error("operation {operation} was given the id {id}, which is not in its table")]
+    Id { id: i32, operation: usize },
+
+    #[error("input {0} is far outside the range of the example, so the outputs may be wrong")]
+    InputOutOfRange(usize),
+
+    #[error("operation {0} is far outside the range of the example, so the outputs may be wrong")]
+    OutOfRange(usize),
 
     #[error("the observer stopped the pass")]
     Stopped,

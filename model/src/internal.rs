@@ -19,8 +19,11 @@ pub use crate::image::v2::tags;
 pub use crate::network::fields::{POOLINGS, STEM_ACTIVATIONS};
 pub use crate::network::modules::{BlockModules, Module, Modules};
 pub use crate::network::pass::window as run_window;
+pub use crate::ops::function::{Arithmetic, Function, Reduction};
+pub use crate::ops::int8::table::{Region, Table};
 pub use crate::ops::norm::normalise_each;
 pub use crate::ops::vector::{add, rows};
+pub use crate::program::{format, settings};
 #[cfg(feature = "std")]
 pub use crate::text::direct::direct_direction;
 use crate::text::numbers::InFloats;
@@ -58,6 +61,11 @@ pub fn any_model<'a>(image: &'a Image<'_>) -> Model<'a> {
 /// The `f32`s of a network's buffer on any microcontroller, whatever the target of this program.
 pub fn board_words(network: &Network<'_>) -> usize {
     network.board_words()
+}
+
+/// What a network's image says of itself.
+pub fn header_of<'a>(network: &crate::program::Network<'a>) -> &'a format::Header {
+    network.header()
 }
 
 /// Whether an attention adds a [`position_bias`] to its scores.

@@ -53,6 +53,7 @@ pub mod internal;
 pub mod network;
 mod observer;
 mod ops;
+pub mod program;
 mod site;
 mod text;
 

@@ -33,6 +33,8 @@ pub enum Stage {
     Key,
     /// The values, likewise.
     Value,
+    /// What a converted network adds to each query's scores, heads side by side. −∞ hides a key.
+    Mask,
     /// The heads' outputs side by side, with ablated ones zeroed.
     Joined,
     /// Those after the output projection.
@@ -79,6 +81,7 @@ impl Stage {
             Self::Query => "query",
             Self::Key => "key",
             Self::Value => "value",
+            Self::Mask => "mask",
             Self::Joined => "joined",
             Self::Projected => "projected",
             Self::AttentionOutputNorm => "attention_output_norm",
@@ -173,6 +176,12 @@ pub trait Observer {
     /// Is given every stage, in the order of computation.
     fn stage(&mut self, activations: Activations<'_>) {
         let _ = activations;
+    }
+
+    /// Is given the result of each operation of a converted network, a few values at a time. `number`
+    /// is the operation's in the report of `convert`, and `first` is the index of the first value.
+    fn operation(&mut self, number: usize, first: usize, values: &[f32]) {
+        let _ = (number, first, values);
     }
 
     /// Whether it has any use for [`replace`](Self::replace) or [`stage`](Self::stage). A pass in

@@ -79,6 +79,16 @@ pub enum ImageError {
     /// It holds a text model, which [`Image::parse`](crate::Image::parse) opens.
     #[error("the image holds a text model; make a network's with `attnscope convert`")]
     NotANetwork,
+    /// It holds a text model, or a network in a version of the format that only a PC reads.
+    #[error(
+        "the image holds a text model or an older network; migrate a network with `attnscope convert OLD.img -o NEW.img`"
+    )]
+    NotAProgram,
+    /// Its network needs the operator with this code, which this build does not link.
+    #[error(
+        "the image needs operator {0}, which this build does not link; build it again for this network"
+    )]
+    NotLinked(u8),
     /// It does not start at a multiple of 4 bytes, as it must.
     #[error("the image does not start at a multiple of 4 bytes; include it with `include_image!`")]
     Misaligned,

@@ -11,7 +11,7 @@ mod v1;
 pub(crate) mod v2;
 
 use self::contents::Contents;
-use self::envelope::Envelope;
+use self::envelope::{Envelope, LATEST_VERSION};
 pub use self::error::ImageError;
 use crate::text::numbers::{InFloats, InIntegers};
 use crate::text::weights::parameter::{Parameter, Parameters};
@@ -55,7 +55,10 @@ impl<'a> Image<'a> {
     ///
     /// If the image is damaged, is not one, or holds something that this build does not know.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ImageError> {
-        let Envelope { version, bytes, checksum } = Envelope::open(bytes, v2::VERSION)?;
+        let Envelope { version, bytes, checksum } = Envelope::open(bytes, LATEST_VERSION)?;
+        if version == LATEST_VERSION {
+            return Err(ImageError::Network);
+        }
         let (contents, tensors) = if version == v1::VERSION {
             v1::read(bytes).map(|(contents, table)| (contents, Tensors::V1(table)))?
         } else {

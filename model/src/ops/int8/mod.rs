@@ -21,9 +21,12 @@
 //! ```
 
 mod curve;
+pub(crate) mod fixed;
+pub(crate) mod narrowing;
 mod norm;
 mod scale;
 mod softmax;
+pub(crate) mod table;
 mod vector;
 
 pub use self::curve::Curve;

@@ -1,0 +1,85 @@
+//! Converts a graph for a chip, and refuses a result that is not the graph's.
+
+mod blame;
+mod check;
+mod halves;
+mod integers;
+mod narrowing;
+
+use anyhow::Result;
+
+pub use self::check::Errors;
+pub use self::integers::LEAST_SAMPLES;
+use self::narrowing::Reference;
+pub use self::narrowing::Rounding;
+use crate::compile::image::{Floats, Image, Writer};
+use crate::compile::{Program, compile};
+use crate::graph::Graph;
+use crate::loaded::LoadedNetwork;
+use crate::samples::Samples;
+
+/// How a network's weights are kept, and so how it computes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    #[default]
+    F32,
+    /// In half of the flash. The arithmetic is still f32.
+    F16,
+    /// In a quarter of the flash, and with no float arithmetic.
+    Int8,
+}
+
+impl Precision {
+    /// The error above which a conversion is refused, unless the user names another.
+    pub fn max_error(self) -> f64 {
+        if self == Self::Int8 { 0.05 } else { 0.01 }
+    }
+}
+
+pub struct Converted {
+    pub network: LoadedNetwork,
+    /// The operations in floats, for a report. The image's costs say which is which.
+    pub program: Program,
+    pub image: Image,
+    /// Of the program in f32, against a plain evaluation of the graph.
+    pub from_graph: Errors,
+    /// Of that program, against those outputs that the example has.
+    pub from_example: Option<Errors>,
+    /// In f16 or int8, what that does to the outputs.
+    pub rounding: Option<Rounding>,
+}
+
+/// `name` is stored in the image. `max_error` is a share, as [`Errors`] measures them.
+pub fn convert(
+    graph: &Graph,
+    example: &Samples,
+    name: &str,
+    precision: Precision,
+    max_error: f64,
+) -> Result<Converted> {
+    let program = compile(graph)?;
+    let writer = Writer::new(&program, name);
+    let image = writer.write(&Floats::default())?;
+    let network = LoadedNetwork::new(image.bytes.clone())?;
+    let outputs = check::run_all(&network, &example.inputs)?;
+    let from_graph = check::against_graph(graph, &example.inputs, &outputs, &image, max_error)?;
+    let from_example = check::against_example(&network, example, &outputs, max_error)?;
+
+    let floats = Reference {
+        writer: &writer,
+        network: &network,
+        image: &image,
+        inputs: &example.inputs,
+        outputs: &outputs,
+        typical: &outputs,
+    };
+    let rounded = match precision {
+        Precision::F32 => None,
+        Precision::F16 => Some(halves::convert(&floats, max_error)?),
+        Precision::Int8 => Some(integers::convert(&floats, max_error)?),
+    };
+    let (image, rounding) =
+        rounded.map_or((image, None), |(image, rounding)| (image, Some(rounding)));
+    let network = LoadedNetwork::new(image.bytes.clone())?;
+    Ok(Converted { network, program, image, from_graph, from_example, rounding })
+}

@@ -1,0 +1,20 @@
+//! Rounds a program to integers: 8-bit weights, and 16-bit results that count a power of two.
+//!
+//! | Part | Job |
+//! | --- | --- |
+//! | `ranges` | runs the program in floats, and notes how far each value reaches |
+//! | `masks` | finds the results in which the least integer can stand for −∞ |
+//! | `scales` | finds which values must share a scale, and chooses each |
+//! | `weights`, `tables` | round a layer, and tabulate a function |
+//! | `encode` | chooses each operation's operator and settings |
+
+mod encode;
+mod masks;
+mod ranges;
+mod scales;
+mod tables;
+mod weights;
+
+pub use self::encode::Integers;
+pub use self::ranges::Ranges;
+pub use self::scales::{InputScales, Scales};

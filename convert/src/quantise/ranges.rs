@@ -1,0 +1,125 @@
+//! How far each value of a program reaches on some samples.
+
+use anyhow::{Result, bail};
+use attnscope_model::Observer;
+
+use super::masks;
+use crate::compile::image::Cost;
+use crate::compile::program::BufferId;
+use crate::compile::{MASKING, Program};
+use crate::graph::Tensor;
+use crate::loaded::LoadedNetwork;
+
+/// The least and the most of some values. With none, the least is above the most.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub least: f32,
+    pub most: f32,
+}
+
+impl Range {
+    pub const EMPTY: Self = Self { least: f32::INFINITY, most: f32::NEG_INFINITY };
+
+    pub fn joined(self, other: Self) -> Self {
+        Self { least: self.least.min(other.least), most: self.most.max(other.most) }
+    }
+
+    /// The largest size of any value.
+    pub fn peak(self) -> f64 {
+        self.most.max(-self.least).max(0.0).into()
+    }
+
+    pub fn middle(self) -> f64 {
+        if self.least <= self.most { f64::from(self.least).midpoint(self.most.into()) } else { 0.0 }
+    }
+
+    /// How far the values lie from their middle.
+    pub fn reach(self) -> f64 {
+        ((f64::from(self.most) - f64::from(self.least)) / 2.0).max(0.0)
+    }
+}
+
+pub struct Ranges {
+    /// For each value of each result.
+    ranges: Vec<Vec<Range>>,
+    sums: Vec<Vec<f64>>,
+    samples: usize,
+    /// For each buffer, whether its very low values only hide something, and so were left out.
+    pub hides: Vec<bool>,
+}
+
+impl Ranges {
+    pub fn new(program: &Program) -> Self {
+        let lens = || {
+            program
+                .buffers
+                .iter()
+                .map(|buffer| if buffer.constant.is_some() { 0 } else { buffer.len })
+        };
+        let (ranges, sums) = (
+            lens().map(|len| vec![Range::EMPTY; len]).collect(),
+            lens().map(|len| vec![0.0; len]).collect(),
+        );
+        Self { ranges, sums, samples: 0, hides: masks::find(program) }
+    }
+
+    /// Takes one more sample in. `floats` is the program's image in floats, and `costs` its operations.
+    pub fn include(
+        &mut self,
+        program: &Program,
+        floats: &LoadedNetwork,
+        costs: &[Cost],
+        sample: &[Tensor],
+    ) -> Result<()> {
+        let mut watcher =
+            Watcher { ranges: self, program, costs, places: Box::new(0..0), not_finite: None };
+        floats.run(sample, &mut watcher)?;
+        if let Some(number) = watcher.not_finite {
+            bail!(
+                "{} gives NaN or infinity, which integers cannot hold; use --store f16",
+                floats.describe(number)
+            );
+        }
+        self.samples += 1;
+        Ok(())
+    }
+
+    pub fn of(&self, buffer: BufferId) -> &[Range] {
+        &self.ranges[buffer]
+    }
+
+    pub fn mean(&self, buffer: BufferId, at: usize) -> f64 {
+        self.sums[buffer][at] / self.samples as f64
+    }
+}
+
+struct Watcher<'a> {
+    ranges: &'a mut Ranges,
+    program: &'a Program,
+    costs: &'a [Cost],
+    /// Where the rest of the present operation's values lie.
+    places: Box<dyn Iterator<Item = usize>>,
+    not_finite: Option<usize>,
+}
+
+impl Observer for Watcher<'_> {
+    fn operation(&mut self, number: usize, first: usize, values: &[f32]) {
+        let operation = &self.program.operations[self.costs[number].index];
+        if first == 0 {
+            self.places = Box::new(operation.results());
+        }
+        let (buffer, Ranges { ranges, sums, hides, .. }) =
+            (operation.output.buffer, &mut *self.ranges);
+        for (&value, at) in values
+            .iter()
+            .zip(&mut self.places)
+            .filter(|&(&value, _)| !(hides[buffer] && value <= MASKING))
+        {
+            ranges[buffer][at] = ranges[buffer][at].joined(Range { least: value, most: value });
+            sums[buffer][at] += f64::from(value);
+            if !value.is_finite() {
+                self.not_finite.get_or_insert(number);
+            }
+        }
+    }
+}

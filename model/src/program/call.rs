@@ -1,0 +1,231 @@
+//! What an operator is given, and its checked ways to the numbers.
+
+use attnscope_kernel::{Shape, Strides, Tensor};
+use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
+
+use super::format::{Head, Header, Operation, RANK, Span, View};
+use super::values::Ends;
+use crate::{Observer, Site};
+
+/// Why an operation stops the run. Unlike an [`Error`](crate::Error) it fits registers, which saves
+/// flash and stack at every check.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    /// The operation reaches past its memory, or its sizes disagree.
+    Damaged,
+    /// This id is not in its table.
+    Id(i32),
+    /// The input's value at this index is not finite.
+    NotFinite(u32),
+    /// The input's value at this index is not a whole number that the network can hold.
+    NotWhole(u32),
+}
+
+/// The kernel is given only sizes from the image.
+impl From<attnscope_kernel::Error> for Fault {
+    #[inline(always)]
+    fn from(_: attnscope_kernel::Error) -> Self {
+        Self::Damaged
+    }
+}
+
+pub(super) type Done<T = ()> = Result<T, Fault>;
+
+/// One operation, with all that it may touch.
+pub(super) struct Call<'a> {
+    pub header: &'a Header,
+    pub operation: Operation<'a>,
+    pub memory: Memory<'a>,
+    /// From the first value that it writes to the last.
+    pub output: &'a mut [u8],
+    pub scratch: &'a mut [u8],
+    pub ends: &'a mut dyn Ends,
+    pub observer: &'a mut dyn Observer,
+    /// Set by an operation in integers whose result does not fit 16 bits.
+    pub is_out_of_range: bool,
+}
+
+/// What an operation may read: the image, and the arena on either side of its output.
+#[derive(Clone, Copy)]
+pub(super) struct Memory<'a> {
+    pub image: &'a [u8],
+    pub before: &'a [u8],
+    pub after: &'a [u8],
+    /// The byte of the arena at which `after` starts.
+    pub after_start: usize,
+}
+
+impl<'a> Memory<'a> {
+    /// The numbers from a view's first on, or none if it lies outside this memory.
+    #[inline(never)]
+    fn bytes(&self, view: &View) -> &'a [u8] {
+        let offset = view.offset as usize;
+        let bytes = match (view.place, offset.checked_sub(self.after_start)) {
+            (View::IMAGE, _) => self.image.get(offset..),
+            (View::ARENA, Some(offset)) => self.after.get(offset..),
+            (View::ARENA, None) => self.before.get(offset..),
+            _ => None,
+        };
+        bytes.unwrap_or_default()
+    }
+
+    /// The numbers of a view, from the row at `place` on. Too few fail the next check of a length.
+    #[inline]
+    pub fn from<T: Pod>(&self, view: &View, place: Place) -> &'a [T] {
+        cast(self.bytes(view)).get(start(view, place)..).unwrap_or_default()
+    }
+
+    /// One row of a view.
+    #[inline]
+    pub fn row<T: Pod>(&self, view: &View, place: Place) -> Row<'a, T> {
+        Row { values: self.from(view, place), stride: view.strides[RANK - 1] as usize }
+    }
+
+    /// The last three axes of a view, at one place on the first.
+    #[inline(never)]
+    pub fn heads<T: Pod>(&self, view: &View, batch: usize, shape: Shape) -> Done<Tensor<'a, T>> {
+        Ok(Tensor::strided(self.from(view, [batch, 0, 0]), shape, head_strides(view))?)
+    }
+
+    /// Some constants.
+    #[inline]
+    pub fn constants<T: Pod>(&self, span: Span) -> Done<&'a [T]> {
+        span.of(self.image).ok_or(Fault::Damaged)
+    }
+}
+
+/// A place on an operation's first three axes.
+pub(super) type Place = [usize; RANK - 1];
+
+/// Evenly spaced numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a, T> {
+    pub values: &'a [T],
+    pub stride: usize,
+}
+
+impl<T: Copy> Row<'_, T> {
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Done<T> {
+        self.values.get(index.wrapping_mul(self.stride)).copied().ok_or(Fault::Damaged)
+    }
+
+    /// Its first `len` numbers, which are at least one.
+    #[inline]
+    pub fn first(self, len: usize) -> Done<impl ExactSizeIterator<Item = T> + Clone> {
+        let last = self.get(len.checked_sub(1).ok_or(Fault::Damaged)?)?;
+        Ok((0..len).map(move |index| self.get(index).unwrap_or(last)))
+    }
+
+    /// The row without its first `count` numbers.
+    #[inline]
+    pub fn skip(self, count: usize) -> Self {
+        let values = self.values.get(count.wrapping_mul(self.stride)..).unwrap_or_default();
+        Self { values, ..self }
+    }
+
+    /// Calls `work` on each of `to` with the number at the same index.
+    #[inline(always)]
+    pub fn zip<U>(self, to: &mut [U], mut work: impl FnMut(&mut U, T)) -> Done {
+        if self.stride == 1 {
+            let from = self.values.get(..to.len()).ok_or(Fault::Damaged)?;
+            to.iter_mut().zip(from).for_each(|(to, &from)| work(to, from));
+            return Ok(());
+        }
+        to.iter_mut().enumerate().try_for_each(|(at, to)| self.get(at).map(|from| work(to, from)))
+    }
+}
+
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub fn head(&self) -> &'a Head {
+        self.operation.head
+    }
+
+    #[inline]
+    pub fn settings<T: Pod>(&self) -> Done<&'a T> {
+        self.operation.settings().ok_or(Fault::Damaged)
+    }
+
+    /// What an observer calls one of the attentions.
+    pub fn site(&self, layer: u32) -> Site {
+        self.header.kind().layer(layer as usize)
+    }
+
+    /// Calls `work` on each row of the output.
+    #[inline(never)]
+    pub fn each_row<T: Pod>(&mut self, work: &mut dyn FnMut(&mut [T], Place) -> Done) -> Done {
+        let (head, output) = (self.head(), cast_mut(self.output));
+        let [.., len] = head.sizes();
+        places(head.sizes()).try_for_each(|place| {
+            let row = output.get_mut(start(&head.output, place)..).and_then(|to| to.get_mut(..len));
+            work(row.ok_or(Fault::Damaged)?, place)
+        })
+    }
+
+    /// Fills each row of the output from `input`, unless it is already there, and calls `work` on it.
+    #[inline(never)]
+    pub fn map_rows<T: Pod>(
+        &mut self,
+        input: &View,
+        work: &mut dyn FnMut(&mut [T], Place) -> Done,
+    ) -> Done {
+        let memory = self.memory;
+        self.each_row(&mut |row, place| {
+            if input.place != View::OUTPUT {
+                memory.row(input, place).zip(row, |to, from| *to = from)?;
+            }
+            work(row, place)
+        })
+    }
+}
+
+/// Every place on the first three axes of `shape`, with the third varying fastest.
+#[inline]
+pub(super) fn places([outer, middle, inner, _]: [usize; RANK]) -> impl Iterator<Item = Place> {
+    let mut next = [0; RANK - 1];
+    core::iter::from_fn(move || {
+        let place @ [i, j, k] = next;
+        next = match (j + 1 < middle, k + 1 < inner) {
+            (_, true) => [i, j, k + 1],
+            (true, false) => [i, j + 1, 0],
+            (false, false) => [i + 1, 0, 0],
+        };
+        (i < outer).then_some(place)
+    })
+}
+
+/// How many numbers after a view's first the row at `place` starts.
+#[inline]
+pub(super) fn start(view: &View, place: Place) -> usize {
+    let terms = place.iter().zip(&view.strides);
+    terms.fold(0, |sum, (&index, &stride)| sum.wrapping_add(index.wrapping_mul(stride as usize)))
+}
+
+/// The strides of a view's second and third axes, as the kernel takes them.
+#[inline]
+pub(super) fn head_strides(view: &View) -> Strides {
+    Strides { head: view.strides[1] as usize, row: view.strides[2] as usize }
+}
+
+/// The whole `T`s in `bytes`, or none if they are not aligned.
+#[inline]
+pub(super) fn cast<T: Pod>(bytes: &[u8]) -> &[T] {
+    let whole = bytes.get(..bytes.len() - bytes.len() % size_of::<T>()).unwrap_or_default();
+    try_cast_slice(whole).unwrap_or_default()
+}
+
+/// Like [`cast`].
+#[inline]
+pub(super) fn cast_mut<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
+    let len = bytes.len() - bytes.len() % size_of::<T>();
+    try_cast_slice_mut(bytes.get_mut(..len).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Splits room for `len` numbers off the front of `scratch`, whose rest stays aligned for words.
+#[inline]
+pub(super) fn carve<'a, T: Pod>(scratch: &mut &'a mut [u8], len: usize) -> Done<&'a mut [T]> {
+    let bytes = len.saturating_mul(size_of::<T>()).saturating_add(3) & !3;
+    let room = scratch.split_off_mut(..bytes).ok_or(Fault::Damaged)?;
+    cast_mut(room).get_mut(..len).ok_or(Fault::Damaged)
+}

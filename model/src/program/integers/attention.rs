@@ -1,0 +1,171 @@
+//! Attention in the integer kernel, and its weights for an observer.
+//!
+//! The kernel takes 8-bit keys and values. Each channel of each head is narrowed by the range that it
+//! has in this very sample, so nothing saturates, and a loud input is as accurate as a quiet one. The
+//! softmax cancels the keys' centres, and their scales are folded into the 16-bit queries.
+
+use attnscope_kernel::int8::{Attention, Multiplier, Options, WEIGHT_ONE};
+use attnscope_kernel::{Matrix, Shape, Strides, Tensor, TensorMut};
+
+use crate::ops::int8::fixed::{saturate, to_float};
+use crate::ops::int8::narrowing::{Range, narrow_columns};
+use crate::ops::vector::rows;
+use crate::program::call::{Call, Done, Fault, Memory, carve, cast_mut, places, start};
+use crate::program::format::{Head, View};
+use crate::program::settings::Attend;
+use crate::program::watch::shown;
+
+pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
+    let (head, attend, memory) = (call.head(), call.settings::<Attend>()?, &call.memory);
+    let ([batch, heads, queries, value_dim], view) = (head.sizes(), &head.output);
+    let mut scratch = &mut *call.scratch;
+    let narrowed = &mut Narrowed::new(head, attend, &mut scratch);
+    let narrowed = narrowed.as_mut().map_err(|&mut fault| fault)?;
+    for [batch, head, _] in places([batch, heads, 1, 1]) {
+        narrowed.prepare(memory, [batch, head])?;
+        let attention = &narrowed.attention(memory, [batch, head]);
+        let Some(attention) = attention.as_ref().map_err(|&fault| fault)? else {
+            call.is_out_of_range = true;
+            continue;
+        };
+        let output = cast_mut::<i16>(call.output).get_mut(start(view, [batch, head, 0])..);
+        let (output, stride) = (output.unwrap_or_default(), view.strides[2] as usize);
+        let (shape, strides) =
+            (Shape::new(1, queries, value_dim), Strides { head: 0, row: stride });
+        attention.run(TensorMut::strided(output, shape, strides)?, cast_mut(scratch))?;
+        narrowed.widen(output, stride);
+    }
+    Ok(())
+}
+
+pub(in crate::program) fn show_weights(call: &mut Call<'_>) -> Done {
+    let (head, attend) = (call.head(), call.settings::<Attend>()?);
+    let (site, [batch, heads, queries, _]) = (call.site(attend.rules.layer), head.sizes());
+    if !call.observer.wants_weights(site) {
+        return Ok(());
+    }
+    let mut scratch = &mut *call.scratch;
+    let mut narrowed = Narrowed::new(head, attend, &mut scratch)?;
+    let row = carve::<i32>(&mut scratch, attend.rules.keys as usize)?;
+    for [batch, head, _] in places([batch, heads, 1, 1]) {
+        narrowed.prepare(&call.memory, [batch, head])?;
+        let Some(attention) = narrowed.attention(&call.memory, [batch, head])? else { continue };
+        for query in 0..queries {
+            attention.weights(0, query, row, cast_mut(scratch))?;
+            let exponent = -(WEIGHT_ONE.ilog2().cast_signed());
+            row.iter_mut().for_each(|x| *x = to_float(*x, exponent).to_bits().cast_signed());
+            let weights = bytemuck::try_cast_slice(row).unwrap_or_default();
+            call.observer.weights(
+                site.head(batch * heads + head),
+                query,
+                shown(site, query, weights),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// One head's operands, in scratch and as the kernel takes them.
+struct Narrowed<'a> {
+    attend: &'a Attend,
+    /// Of the queries, the keys and the values of all heads.
+    shapes: [Shape; 3],
+    queries: &'a mut [i16],
+    keys: &'a mut [i8],
+    values: &'a mut [i8],
+    key_ranges: &'a mut [Range],
+    value_ranges: &'a mut [Range],
+    /// The queries are divided by 2 to this power, which is at least the keys' widest reach.
+    query_shift: u32,
+}
+
+impl<'a> Narrowed<'a> {
+    #[inline(never)]
+    fn new(head: &Head, attend: &'a Attend, scratch: &mut &'a mut [u8]) -> Done<Self> {
+        let shapes @ [queries, keys, values] = attend.rules.shapes(head);
+        let len = |shape: Shape| shape.rows.saturating_mul(shape.cols);
+        Ok(Self {
+            attend,
+            shapes,
+            queries: carve(scratch, len(queries))?,
+            keys: carve(scratch, len(keys))?,
+            values: carve(scratch, len(values))?,
+            key_ranges: carve(scratch, keys.cols)?,
+            value_ranges: carve(scratch, values.cols)?,
+            query_shift: 0,
+        })
+    }
+
+    /// Fills it for one head. The heads must come in order, since those of a group share their keys.
+    #[inline(never)]
+    fn prepare(&mut self, memory: &Memory<'_>, [batch, head]: [usize; 2]) -> Done {
+        let (attend, [queries, keys, values]) = (self.attend, self.shapes);
+        let matrix = |view: &View, head, shape: Shape| {
+            let from = memory.from::<i16>(view, [batch, head, 0]);
+            Matrix::strided(from, shape.rows, shape.cols, view.strides[2] as usize)
+        };
+        let group = queries.heads.checked_div(keys.heads).filter(|&group| group > 0);
+        let group = group.ok_or(Fault::Damaged)?;
+        if head % group == 0 {
+            // A query that sees no key gives zeros, which values with a centre could not.
+            let is_centred = attend.mask.place == View::ABSENT;
+            narrow_columns(
+                matrix(&attend.keys, head / group, keys)?,
+                true,
+                self.key_ranges,
+                self.keys,
+            );
+            let values = matrix(&attend.values, head / group, values)?;
+            narrow_columns(values, is_centred, self.value_ranges, self.values);
+            let widest = self.key_ranges.iter().fold(1, |widest, range| widest | range.reach);
+            self.query_shift = u16::BITS - widest.leading_zeros();
+        }
+        let (from, bits) = (matrix(&attend.queries, head, queries)?, self.query_shift % 17);
+        for (query, to) in rows(self.queries, queries.cols).enumerate() {
+            for ((to, &x), range) in to.iter_mut().zip(from.row(query)).zip(&*self.key_ranges) {
+                *to = ((i32::from(x) * i32::from(range.reach) + (1 << bits >> 1)) >> bits) as i16;
+            }
+        }
+        Ok(())
+    }
+
+    /// The kernel's call, unless the scores could be too large to add a mask to.
+    #[inline(never)]
+    fn attention<'b>(
+        &'b self,
+        memory: &Memory<'b>,
+        [batch, head]: [usize; 2],
+    ) -> Done<Option<Attention<'b, i16>>> {
+        let Attend { queries, keys, mask, rules, .. } = self.attend;
+        let [query_shape, key_shape, value_shape] =
+            self.shapes.map(|shape| Shape { heads: 1, ..shape });
+        let exponent =
+            i32::from(queries.exponent) + i32::from(keys.exponent) + self.query_shift.cast_signed();
+        let scores =
+            Multiplier::from_bits(rules.multiplier).times(Multiplier::power_of_two(exponent));
+        let attention = Attention::for_queries(
+            Tensor::new(self.queries, query_shape)?,
+            Tensor::new(self.keys, key_shape)?,
+            Tensor::new(self.values, value_shape)?,
+            Options::new(scores).window_of(rules.window()),
+        )?;
+        if mask.place == View::ABSENT {
+            return Ok(Some(attention));
+        }
+        let shape = Shape { cols: key_shape.rows, ..query_shape };
+        let strides = Strides { head: 0, row: mask.strides[2] as usize };
+        let bias = Tensor::strided(memory.from(mask, [batch, head, 0]), shape, strides)?;
+        Ok(attention.with_bias(bias, Multiplier::power_of_two(mask.exponent.into())).ok())
+    }
+
+    /// Brings the kernel's output back to the units of the values.
+    #[inline(never)]
+    fn widen(&self, output: &mut [i16], stride: usize) {
+        for query in 0..self.shapes[0].rows {
+            let row = output.get_mut(query.wrapping_mul(stride)..).unwrap_or_default();
+            row.iter_mut()
+                .zip(&*self.value_ranges)
+                .for_each(|(x, range)| *x = saturate(range.widen(*x)));
+        }
+    }
+}

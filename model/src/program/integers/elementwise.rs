@@ -1,0 +1,103 @@
+//! Functions of one value or of two.
+
+use bytemuck::Contiguous;
+
+use super::range::{HIDDEN, check, hides};
+use crate::ops::function::Arithmetic;
+use crate::ops::int8::fixed::{saturate, shift};
+use crate::ops::int8::table::Table;
+use crate::program::call::{Call, Done, Fault};
+use crate::program::settings::{Lookup, Pair, Rescale, Term};
+
+pub(in crate::program) fn lookup(call: &mut Call<'_>) -> Done {
+    let Lookup { input, regions, points } = call.settings()?;
+    let regions = call.memory.constants(*regions)?.first_chunk().ok_or(Fault::Damaged)?;
+    let table = Table { regions, points: call.memory.constants(*points)? };
+    call.map_rows::<i16>(input, &mut |row, _| {
+        row.iter_mut().try_for_each(|x| table.at(*x).map(|y| *x = y)).ok_or(Fault::Damaged)
+    })?;
+    check(call)
+}
+
+pub(in crate::program) fn rescale(call: &mut Call<'_>) -> Done {
+    let (Rescale { input, terms }, memory) = (call.settings()?, call.memory);
+    call.map_rows::<i16>(input, &mut |row, place| {
+        memory.row::<Term>(terms, place).zip(row, |x, term| {
+            let sum = term.offset.saturating_add(i32::from(*x) * i32::from(term.factor));
+            *x = saturate(shift(sum, term.shift.into()));
+        })
+    })?;
+    check(call)
+}
+
+/// The unit that two operands are brought to, as an exponent, and what each is multiplied by for that.
+/// Each is then within ±2²⁹. What is too fine to show beside the other has a factor of 0.
+fn common_unit(Pair { left, right, .. }: &Pair) -> (i32, [i32; 2]) {
+    let exponents = [left.exponent, right.exponent].map(i32::from);
+    let unit = exponents[0].max(exponents[1]) - 14;
+    (
+        unit,
+        exponents.map(|exponent| if exponent < unit { 0 } else { 1 << ((exponent - unit) % 15) }),
+    )
+}
+
+/// A sum or a difference. This is all that most networks need, and has no choice inside its loop.
+pub(in crate::program) fn sum(call: &mut Call<'_>) -> Done {
+    let (pair, memory) = (call.settings::<Pair>()?, call.memory);
+    let (unit, [left, right]) = common_unit(pair);
+    let right = if pair.function == Arithmetic::Subtract as u32 { -right } else { right };
+    let bits @ 1..31 = i32::from(call.head().output.exponent) - unit else {
+        return Err(Fault::Damaged);
+    };
+    call.map_rows::<i16>(&pair.left, &mut |row, place| {
+        let half = 1 << (bits - 1);
+        memory.row::<i16>(&pair.right, place).zip(row, move |a, b| {
+            *a = saturate((i32::from(*a) * left + i32::from(b) * right + half) >> bits);
+        })
+    })?;
+    check(call)
+}
+
+pub(in crate::program) fn arithmetic(call: &mut Call<'_>) -> Done {
+    let (pair, memory, hides) = (call.settings::<Pair>()?, call.memory, hides(call));
+    let function = Arithmetic::from_integer(pair.function).ok_or(Fault::Damaged)?;
+    let (unit, factors) = common_unit(pair);
+    let [left, right, output] =
+        [&pair.left, &pair.right, &call.head().output].map(|view| i32::from(view.exponent));
+    let of = |a: i32, b: i32| {
+        let (x, y) = (a * factors[0], b * factors[1]);
+        let (count, exponent) = match function {
+            Arithmetic::Add => (x + y, unit),
+            Arithmetic::Subtract => (x - y, unit),
+            Arithmetic::Multiply => (a * b, left + right),
+            Arithmetic::Divide => match (a << 15).checked_div(b) {
+                Some(quotient) => (quotient, left - right - 15),
+                None => return i16::MAX,
+            },
+            Arithmetic::Min => (x.min(y), unit),
+            Arithmetic::Max => (x.max(y), unit),
+            Arithmetic::Equal => ((x == y).into(), 0),
+            Arithmetic::Less => ((x < y).into(), 0),
+            Arithmetic::LessOrEqual => ((x <= y).into(), 0),
+        };
+        saturate(shift(count, exponent - output))
+    };
+    let with_hidden = |a: i16, b: i16| match (function, a, b) {
+        (Arithmetic::Max, HIDDEN, HIDDEN) => HIDDEN,
+        (Arithmetic::Max, HIDDEN, b) => saturate(shift(b.into(), right - output)),
+        (Arithmetic::Max, a, HIDDEN) => saturate(shift(a.into(), left - output)),
+        (Arithmetic::Multiply, HIDDEN, 0) | (Arithmetic::Multiply, 0, HIDDEN) => 0,
+        (Arithmetic::Multiply | Arithmetic::Divide, HIDDEN, ..0)
+        | (Arithmetic::Multiply, ..0, HIDDEN)
+        | (Arithmetic::Subtract, _, HIDDEN) => i16::MAX,
+        (_, HIDDEN, _) | (_, _, HIDDEN) => HIDDEN,
+        _ => of(a.into(), b.into()),
+    };
+    call.map_rows::<i16>(&pair.left, &mut |row, place| {
+        let work = |a: &mut i16, b: i16| {
+            *a = if hides { with_hidden(*a, b) } else { of((*a).into(), b.into()) };
+        };
+        memory.row(&pair.right, place).zip(row, work)
+    })?;
+    check(call)
+}
