@@ -3,10 +3,12 @@
 //! This crate is the inside of the `attnscope` command. It is not a public interface, and any
 //! release may change it.
 //!
-//! [`pack`] rounds a model's weights and writes its flash image, with a [`tokenizer`] if it reads
-//! text, and [`packer`] judges the result. [`search`] finds the network that a state dict holds, and
-//! [`source`] writes that as code. [`layer`] does the same for one attention layer. All read users'
-//! files through [`tensors`].
+//! [`onnx`] reads a network's [`graph`], [`conversion`] makes and checks its flash image, and
+//! [`source`] writes that as code. [`loaded`] runs an image, and migrates one that is older.
+//!
+//! [`pack`] rounds a text model's weights and writes its flash image with a [`tokenizer`], and
+//! [`packer`] judges the result. [`layer`] writes one attention layer as code. All read users' files
+//! through [`tensors`].
 
 #![doc(hidden)]
 
@@ -18,15 +20,17 @@ mod image;
 pub mod layer;
 pub mod loaded;
 pub mod measure;
-pub mod network;
+mod migrate;
 pub mod onnx;
+pub mod open;
 pub mod pack;
 pub mod packer;
 mod quantise;
 pub mod samples;
-pub mod search;
 pub mod settings;
-pub mod source;
+pub mod source {
+    pub(crate) mod literals;
+}
 pub mod tensors;
 pub mod text;
 pub mod tokenizer;

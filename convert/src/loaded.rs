@@ -1,22 +1,28 @@
 //! A network's flash image on a PC, which runs on a sample's tensors.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use attnscope_model::internal::format::{Detail, Operation, View};
-use attnscope_model::internal::{Arithmetic, Function, Reduction, header_of, settings};
-use attnscope_model::program::{Network, Operator, Port, ValueKind};
-use attnscope_model::{Error, Observer};
+use attnscope_model::internal::{Arithmetic, Function, MAGIC, Reduction, header_of, settings};
+use attnscope_model::program::{Operator, Port, ValueKind};
+use attnscope_model::{Error, ImageError, Network, Observer};
 use bytemuck::Contiguous;
 
 use crate::compile::image::MAX_BUFFER_BYTES;
 use crate::graph::{Kind, Tensor};
+use crate::migrate;
 use crate::samples::PortShape;
 
 /// A checked image. Its clones share the bytes.
 #[derive(Clone, Debug)]
 pub struct LoadedNetwork {
     bytes: Arc<[u8]>,
+    /// The checksum of the older image that it was migrated from.
+    migrated_from: Option<u32>,
 }
 
 /// What a network gives for one sample.
@@ -29,7 +35,32 @@ pub struct Answer {
 }
 
 impl LoadedNetwork {
-    /// Checks the bytes of an image.
+    /// Reads an image that any release's `convert` wrote.
+    pub fn open(path: &Path) -> Result<Self> {
+        let read = || -> Result<Self> {
+            // What is not an image is refused by its first bytes, however long it is.
+            let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+            (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+            ensure!(
+                bytes == MAGIC,
+                "it is not a flash image; make one with `attnscope convert -o FILE.img`"
+            );
+            file.take(u32::MAX.into()).read_to_end(&mut bytes)?;
+            Self::from_stored(bytes)
+        };
+        read().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Checks the bytes of an image, and migrates a network of version 2.
+    pub fn from_stored(bytes: Vec<u8>) -> Result<Self> {
+        if Network::parse(&bytes).err() != Some(ImageError::OldNetwork) {
+            return Self::new(bytes);
+        }
+        let (image, checksum) = migrate::network(&bytes).context("cannot migrate the image")?;
+        Ok(Self { migrated_from: Some(checksum), ..Self::new(image)? })
+    }
+
+    /// Checks the bytes of an image in today's version.
     pub fn new(bytes: Vec<u8>) -> Result<Self> {
         let bytes = Arc::<[u8]>::from(bytes);
         let network = Network::parse(&bytes)?;
@@ -41,7 +72,22 @@ impl LoadedNetwork {
             "the network needs {needed} bytes of memory, and the limit is {}",
             2 * MAX_BUFFER_BYTES
         );
-        Ok(Self { bytes })
+        Ok(Self { bytes, migrated_from: None })
+    }
+
+    /// The bytes of the image, which is in today's version.
+    pub fn bytes(&self) -> &Arc<[u8]> {
+        &self.bytes
+    }
+
+    /// Whether its file held an older version.
+    pub fn is_migrated(&self) -> bool {
+        self.migrated_from.is_some()
+    }
+
+    /// The checksum in its file. A migrated image has another of its own.
+    pub fn stored_checksum(&self) -> u32 {
+        self.migrated_from.unwrap_or_else(|| self.network().checksum())
     }
 
     /// The image, opened.

@@ -11,14 +11,14 @@ use attnscope_kernel::Linear;
 pub use crate::checkpoint::{
     Alteration, is_named, listed, model_folder, shard_names, subfolder, text,
 };
-pub use crate::image::contents::{MAX_NAME, MAX_TOKENS};
+pub use crate::image::contents::{MAX_NAME, MAX_TOKENS, as_name};
 pub use crate::image::element::Element;
-pub use crate::image::envelope::{ALIGN, CRC, MAGIC, PREAMBLE};
+pub use crate::image::envelope::{ALIGN, CRC, Envelope, MAGIC, PREAMBLE};
+pub use crate::image::v2::directory::Entry;
+pub use crate::image::v2::fields::Fields;
 pub use crate::image::v2::id::of as tensor_id;
+pub use crate::image::v2::read::sections;
 pub use crate::image::v2::tags;
-pub use crate::network::fields::{POOLINGS, STEM_ACTIVATIONS};
-pub use crate::network::modules::{BlockModules, Module, Modules};
-pub use crate::network::pass::window as run_window;
 pub use crate::ops::function::{Arithmetic, Function, Reduction};
 pub use crate::ops::int8::table::{Region, Table};
 pub use crate::ops::norm::normalise_each;
@@ -58,13 +58,8 @@ pub fn any_model<'a>(image: &'a Image<'_>) -> Model<'a> {
     if image.has_integers() { image.integer_model() } else { image.model() }
 }
 
-/// The `f32`s of a network's buffer on any microcontroller, whatever the target of this program.
-pub fn board_words(network: &Network<'_>) -> usize {
-    network.board_words()
-}
-
 /// What a network's image says of itself.
-pub fn header_of<'a>(network: &crate::program::Network<'a>) -> &'a format::Header {
+pub fn header_of<'a>(network: &Network<'a>) -> &'a format::Header {
     network.header()
 }
 

@@ -27,9 +27,9 @@
 //! | --- | --- |
 //! | read a Hugging Face folder (feature `std`) | `Checkpoint` |
 //! | read a model from flash | [`Image`] |
-//! | run a network that `attnscope convert` made | [`Network`] |
+//! | run a network that `attnscope convert` made | [`Network`], [`program`] |
 //! | build a block of your own | [`primitives`], [`Activation::apply`] |
-//! | run in integers alone | [`Image::integer_model`], [`Network::run_integers`], [`int8`] |
+//! | run in integers alone | [`Image::integer_model`], [`Network::has_integers`], [`int8`] |
 //! | ablate heads, turn positions off, choose a back end | [`Model`] |
 //! | size the memory | [`Plan`] |
 //! | use several threads | [`Parallel`] |
@@ -50,7 +50,6 @@ mod error;
 mod image;
 #[doc(hidden)]
 pub mod internal;
-pub mod network;
 mod observer;
 mod ops;
 pub mod program;
@@ -61,12 +60,12 @@ mod text;
 pub use checkpoint::{Checkpoint, CheckpointError};
 pub use error::Error;
 pub use image::{Image, ImageError};
-pub use network::Network;
 pub use observer::{Activations, ActivationsMut, Observer, Stage};
 pub use ops::activation::Activation;
 pub use ops::norm::Norm;
 pub use ops::rope::{Rotary, Yarn};
 pub use ops::{int8, primitives};
+pub use program::Network;
 pub use site::{HeadId, Kind, Site};
 pub use text::config::{Config, Family, Position};
 pub use text::model::Model;

@@ -57,12 +57,6 @@ pub enum Stage {
     Hidden,
     /// What leaves the last layer, after any final norm.
     Output,
-    /// What a network's pooling makes of [`Output`](Self::Output): one vector, or one for each token.
-    Pooled,
-    /// That after the norm of a network's head.
-    HeadNorm,
-    /// The inner vector of a network's head, after its activation.
-    HeadInner,
 }
 
 impl Stage {
@@ -93,9 +87,6 @@ impl Stage {
             Self::FeedForwardResidual => "feed_forward_residual",
             Self::Hidden => "hidden",
             Self::Output => "output",
-            Self::Pooled => "pooled",
-            Self::HeadNorm => "head_norm",
-            Self::HeadInner => "head_inner",
         }
     }
 }

@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use attnscope_model::internal::tags::{
     ACTIVATIONS, FAMILIES, FLAG, NORMS, SCHEMES, Scheme, TOKENIZERS, Tag, Tokenizer,
 };
-use attnscope_model::internal::{
-    Element, POOLINGS, Role, Rules, STEM_ACTIVATIONS, Shape, Word, tensor_id,
-};
-use attnscope_model::network::Design;
+use attnscope_model::internal::{Element, Role, Rules, Shape, Word, tensor_id};
 use attnscope_model::{Config, Position, Rotary, Window, Yarn};
 
 use super::pieces::Tables;
@@ -28,44 +25,6 @@ pub(crate) fn write(
     if let Some(tokenizer) = tokenizer {
         write_tokenizer(&mut fields, tokenizer);
     }
-    fields.into_image()
-}
-
-/// Writes all of a network but the tensors themselves.
-pub(crate) fn write_network(name: &str, design: &Design, tensors: &Tensors) -> Writer {
-    #[rustfmt::skip]
-    let Design {
-        frames, channels, kernel, stride, padding: [before, after], stem_activation, scale_stem,
-        class_token, positions, width, inner, layers, heads, norm_first, activation, causal,
-        final_norm, pooling, skip_class_token, head_norm, head_inner, head_activation, outputs, ..
-    } = *design;
-    let mut fields = FieldWriter::default();
-    fields.bytes(Tag::Name, name.as_bytes());
-    fields.words(Tag::Tensors, &directory(tensors));
-    fields.size(Tag::Width, width);
-    fields.size(Tag::Inner, inner);
-    fields.size(Tag::Heads, heads);
-    fields.size(Tag::EncoderLayers, layers);
-    fields.size(Tag::Frames, frames);
-    fields.size(Tag::Channels, channels);
-    fields.size(Tag::Kernel, kernel);
-    fields.size(Tag::Stride, stride);
-    fields.size(Tag::PaddingBefore, before);
-    fields.size(Tag::PaddingAfter, after);
-    fields.size(Tag::HeadInner, head_inner);
-    fields.size(Tag::Outputs, outputs);
-    fields.choice(Tag::NormFirst, &FLAG, norm_first);
-    fields.choice(Tag::ScaleStem, &FLAG, scale_stem);
-    fields.choice(Tag::ClassToken, &FLAG, class_token);
-    fields.choice(Tag::PositionTable, &FLAG, positions);
-    fields.choice(Tag::Causal, &FLAG, causal);
-    fields.choice(Tag::FinalNorm, &FLAG, final_norm);
-    fields.choice(Tag::SkipClassToken, &FLAG, skip_class_token);
-    fields.choice(Tag::HeadNorm, &FLAG, head_norm);
-    fields.choice(Tag::Activation, &ACTIVATIONS, activation);
-    fields.choice(Tag::HeadActivation, &ACTIVATIONS, head_activation);
-    fields.choice(Tag::StemActivation, &STEM_ACTIVATIONS, stem_activation);
-    fields.choice(Tag::Pooling, &POOLINGS, pooling);
     fields.into_image()
 }
 

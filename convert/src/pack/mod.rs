@@ -2,7 +2,6 @@
 
 mod error;
 mod int8;
-mod network;
 mod options;
 mod pieces;
 mod text;
@@ -10,6 +9,5 @@ mod weights;
 
 pub use self::error::PackError;
 pub use self::int8::{CALIBRATION_TEXT, calibration_ids};
-pub use self::network::{pack_network, pack_network_int8};
 pub use self::options::{PackOptions, Precision};
 pub use self::text::{pack, pack_without_tokenizer};

@@ -2,9 +2,7 @@
 
 mod builtin;
 mod helpers;
-mod int8_networks;
 mod int8_text;
-mod networks;
 mod packing;
 #[path = "../../../model/tests/model/strategies.rs"]
 mod strategies;

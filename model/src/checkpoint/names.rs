@@ -72,7 +72,6 @@ fn block(config: &Config, site: Site, part: Part) -> Option<String> {
         Family::GptNeoX => ("layers", gpt_neox(part)?),
         Family::ModernBert => ("layers", modernbert(part)?),
         Family::T5 => return t5(site, part, config.gated),
-        Family::Network => return None,
     };
     Some(format!("{stack}.{}.{name}", site.layer))
 }

@@ -18,7 +18,7 @@ pub(crate) struct Contents<'a> {
 }
 
 /// A name goes to serial monitors as it is, so it can hold no escape sequence.
-pub(crate) fn as_name(bytes: &[u8]) -> Option<&str> {
+pub fn as_name(bytes: &[u8]) -> Option<&str> {
     let is_name = bytes.len() <= MAX_NAME && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'));
     str::from_utf8(bytes).ok().filter(|_| is_name)
 }

@@ -21,10 +21,12 @@ pub const PREAMBLE: usize = 20;
 pub static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 
 /// An image that is as it was packed, whatever it may say.
-pub(crate) struct Envelope<'a> {
+pub struct Envelope<'a> {
+    /// The version of the format.
     pub version: u32,
     /// All of it, from the magic on.
     pub bytes: &'a [u8],
+    /// The CRC-32 in the preamble.
     pub checksum: u32,
 }
 

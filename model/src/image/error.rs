@@ -72,18 +72,16 @@ pub enum ImageError {
         fault: &'static str,
     },
     /// It holds a network, which [`Network::parse`](crate::Network::parse) opens.
-    #[error(
-        "the image holds a network, which reads a signal and not a text; give it windows with --input"
-    )]
+    #[error("the image holds a network, not a text model; give it samples with --input")]
     Network,
     /// It holds a text model, which [`Image::parse`](crate::Image::parse) opens.
     #[error("the image holds a text model; make a network's with `attnscope convert`")]
     NotANetwork,
-    /// It holds a text model, or a network in a version of the format that only a PC reads.
+    /// It holds a network in version 2 of the format, which only a PC reads.
     #[error(
-        "the image holds a text model or an older network; migrate a network with `attnscope convert OLD.img -o NEW.img`"
+        "the image holds a network in an older format; migrate it with `attnscope convert OLD.img -o NEW.img`"
     )]
-    NotAProgram,
+    OldNetwork,
     /// Its network needs the operator with this code, which this build does not link.
     #[error(
         "the image needs operator {0}, which this build does not link; build it again for this network"

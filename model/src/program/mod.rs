@@ -5,7 +5,7 @@
 //!
 //! ```
 //! # fn classify(flash: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
-//! let network = attnscope_model::program::Network::parse(flash)?;
+//! let network = attnscope_model::Network::parse(flash)?;
 //! let window = vec![0.5; network.inputs().map(|input| input.size()).sum()];
 //! let mut scores = vec![0.0; network.outputs().map(|output| output.size()).sum()];
 //! let mut buffer = vec![0.0; network.words()]; // On a board, a static array.

@@ -7,8 +7,8 @@ use super::operator::Operator;
 use super::port::Port;
 use super::run::Program;
 use super::values::{Ends, Input, Output, Slices};
-use crate::image::ImageError;
 use crate::image::envelope::{Envelope, PREAMBLE};
+use crate::image::{ImageError, v2};
 use crate::{Error, Kind, Observer};
 
 /// A network's flash image, read in place. The image must start at a multiple of 4 bytes.
@@ -46,7 +46,11 @@ impl<'a> Network<'a> {
     ///
     /// As for `parse`, or if the network's outputs need another operator.
     pub fn parse_with(bytes: &'a [u8], operators: &'a [&'a Operator]) -> Result<Self, ImageError> {
-        Envelope::open(bytes, VERSION)?;
+        let envelope = Envelope::open(bytes, VERSION)?;
+        if envelope.version != VERSION {
+            let is_old = envelope.version == v2::VERSION && v2::read::holds_network(envelope.bytes);
+            return Err(if is_old { ImageError::OldNetwork } else { ImageError::NotANetwork });
+        }
         let network = Self::in_program(bytes, operators)?;
         network.check()?;
         Ok(network)
@@ -59,7 +63,7 @@ impl<'a> Network<'a> {
     pub fn in_program(bytes: &'a [u8], operators: &'a [&'a Operator]) -> Result<Self, ImageError> {
         let Envelope { version, bytes: image, checksum } = Envelope::open_trusted(bytes, VERSION)?;
         if version != VERSION {
-            return Err(ImageError::NotAProgram);
+            return Err(ImageError::Version(version));
         }
         if !image.as_ptr().cast::<u32>().is_aligned() {
             return Err(ImageError::Misaligned);

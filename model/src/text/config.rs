@@ -32,8 +32,6 @@ pub enum Family {
     GptNeoX,
     /// ModernBERT.
     ModernBert,
-    /// A [`Network`](crate::Network), which reads a signal and not a text.
-    Network,
 }
 
 impl fmt::Display for Family {
@@ -51,7 +49,6 @@ impl fmt::Display for Family {
             Self::Gemma3 => "Gemma 3",
             Self::GptNeoX => "GPT-NeoX",
             Self::ModernBert => "ModernBERT",
-            Self::Network => "network",
         })
     }
 }

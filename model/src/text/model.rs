@@ -230,12 +230,8 @@ impl<'a> Model<'a> {
     }
 
     pub(crate) fn linear(&self, slot: Slot) -> Result<Linear<'a>, Error> {
-        self.shaped(slot, slot.shape(self.config))
-    }
-
-    pub(crate) fn shaped(&self, slot: Slot, shape: Option<Shape>) -> Result<Linear<'a>, Error> {
         let Parameter { weight, bias, transposed } = self.parameter(slot)?;
-        let Shape { rows, cols } = shape.ok_or(Error::NoPredictions)?;
+        let Shape { rows, cols } = slot.shape(self.config).ok_or(Error::NoPredictions)?;
         let (Columns { first, of }, orientation) = match transposed {
             Some(columns) => (columns, Orientation::InputMajor),
             None => (Columns { first: 0, of: rows }, Orientation::OutputMajor),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use attnscope_kernel::{Backend, Linear, Matrix, MatrixMut};
-use attnscope_model::internal::{Part, Slot, add, normalise_each, rows};
-use attnscope_model::{Activations, Config, Error, Observer, Stage};
+use attnscope_model::internal::{self, Part, Slot, add, normalise_each, rows};
+use attnscope_model::{Activations, Config, Error, Observer};
 
 use super::extent::Extent;
 use super::source::{Point, Source};
@@ -15,7 +15,7 @@ pub(super) const BACKEND: Backend = Backend::SCALAR;
 pub(super) struct Calibration<'a> {
     source: &'a Source<'a>,
     pub stages: BTreeMap<Point, Extent>,
-    /// How many texts or windows it sees.
+    /// How many texts it sees.
     pub samples: usize,
     sums: Vec<Sums<'a>>,
     /// The first failure, since an observer cannot return one.
@@ -31,11 +31,13 @@ struct Sums<'a> {
 
 impl<'a> Calibration<'a> {
     pub fn new(source: &'a Source<'a>, samples: usize) -> Result<Self, Error> {
-        use Slot::{Block, HeadDense, Stem, Unembedding};
+        use Slot::{Block, HeadDense, Unembedding};
         let slots = source.slots.iter().map(|&(slot, _)| slot).filter(|slot| {
-            matches!(slot, Stem | HeadDense | Unembedding | Block(_, Part::Up | Part::Gate))
+            matches!(slot, HeadDense | Unembedding | Block(_, Part::Up | Part::Gate))
         });
-        let sums = slots.map(|slot| Ok(Sums { slot, linear: source.linear(slot)?, peak: 0.0 }));
+        let sums = slots.map(|slot| {
+            Ok(Sums { slot, linear: internal::linear(&source.model, slot)?, peak: 0.0 })
+        });
         let sums = sums.collect::<Result<_, Error>>()?;
         Ok(Self { source, stages: BTreeMap::new(), samples, sums, outcome: Ok(()) })
     }
@@ -51,7 +53,7 @@ impl<'a> Calibration<'a> {
     }
 
     /// Applies a linear layer to `input`, and notes how far the results reach.
-    pub fn apply(&mut self, slot: Slot, input: Matrix<'_>) -> Result<Vec<f32>, Error> {
+    fn apply(&mut self, slot: Slot, input: Matrix<'_>) -> Result<Vec<f32>, Error> {
         let Some(Sums { linear, peak, .. }) = self.sums.iter_mut().find(|sums| sums.slot == slot)
         else {
             return Ok(Vec::new());
@@ -69,7 +71,7 @@ impl<'a> Calibration<'a> {
         for slot in Vec::from_iter(slots.filter(|&slot| self.source.input_of(slot) == Some(point)))
         {
             let results = self.apply(slot, Matrix::new(values, values.len() / width, width)?)?;
-            if slot == Slot::HeadDense && self.source.design.is_none() {
+            if slot == Slot::HeadDense {
                 self.see_word_head(results)?;
             }
         }
@@ -79,12 +81,12 @@ impl<'a> Calibration<'a> {
     /// A text's pass reports no stage of its head, so they are made here from the head's first sums.
     fn see_word_head(&mut self, mut vectors: Vec<f32>) -> Result<(), Error> {
         let Config { width, head_activation, norm, epsilon, .. } = *self.source.config();
-        let (last, (gains, biases)) = (self.source.last(), self.source.read(Slot::HeadNorm)?);
+        let (gains, biases) = self.source.read(Slot::HeadNorm)?;
         head_activation.apply_on(BACKEND, &mut vectors);
-        self.see((last, Stage::HeadInner), width, &vectors)?;
+        self.see(self.source.head_inner(), width, &vectors)?;
         normalise_each(BACKEND, &mut vectors, &gains, norm, epsilon);
         rows(&mut vectors, width).for_each(|row| add(row, biases.as_deref().unwrap_or_default()));
-        self.see((last, Stage::HeadNorm), width, &vectors)
+        self.see(self.source.head_norm(), width, &vectors)
     }
 }
 

@@ -9,11 +9,9 @@ mod slots;
 mod source;
 mod texts;
 
-use attnscope_kernel::Matrix;
 use attnscope_kernel::internal::MAX_KEY_DIM;
 use attnscope_model::int8::Normaliser;
-use attnscope_model::internal::{self, Slot, run_window};
-use attnscope_model::network::Design;
+use attnscope_model::internal::{self, Slot};
 use attnscope_model::{Error, Kind, Model, Plan, Session, Store};
 
 use self::calibration::{BACKEND, Calibration};
@@ -31,7 +29,7 @@ pub(super) fn of_text(model: Model<'_>, texts: &[Vec<u32>]) -> Result<Tensors, P
     }
     let slots = Slot::all(config).filter(|&slot| internal::parameter(&model, slot).is_ok());
     let slots = slots.filter_map(|slot| Some((slot, slot.shape(config)?))).collect();
-    let source = Source { model, design: None, slots };
+    let source = Source { model, slots };
     let mut seen = Calibration::new(&source, texts.len())?;
     let plan = Plan::new(config, config.positions, Store::F32)?.with_batch(1);
     let mut session = Session::new(plan, vec![0.0; plan.words()])?;
@@ -42,41 +40,6 @@ pub(super) fn of_text(model: Model<'_>, texts: &[Vec<u32>]) -> Result<Tensors, P
             _ => session.decode(&model, ids, &mut seen)?,
         }
     }
-    finish(&source, &seen, None)
-}
-
-/// A network's tensors, calibrated on `windows`, which lie one after another.
-pub(super) fn of_network(
-    model: Model<'_>,
-    design: &Design,
-    windows: &[f32],
-) -> Result<Tensors, PackError> {
-    let (Design { channels, padding, .. }, len) = (*design, design.input_len());
-    if !windows.len().is_multiple_of(len) {
-        return Err(Error::Input { found: windows.len() % len, needed: len }.into());
-    }
-    let model = model.with_backend(BACKEND);
-    let source = Source { model, design: Some(design), slots: design.slots().collect() };
-    let (mut seen, mut frames) =
-        (Calibration::new(&source, windows.len() / len)?, Extent::new(channels));
-    let (mut output, mut buffer) = (vec![0.0; design.output_len()], vec![0.0; design.words()]);
-    let mut padded = vec![0.0; design.padded_frames() * channels];
-    for window in windows.chunks(len) {
-        run_window(&model, design, window, &mut output, &mut buffer, &mut seen)?;
-        padded[padding[0] * channels..][..len].copy_from_slice(window);
-        frames.include(&padded);
-        let [inputs, stride] = [design.kernel, design.stride].map(|frames| frames * channels);
-        let input = Matrix::strided(&padded, design.stem_tokens(), inputs, stride);
-        seen.apply(Slot::Stem, input.map_err(Error::from)?)?;
-    }
-    finish(&source, &seen, Some(&frames))
-}
-
-fn finish<'a>(
-    source: &'a Source<'a>,
-    seen: &'a Calibration<'a>,
-    frames: Option<&'a Extent>,
-) -> Result<Tensors, PackError> {
     seen.outcome?;
     if source.config().head_dim > MAX_KEY_DIM {
         return Err(PackError::NotInIntegers("heads of over 1,024 dimensions"));
@@ -90,5 +53,5 @@ fn finish<'a>(
     if !seen.stages.values().all(Extent::is_finite) {
         return Err(Error::NotFinite.into());
     }
-    Ok(slots::round_all(source, seen, frames)?)
+    Ok(slots::round_all(&source, &seen)?)
 }

@@ -7,7 +7,7 @@ use super::extent::Extent;
 /// A 16-bit stage has room for this many times the largest value that calibration saw.
 const HEADROOM: f64 = 2.0;
 
-/// Fewer texts or windows than this say too little about any one channel.
+/// Fewer texts than this say too little about any one channel.
 const ENOUGH: usize = 16;
 
 /// How much further than in this many samples the values of an 8-bit stage may be expected to reach.
@@ -37,8 +37,6 @@ pub(super) fn size(scale: Scale) -> f64 {
 /// How the channels of a layer's input share 8 bits.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sharing {
-    /// Each has its own range, since each has its own unit: a sensor's channels.
-    Apart,
     /// Each has the geometric mean of its own range and the widest. A few wide channels then cost
     /// neither the inputs nor the weights all of their bits, and narrow ones have room to spare.
     Balanced,
@@ -77,8 +75,6 @@ impl Narrowing {
         let (mut ranges, mut inputs) = (Vec::new(), Vec::new());
         for (at, (channel, mean)) in extent.channels.iter().zip(extent.means()).enumerate() {
             let (middle, reach) = match sharing {
-                Sharing::Apart if channel.reach() == 0.0 => (0.0, channel.peak()),
-                Sharing::Apart => (channel.middle(), 1.1 * channel.reach()),
                 _ if samples < ENOUGH => (0.0, extent.peak()),
                 Sharing::Even => (channel.middle(), widest),
                 Sharing::Balanced => {

@@ -51,14 +51,13 @@ impl<'a> Scales<'a> {
                 byte_scale(self.seen.peak(point), self.seen.samples)
             }
             Stage::Joined => self.at((site, Stage::Value)).shifted(-8),
-            Stage::Pooled => self.at((site, Stage::Output)),
             Stage::AttentionNorm | Stage::FeedForwardNorm if source.config().norm_first => {
                 wide_scale(self.seen.peak(point))
             }
             Stage::Output if source.has(Slot::FinalNorm(site.kind)) => {
                 wide_scale(self.seen.peak(point))
             }
-            Stage::Inner | Stage::HeadInner | Stage::HeadNorm => wide_scale(self.seen.peak(point)),
+            Stage::Inner | Stage::FeedForwardOutputNorm => wide_scale(self.seen.peak(point)),
             _ => self.stream,
         }
     }

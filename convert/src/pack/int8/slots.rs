@@ -7,17 +7,15 @@ use attnscope_model::{Activation, Error, Site, Stage};
 use bytemuck::{Pod, cast_slice};
 
 use super::calibration::{BACKEND, Calibration};
-use super::extent::Extent;
 use super::round::{self, Narrowing, Rounded, Sharing, size, wide_scale};
 use super::scales::Scales;
 use super::source::Source;
 use crate::image::writer::Tensors;
 
-/// Rounds every slot of `source`. `frames` is how far a network's input reached.
+/// Rounds every slot of `source`.
 pub(super) fn round_all<'a>(
     source: &'a Source<'a>,
     seen: &'a Calibration<'a>,
-    frames: Option<&'a Extent>,
 ) -> Result<Tensors, Error> {
     let (scales, mut tensors) = (Scales::new(source, seen)?, Tensors::new(Element::I8));
     for &(slot, shape) in &source.slots {
@@ -26,7 +24,6 @@ pub(super) fn round_all<'a>(
         let mut rounder =
             Rounder { source, seen, scales: &scales, slot, shape, weights, biases, tensors };
         match slot {
-            Slot::Stem => rounder.stem(frames.ok_or(Fault::Damaged)?),
             _ if slot.is_table() => rounder.table(),
             _ if slot.is_norm() => rounder.norm(),
             _ => rounder.linear()?,
@@ -63,9 +60,7 @@ impl Rounder<'_> {
         let (input, output) = match self.slot {
             Slot::EmbeddingNorm => (scales.tables, scales.stream),
             Slot::HeadNorm => {
-                let is_network = self.source.design.is_some();
-                let stage = if is_network { Stage::Pooled } else { Stage::HeadInner };
-                (scales.at((last, stage)), scales.at((last, Stage::HeadNorm)))
+                (scales.at(self.source.head_inner()), scales.at(self.source.head_norm()))
             }
             Slot::Block(site, Part::AttentionNorm) => {
                 (scales.stream, scales.at((site, Stage::AttentionNorm)))
@@ -81,25 +76,6 @@ impl Rounder<'_> {
         let epsilon = f64::from(self.source.config().epsilon) * gains.len() as f64;
         let epsilon = (epsilon / (size(input) * size(input))).round() as u64;
         self.put(Role::Constants, 1, &[shift, epsilon as u32, (epsilon >> 32) as u32]);
-    }
-
-    fn stem(&mut self, frames: &Extent) {
-        let Some(design) = self.source.design else { return };
-        let inputs = Vec::from_iter(frames.channels.iter().map(|it| wide_scale(it.peak())));
-        let narrowing =
-            Narrowing::new(frames, self.seen.samples, |channel| inputs[channel], Sharing::Apart);
-        let factor = if design.scale_stem { (design.width as f32).sqrt() } else { 1.0 };
-        let scale = self.scales.stream;
-        let sums = match design.stem_activation {
-            Some(activation) => self.put_curve(activation, factor, scale),
-            None => size(scale) / f64::from(factor),
-        };
-        self.put(
-            Role::Constants,
-            1,
-            &Vec::from_iter(inputs.iter().map(|scale| scale.get().to_bits())),
-        );
-        self.put_linear(&narrowing, sums, scale);
     }
 
     fn linear(&mut self) -> Result<(), Error> {
@@ -120,16 +96,16 @@ impl Rounder<'_> {
             Slot::Block(site, Part::Up) if config.gated => self.gated(site),
             Slot::Block(site, Part::Up) => {
                 let scale = scales.at((site, Stage::Inner));
-                (self.put_curve(config.activation, 1.0, scale), scale)
+                (self.put_curve(config.activation, scale), scale)
             }
             Slot::Block(site, Part::Gate) => {
                 let scale = self.gate_scale(site);
-                (self.put_curve(config.activation, 1.0, scale), scale)
+                (self.put_curve(config.activation, scale), scale)
             }
             Slot::Block(..) => plain(scales.stream),
             Slot::HeadDense => {
-                let scale = scales.at((source.last(), Stage::HeadInner));
-                (self.put_curve(config.head_activation, 1.0, scale), scale)
+                let scale = scales.at(source.head_inner());
+                (self.put_curve(config.head_activation, scale), scale)
             }
             _ => plain(wide_scale(self.seen.peak_of_sums(slot))),
         };
@@ -184,12 +160,12 @@ impl Rounder<'_> {
         wide_scale(self.seen.peak_of_sums(Slot::Block(site, Part::Gate)))
     }
 
-    /// Puts the table of `factor` times an activation, and gives the scale of the sums that it takes.
-    fn put_curve(&mut self, activation: Activation, factor: f32, output: Scale) -> f64 {
+    /// Puts the table of an activation, and gives the scale of the sums that it takes.
+    fn put_curve(&mut self, activation: Activation, output: Scale) -> f64 {
         let input = wide_scale(self.seen.peak_of_sums(self.slot));
         let function = |mut x| {
             activation.apply_on(BACKEND, core::slice::from_mut(&mut x));
-            x * factor
+            x
         };
         self.put(Role::Table, 1, &Curve::tabulate(function, input, output));
         size(input)

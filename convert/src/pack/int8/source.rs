@@ -1,18 +1,15 @@
 //! The model in floats that is being rounded, and which stage each of its parameters reads.
 
-use attnscope_kernel::{Linear, Weights};
+use attnscope_kernel::Weights;
 use attnscope_model::internal::{self, Part, Shape, Slot};
-use attnscope_model::network::Design;
 use attnscope_model::{Config, Error, Kind, Model, Site, Stage};
 
 /// A stage at one place in the model.
 pub(super) type Point = (Site, Stage);
 
-/// A text model or a network. Its weights are `[outputs, inputs]`, as in an image.
+/// A text model. Its weights are `[outputs, inputs]`, as in an image.
 pub(super) struct Source<'a> {
     pub model: Model<'a>,
-    /// A network's.
-    pub design: Option<&'a Design>,
     /// Each slot that it has.
     pub slots: Vec<(Slot, Shape)>,
 }
@@ -44,28 +41,26 @@ impl<'a> Source<'a> {
         Ok((read(parameter.weight)?, parameter.bias.map(read).transpose()?))
     }
 
-    pub fn linear(&self, slot: Slot) -> Result<Linear<'a>, Error> {
-        match self.design {
-            Some(design) if !matches!(slot, Slot::Block(..)) => {
-                self.model.network_linear(design, slot)
-            }
-            _ => internal::linear(&self.model, slot),
-        }
+    /// The word head's inner vector. The pass reports no stage of its head, so this and the next are
+    /// named as if the head were one more layer.
+    pub fn head_inner(&self) -> Point {
+        (self.kind().layer(self.last().layer + 1), Stage::Inner)
     }
 
-    /// The stage that a linear layer reads. A stem reads none.
+    /// That vector after the head's norm.
+    pub fn head_norm(&self) -> Point {
+        (self.head_inner().0, Stage::FeedForwardOutputNorm)
+    }
+
+    /// The stage that a linear layer reads.
     pub fn input_of(&self, slot: Slot) -> Option<Point> {
-        let (norm_first, is_network) = (self.config().norm_first, self.design.is_some());
+        let norm_first = self.config().norm_first;
         let Slot::Block(site, part) = slot else {
-            let stage = match slot {
-                Slot::Unembedding if is_network && self.has(Slot::HeadDense) => Stage::HeadInner,
-                Slot::HeadDense if !is_network => Stage::Output,
-                Slot::HeadDense | Slot::Unembedding if self.has(Slot::HeadNorm) => Stage::HeadNorm,
-                Slot::HeadDense | Slot::Unembedding if is_network => Stage::Pooled,
-                Slot::Unembedding => Stage::Output,
-                _ => return None,
+            return match slot {
+                Slot::Unembedding if self.has(Slot::HeadNorm) => Some(self.head_norm()),
+                Slot::HeadDense | Slot::Unembedding => Some((self.last(), Stage::Output)),
+                _ => None,
             };
-            return Some((self.last(), stage));
         };
         Some(match (part, site.layer) {
             (Part::Output, _) => (site, Stage::Joined),

@@ -1,7 +1,6 @@
 //! The directory of a version 2 image: each tensor's type, shape, place and scales.
 
 use attnscope_kernel::Weights;
-use bytemuck::try_cast_slice;
 
 use super::id;
 use crate::image::element::Element;
@@ -14,13 +13,12 @@ use crate::text::weights::slot::{Shape, Slot};
 use crate::text::wordpiece::Word;
 use crate::{Config, Error};
 
-const DAMAGED: Error = Error::Config("an image has every tensor of its network");
-
 /// An [`Entry`] as it is stored.
 pub(crate) type Record = [Word; 7];
 
 /// What the directory says of one tensor. Offsets are in bytes from the start of the data.
-pub(crate) struct Entry {
+#[allow(missing_docs, reason = "only `internal` exports it")]
+pub struct Entry {
     pub id: u32,
     /// The code of an [`Element`].
     pub element: u32,
@@ -32,6 +30,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// Reads a record of the directory.
     pub fn decode(record: &Record) -> Self {
         let [id, element, sizes @ ..] = record.map(u32::from_le_bytes);
         let [rows, cols, offset, scales, scales_offset] = sizes.map(|size| size as usize);
@@ -42,7 +41,7 @@ impl Entry {
 #[derive(Clone, Copy)]
 pub(crate) struct Directory<'a> {
     /// In the order of their ids.
-    pub records: &'a [Record],
+    records: &'a [Record],
     data: &'a [u8],
 }
 
@@ -56,7 +55,9 @@ impl<'a> Directory<'a> {
         config: &Config,
     ) -> Result<Self, ImageError> {
         let directory = Self { records, data };
-        directory.check_order()?;
+        if !records.is_sorted_by(|a, b| id_of(a) < id_of(b)) {
+            return Err(ImageError::Malformed("order of tensors"));
+        }
         // The prediction head is there as a whole, or not at all.
         let mut has_head = false;
         for record in records {
@@ -72,17 +73,6 @@ impl<'a> Directory<'a> {
         Ok(directory)
     }
 
-    /// A directory whose every lookup may fail.
-    pub(crate) fn unchecked(records: &'a [Record], data: &'a [u8]) -> Self {
-        Self { records, data }
-    }
-
-    /// Like [`get`](Self::get) for aligned tensors, so that no code for others is linked.
-    pub fn get_aligned(&self, slot: Slot) -> Result<Parameter<'a>, Error> {
-        let weight = self.aligned(slot, Role::Weight)?.ok_or(DAMAGED)?;
-        Ok(Parameter { weight, bias: self.aligned(slot, Role::Bias)?, transposed: None })
-    }
-
     pub fn get(&self, slot: Slot) -> Result<Parameter<'a>, Error> {
         let weight = self.floats(slot, Role::Weight)?.ok_or(Error::NoPredictions)?;
         Ok(Parameter { weight, bias: self.floats(slot, Role::Bias)?, transposed: None })
@@ -94,25 +84,9 @@ impl<'a> Directory<'a> {
 
     /// Checks one tensor, and gives its slot.
     fn check(&self, entry: &Entry, config: &Config) -> Result<Slot, ImageError> {
-        let (slot, role) =
-            id::meaning(entry.id, config).ok_or(ImageError::UnknownTensor(entry.id))?;
-        self.check_as(entry, (slot, role), slot.shape(config)).map(|()| slot)
-    }
-
-    pub fn check_order(&self) -> Result<(), ImageError> {
-        let is_sorted = self.records.is_sorted_by(|a, b| id_of(a) < id_of(b));
-        is_sorted.then_some(()).ok_or(ImageError::Malformed("order of tensors"))
-    }
-
-    /// Checks one tensor of a slot, which has `shape` if the model uses it.
-    pub fn check_as(
-        &self,
-        entry: &Entry,
-        (slot, role): (Slot, Role),
-        shape: Option<Shape>,
-    ) -> Result<(), ImageError> {
         let Entry { id, element: code, .. } = *entry;
-        let shape = shape.filter(|_| role != Role::Bias || !slot.is_table());
+        let (slot, role) = id::meaning(id, config).ok_or(ImageError::UnknownTensor(id))?;
+        let shape = slot.shape(config).filter(|_| role != Role::Bias || !slot.is_table());
         let shape = shape.ok_or(ImageError::UnknownTensor(id))?;
         let shape = match role {
             Role::Weight => shape,
@@ -136,10 +110,11 @@ impl<'a> Directory<'a> {
             (f32::MIN_POSITIVE.to_bits()..=f32::MAX.to_bits()).contains(&u32::from_le_bytes(*word))
         };
         let is_scaled = self.scales(entry).is_some_and(|scales| scales.iter().all(is_scale));
-        require(is_scaled, "has a scale that is missing, not positive or not finite")
+        require(is_scaled, "has a scale that is missing, not positive or not finite")?;
+        Ok(slot)
     }
 
-    pub fn find(&self, id: u32) -> Option<Entry> {
+    fn find(&self, id: u32) -> Option<Entry> {
         let at = self.records.binary_search_by_key(&id, id_of).ok()?;
         self.records.get(at).map(Entry::decode)
     }
@@ -151,18 +126,6 @@ impl<'a> Directory<'a> {
             Weights::from_le_bytes(element.float()?, self.elements(&entry, element)?).ok()
         });
         floats.ok_or(Error::Integers).map(Some)
-    }
-
-    fn aligned(&self, slot: Slot, role: Role) -> Result<Option<Weights<'a>>, Error> {
-        let Some(entry) = self.find(id::of(slot, role)) else { return Ok(None) };
-        let element = Element::from_code(entry.element).ok_or(DAMAGED)?;
-        let bytes = self.elements(&entry, element).ok_or(DAMAGED)?;
-        let weights = match element {
-            Element::F32 => try_cast_slice(bytes).map(Weights::from_f32),
-            Element::F16 => try_cast_slice(bytes).map(Weights::from_f16),
-            Element::I8 | Element::I16 | Element::I32 => return Err(Error::Integers),
-        };
-        weights.map(Some).map_err(|_| DAMAGED)
     }
 
     fn elements(&self, entry: &Entry, element: Element) -> Option<&'a [u8]> {

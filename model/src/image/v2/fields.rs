@@ -1,5 +1,7 @@
 //! Looks up tagged fields, and refuses an image with one that nothing asked for.
 
+#![allow(missing_docs, reason = "only `internal` exports these")]
+
 use super::tags::{FIRST_SKIPPABLE, LIMIT, Tag};
 use crate::image::error::ImageError;
 use crate::image::reader::Reader;
@@ -9,9 +11,9 @@ use crate::text::wordpiece::Word;
 ///
 /// A field that is wrong reads as 0 or as empty, and [`finish`](Self::finish) gives the first such
 /// fault. That takes much less flash than a way out after each field.
-pub(crate) struct Fields<'a> {
+pub struct Fields<'a> {
     bytes: &'a [u8],
-    /// A bit for each tag. Bytes would be a large part of a network's stack.
+    /// A bit for each tag.
     asked: [u8; LIMIT / 8],
     fault: Option<ImageError>,
 }

@@ -51,8 +51,7 @@ fn code(slot: Slot) -> u32 {
         Slot::HeadDense => 8,
         Slot::HeadNorm => 9,
         Slot::Unembedding => 10,
-        Slot::Stem => 16,
-        Slot::ClassToken => 17,
+        // Networks had 16 and 17.
         Slot::Block(_, part) => match part {
             Part::Query => 0,
             Part::Key => 1,

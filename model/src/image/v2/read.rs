@@ -13,7 +13,7 @@ use crate::{Config, Position, Rotary, Window, WordPiece, Yarn};
 
 pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageError> {
     let (mut fields, data) = sections(image).ok_or(ImageError::Malformed("list of fields"))?;
-    if fields.size(Tag::Frames) > 0 {
+    if holds_network(image) {
         return Err(ImageError::Network);
     }
     let (name, records) = (fields.bytes(Tag::Name), fields.records(Tag::Tensors));
@@ -40,8 +40,13 @@ pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageE
     Ok((contents, directory))
 }
 
+/// Whether it holds a network, which only a PC reads in this version, and not a text model.
+pub(crate) fn holds_network(image: &[u8]) -> bool {
+    sections(image).is_some_and(|(mut fields, _)| fields.size(Tag::Frames) > 0)
+}
+
 /// The fields, and the tensors' data.
-pub(crate) fn sections(image: &[u8]) -> Option<(Fields<'_>, &[u8])> {
+pub fn sections(image: &[u8]) -> Option<(Fields<'_>, &[u8])> {
     let mut rest = envelope::body(image);
     let [len] = rest.array()?;
     let fields = Fields::new(rest.bytes(len as usize)?)?;

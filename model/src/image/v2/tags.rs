@@ -50,6 +50,7 @@ pub enum Tag {
     WindowLayers = 38,
     WindowReach = 39,
 
+    // Only networks have these, and only their migration reads more than the first.
     Frames = 50,
     Channels = 51,
     Kernel = 52,

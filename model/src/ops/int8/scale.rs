@@ -76,8 +76,3 @@ pub(crate) fn compose(mantissa: u32, exponent: i32) -> u32 {
         _ => 0,
     }
 }
-
-/// Whether `value` is neither infinite nor a NaN, by its bits.
-pub(crate) fn is_finite(value: f32) -> bool {
-    value.to_bits() << 1 >> 24 != 0xff
-}

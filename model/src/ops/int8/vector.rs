@@ -44,7 +44,7 @@ pub fn narrow(mut from: &[i16], ranges: &[[i16; 2]], mut to: &mut [i8]) {
 }
 
 #[inline(always)]
-pub(crate) fn narrow_one(x: i16, [centre, gain]: [i16; 2]) -> i8 {
+fn narrow_one(x: i16, [centre, gain]: [i16; 2]) -> i8 {
     to_byte(shift_rounding((i32::from(x) - i32::from(centre)) * i32::from(gain), 15))
 }
 
@@ -65,7 +65,7 @@ pub(crate) fn shift_rounding(x: i32, shift: u32) -> i32 {
 }
 
 /// The mean of `count` 16-bit values whose sum is `sum`, to the nearest.
-pub(crate) fn divide_rounding(sum: i32, count: usize) -> i16 {
+pub(super) fn divide_rounding(sum: i32, count: usize) -> i16 {
     let count = count as u32;
     let size = (sum.unsigned_abs() + count / 2).checked_div(count).unwrap_or(0) as i16;
     if sum < 0 { size.wrapping_neg() } else { size }

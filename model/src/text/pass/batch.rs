@@ -19,8 +19,7 @@ pub(crate) struct Batch<'a> {
     pub(crate) source: usize,
 }
 
-/// What an attention does differently for a text and for a window of a signal. It is reached through
-/// a pointer, so that a program links only the kind that it runs.
+/// Where an attention's keys and values are kept: in a session's cache, or with a text's variants.
 pub(crate) trait Attender {
     /// Gives a self-attention's projected queries and keys their positions.
     fn place(&self, batch: &mut Batch<'_>, site: Site) -> Result<(), Error>;

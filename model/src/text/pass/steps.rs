@@ -1,4 +1,4 @@
-//! The steps of a layer in floats, for texts and for windows of a signal alike.
+//! The steps of a layer in floats.
 
 use super::attention;
 use super::batch::Batch;

@@ -95,9 +95,4 @@ impl<'a> Integers<'a> {
             .with_biases(self.get(Role::Bias))
             .with_epsilon(u64::from(high) << 32 | u64::from(low)))
     }
-
-    /// A stem's scale for one channel of its input.
-    pub fn input_scale(&self, channel: usize) -> Option<Scale> {
-        self.get(Role::Constants).get(channel).map(|&scale| Scale::at_least(scale))
-    }
 }

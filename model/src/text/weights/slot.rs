@@ -14,9 +14,6 @@ pub enum Slot {
     HeadDense,
     HeadNorm,
     Unembedding,
-    /// Only a network has this and the next, so only its design knows their shapes.
-    Stem,
-    ClassToken,
     Block(Site, Part),
 }
 
@@ -116,10 +113,7 @@ impl Slot {
 
     /// Whether the slot is a table, whose rows are looked up and which has no use for a bias.
     pub fn is_table(self) -> bool {
-        matches!(
-            self,
-            Self::Tokens | Self::Positions | Self::Types | Self::RelativeBias(_) | Self::ClassToken
-        )
+        matches!(self, Self::Tokens | Self::Positions | Self::Types | Self::RelativeBias(_))
     }
 
     /// Whether the slot is a norm, whose weight is a gain.
@@ -154,7 +148,7 @@ impl Slot {
             (Self::RelativeBias(kind), Position::Relative { buckets, .. }) => {
                 when(config.layers(kind) > 0, buckets, config.heads)
             }
-            (Self::Positions | Self::RelativeBias(_) | Self::Stem | Self::ClassToken, _) => None,
+            (Self::Positions | Self::RelativeBias(_), _) => None,
             (Self::Types, _) => when(config.token_types > 0, config.token_types, width),
             (Self::EmbeddingNorm, _) => when(!config.norm_first || config.norm_input, width, 1),
             (Self::FinalNorm(kind), _) => {

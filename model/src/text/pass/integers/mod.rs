@@ -2,7 +2,7 @@
 //!
 //! Every stage is 16-bit but the queries, keys and values, and is narrowed to 8 bits on its way into
 //! a linear layer. Every scale was worked out when the image was packed. Nothing here computes in
-//! floats or has a panic path, which `tests/checks/no-panic` proves for a network.
+//! floats or has a panic path.
 
 mod attention;
 pub(crate) mod batch;
@@ -11,5 +11,3 @@ pub(crate) mod reporter;
 mod steps;
 pub(crate) mod text;
 mod text_steps;
-
-pub(crate) use self::reporter::Audience;
