@@ -1,7 +1,10 @@
 //! Holds each operator to ONNX Runtime, or to ONNX's reference.
 
 use anyhow::{Context, Result, ensure};
+use attnscope_convert::compile::compile;
+use attnscope_convert::compile::image::{Floats, Writer};
 use attnscope_convert::graph::{Graph, Tensor, evaluate};
+use attnscope_convert::loaded::LoadedNetwork;
 use attnscope_convert::onnx::{import_bytes, operators};
 use attnscope_convert::samples::{PortShape, Samples};
 
@@ -14,8 +17,13 @@ const TOLERANCE: f32 = 1e-5;
 type Run = fn(&Graph, &[Tensor]) -> Result<Vec<Tensor>>;
 
 /// Every way to run a graph. Each is held to every case.
-const RUNS: &[(&str, Run)] =
-    &[("the plain evaluation", |graph, inputs| evaluate(graph, inputs, &mut |_, _| {}))];
+const RUNS: &[(&str, Run)] = &[
+    ("the plain evaluation", |graph, inputs| evaluate(graph, inputs, &mut |_, _| {})),
+    ("the program", |graph, inputs| {
+        let image = Writer::new(&compile(graph)?, "case").write(&Floats::default())?;
+        Ok(LoadedNetwork::new(image.bytes)?.run(inputs, &mut ())?.outputs)
+    }),
+];
 
 fn compare(got: &Tensor, wanted: &Tensor) -> Result<()> {
     let (found, due) = ((&got.shape, got.kind()), (&wanted.shape, wanted.kind()));
