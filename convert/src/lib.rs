@@ -4,7 +4,7 @@
 //! release may change it.
 //!
 //! [`onnx`] reads a network's [`graph`], [`conversion`] makes and checks its flash image, and
-//! [`source`] writes that as code. [`loaded`] runs an image, and migrates one that is older.
+//! [`source`] writes that as code. [`open`] migrates an older image, and [`loaded`] runs one.
 //!
 //! [`pack`] rounds a text model's weights and writes its flash image with a [`tokenizer`], and
 //! [`packer`] judges the result. [`layer`] writes one attention layer as code. All read users' files
@@ -12,12 +12,14 @@
 
 #![doc(hidden)]
 
+pub mod answers;
 pub mod builtin;
 pub mod compile;
 pub mod conversion;
 pub mod graph;
 mod image;
 pub mod layer;
+pub mod listing;
 pub mod loaded;
 pub mod measure;
 mod migrate;
@@ -26,11 +28,10 @@ pub mod open;
 pub mod pack;
 pub mod packer;
 mod quantise;
+pub mod report;
 pub mod samples;
 pub mod settings;
-pub mod source {
-    pub(crate) mod literals;
-}
+pub mod source;
 pub mod tensors;
 pub mod text;
 pub mod tokenizer;

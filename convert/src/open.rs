@@ -1,37 +1,80 @@
-//! Opens a network with its samples, from a flash image or from the `.onnx` file itself.
+//! Opens a network: a flash image that any release wrote, or the `.onnx` file itself.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use attnscope_model::internal::MAGIC;
+use attnscope_model::{ImageError, Network};
 
-use crate::conversion::{Precision, convert};
+use crate::conversion::{Converted, Precision, convert};
 use crate::loaded::LoadedNetwork;
-use crate::onnx;
 use crate::samples::{PortShape, SampleFile, Samples};
+use crate::{migrate, onnx};
 
 /// The network at `network`, and the samples that `input` has for it. A graph is converted in f32,
 /// with those samples as its example.
-pub fn open(network: &Path, input: &Path) -> Result<(LoadedNetwork, Samples)> {
-    let read = |network: &LoadedNetwork, file: &SampleFile| {
-        Samples::read(file, &network.inputs(), &network.outputs())
-    };
+pub fn with_samples(network: &Path, input: &Path) -> Result<(LoadedNetwork, Samples)> {
     if is_image(network)? {
-        let network = LoadedNetwork::open(network)?;
-        let samples = read(&network, &SampleFile::open(input)?)?;
+        let network = image(network)?;
+        let samples = samples(&network, input)?;
         return Ok((network, samples));
     }
-    let file = SampleFile::open(input)?;
-    let graph = onnx::import(network, &file)?;
+    let (converted, example) = graph(network, input, Precision::F32, Precision::F32.max_error())?;
+    Ok((converted.network, example))
+}
+
+/// Converts an `.onnx` file, and gives the samples of its example too.
+pub fn graph(
+    path: &Path,
+    example: &Path,
+    precision: Precision,
+    max_error: f64,
+) -> Result<(Converted, Samples)> {
+    let file = SampleFile::open(example)?;
+    let graph = onnx::import(path, &file)?;
     let [inputs, outputs] =
         [&graph.inputs, &graph.outputs].map(|ports| PortShape::of(&graph, ports));
     let example = Samples::read(&file, &inputs, &outputs)?;
-    let name = network.file_stem().unwrap_or_default().to_string_lossy();
-    let converted = convert(&graph, &example, &name, Precision::F32, Precision::F32.max_error())
-        .with_context(|| format!("cannot convert {}", network.display()))?;
-    Ok((converted.network, example))
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let converted = convert(&graph, &example, &name, precision, max_error)
+        .with_context(|| format!("cannot convert {}", path.display()))?;
+    Ok((converted, example))
+}
+
+/// The samples that a file has for a network.
+pub fn samples(network: &LoadedNetwork, path: &Path) -> Result<Samples> {
+    Samples::read(&SampleFile::open(path)?, &network.inputs(), &network.outputs())
+}
+
+/// Reads a network's flash image.
+pub fn image(path: &Path) -> Result<LoadedNetwork> {
+    let read = || {
+        // What is not an image is refused by its first bytes, however long it is.
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+        ensure!(
+            bytes == MAGIC,
+            "it is not a flash image; make one with `attnscope convert -o FILE.img`"
+        );
+        file.take(u32::MAX.into()).read_to_end(&mut bytes)?;
+        stored(bytes)
+    };
+    read().with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Checks the bytes of a network's image, and migrates one of version 2.
+pub fn stored(bytes: Vec<u8>) -> Result<LoadedNetwork> {
+    match Network::parse(&bytes) {
+        Err(ImageError::OldNetwork) => migrate::network(&bytes).context("cannot migrate the image"),
+        _ => LoadedNetwork::new(bytes),
+    }
+}
+
+/// Whether the bytes of an image are not a text model's.
+pub fn holds_network(bytes: &[u8]) -> bool {
+    Network::parse(bytes).err() != Some(ImageError::NotANetwork)
 }
 
 /// Whether a file is meant as a flash image: it starts as one, or is named `.img`.

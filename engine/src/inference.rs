@@ -209,6 +209,7 @@ impl Inference {
         });
         Ok(Trace {
             signal: None,
+            by_layer: Vec::new(),
             model: self.loaded.name.clone(),
             next: self.next.clone(),
             blanks: self.blanks.clone(),

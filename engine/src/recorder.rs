@@ -7,7 +7,7 @@ use attnscope_model::{Activations, Config, Observer, Stage};
 use crate::trace::{Outline, Recording, Rounded, Vectors};
 
 /// The most memory spent on keeping every stage, to spare a second run for each layer looked into.
-const BUDGET: usize = 48 << 20;
+pub const BUDGET: usize = 48 << 20;
 
 /// Which stages to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +37,17 @@ impl Recorder {
         let token_bytes = (12 * config.width + config.inner) * size_of::<f32>();
         let all = token_bytes.saturating_mul(config.sites().count() * tokens);
         let keep = if keep == Keep::AllIfSmall && all > BUDGET { Keep::Outline } else { keep };
-        let room = tokens.next_power_of_two();
+        Self::with_room(keep, tokens.next_power_of_two())
+    }
+
+    pub fn with_room(keep: Keep, room: usize) -> Self {
         Recorder { keep, room, recording: Recording::new(), outline: Outline::new() }
     }
 }
 
 impl Observer for Recorder {
     fn stage(&mut self, Activations { site, stage, width, values, .. }: Activations<'_>) {
-        let attention = matches!(stage, Stage::Query | Stage::Key | Stage::Value);
+        let attention = matches!(stage, Stage::Query | Stage::Key | Stage::Value | Stage::Mask);
         let wanted = match self.keep {
             Keep::Attention | Keep::Outline => attention,
             Keep::AllIfSmall => true,

@@ -23,6 +23,7 @@ pub use crate::ops::function::{Arithmetic, Function, Reduction};
 pub use crate::ops::int8::table::{Region, Table};
 pub use crate::ops::norm::normalise_each;
 pub use crate::ops::vector::{add, rows};
+pub use crate::program::outline::{Layer, Outline, Timeline};
 pub use crate::program::{format, settings};
 #[cfg(feature = "std")]
 pub use crate::text::direct::direct_direction;
@@ -31,7 +32,7 @@ pub use crate::text::weights::integers::{Fault, ROTATED_BITS, Role};
 pub use crate::text::weights::parameter::{Columns, Parameter, Parameters};
 pub use crate::text::weights::slot::{Part, Shape, Slot};
 pub use crate::text::wordpiece::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, Word};
-use crate::{Config, Error, HeadId, Image, Model, Network, Rotary, Site, WordPiece};
+use crate::{Config, Error, HeadId, Image, Model, Rotary, Site, WordPiece};
 
 /// A model in floats, over weights that the caller has checked against `config`.
 pub fn model_of<'a>(config: &'a Config, parameters: &'a dyn Parameters) -> Model<'a> {
@@ -56,11 +57,6 @@ pub fn fill_angles(rotary: &Rotary, dims: usize, rows: &mut [f32]) {
 /// The model of an image of either kind of number. This links both passes.
 pub fn any_model<'a>(image: &'a Image<'_>) -> Model<'a> {
     if image.has_integers() { image.integer_model() } else { image.model() }
-}
-
-/// What a network's image says of itself.
-pub fn header_of<'a>(network: &Network<'a>) -> &'a format::Header {
-    network.header()
 }
 
 /// Whether an attention adds a [`position_bias`] to its scores.

@@ -96,7 +96,7 @@ pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Roundin
 }
 
 /// The image that comes within `goal` on `samples`, or near it, and the operations that it widens.
-fn fit(
+pub(super) fn fit(
     floats: &Reference<'_>,
     ranges: &Ranges,
     samples: &[usize],

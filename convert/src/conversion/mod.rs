@@ -5,6 +5,8 @@ mod check;
 mod halves;
 mod integers;
 mod narrowing;
+mod precision;
+mod restore;
 
 use anyhow::Result;
 
@@ -12,29 +14,13 @@ pub use self::check::Errors;
 pub use self::integers::LEAST_SAMPLES;
 use self::narrowing::Reference;
 pub use self::narrowing::Rounding;
+pub use self::precision::Precision;
+pub(crate) use self::restore::restore;
 use crate::compile::image::{Floats, Image, Writer};
 use crate::compile::{Program, compile};
 use crate::graph::Graph;
 use crate::loaded::LoadedNetwork;
 use crate::samples::Samples;
-
-/// How a network's weights are kept, and so how it computes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Precision {
-    #[default]
-    F32,
-    /// In half of the flash. The arithmetic is still f32.
-    F16,
-    /// In a quarter of the flash, and with no float arithmetic.
-    Int8,
-}
-
-impl Precision {
-    /// The error above which a conversion is refused, unless the user names another.
-    pub fn max_error(self) -> f64 {
-        if self == Self::Int8 { 0.05 } else { 0.01 }
-    }
-}
 
 pub struct Converted {
     pub network: LoadedNetwork,

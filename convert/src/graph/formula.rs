@@ -1,5 +1,6 @@
 //! Arithmetic on nodes, written as arithmetic: `graph.formula(of(x) * of(x).sigmoid())`.
 
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 use std::ops;
 
 use anyhow::Result;
@@ -55,6 +56,20 @@ impl Formula {
 
     pub fn above(self, other: impl Into<Self>) -> Self {
         other.into().below(self)
+    }
+
+    /// `x · sigmoid(alpha · x)`, which for an `alpha` of 1 is SiLU.
+    pub fn swish(self, alpha: f32) -> Self {
+        self.clone() * (self * alpha).sigmoid()
+    }
+
+    pub fn gelu(self) -> Self {
+        self.clone() * ((self / SQRT_2).erf() + 1.0) * 0.5
+    }
+
+    pub fn tanh_gelu(self) -> Self {
+        let cubic = self.clone() + self.clone() * self.clone() * self.clone() * 0.044_715;
+        self * ((cubic * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2)).tanh() + 1.0) * 0.5
     }
 
     /// `chosen` where this holds, and `otherwise` elsewhere.

@@ -1,5 +1,5 @@
-//! Migrates a network's image from version 2.
+//! Brings flash images that earlier releases wrote to today's format.
 
-pub(crate) fn network(_: &[u8]) -> anyhow::Result<(Vec<u8>, u32)> {
-    anyhow::bail!("version 2 is not read yet")
-}
+mod network;
+
+pub(crate) use network::network;

@@ -9,11 +9,17 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{EXPORT, MAX_FILE_BYTES};
 use crate::graph::limits::at_most;
 
-pub fn read(path: &Path) -> Result<Vec<u8>> {
+/// The open file, and its first few bytes.
+pub fn start(path: &Path) -> Result<(File, Vec<u8>)> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     (&mut file).take(64).read_to_end(&mut bytes)?;
     check_format(&bytes)?;
     at_most(file.metadata()?.len(), MAX_FILE_BYTES, "bytes")?;
+    Ok((file, bytes))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let (file, mut bytes) = start(path)?;
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

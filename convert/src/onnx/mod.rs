@@ -53,7 +53,12 @@ pub fn import(path: &Path, example: &SampleFile) -> Result<Graph> {
     graph.with_context(|| format!("cannot convert {}", path.display()))
 }
 
-/// The same for a file that has been read. Its external data lies beside `path`.
+/// Refuses what is often given in a model's place, by how it starts, and says what to do.
+pub fn check_file(path: &Path) -> Result<()> {
+    file::start(path).map(drop).with_context(|| format!("cannot convert {}", path.display()))
+}
+
+/// Like [`import`], for a file that has been read. Its external data lies beside `path`.
 pub fn import_bytes(bytes: &[u8], path: Option<&Path>, example: &SampleFile) -> Result<Graph> {
     let file = Message::new(bytes)?;
     let body = file.required(model::GRAPH)?;

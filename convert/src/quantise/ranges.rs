@@ -10,6 +10,9 @@ use crate::compile::{MASKING, Program};
 use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
 
+/// A result has room for at least this many times what calibration saw, and for less than twice that.
+pub const HEADROOM: f64 = 8.0;
+
 /// The least and the most of some values. With none, the least is above the most.
 #[derive(Clone, Copy, Debug)]
 pub struct Range {
@@ -82,6 +85,13 @@ impl Ranges {
         }
         self.samples += 1;
         Ok(())
+    }
+
+    /// Makes sure that a result can hold values up to `room`, whatever the samples showed.
+    pub fn leave_room(&mut self, buffer: BufferId, room: f64) {
+        let most = (room / HEADROOM) as f32;
+        let least = Range { least: -most, most };
+        self.ranges[buffer].iter_mut().for_each(|range| *range = range.joined(least));
     }
 
     pub fn of(&self, buffer: BufferId) -> &[Range] {

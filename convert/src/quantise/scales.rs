@@ -7,16 +7,13 @@
 use attnscope_model::internal::format::Channel;
 use attnscope_model::internal::{Arithmetic, Function};
 
-use super::ranges::{Range, Ranges};
+use super::ranges::{HEADROOM, Range, Ranges};
 use crate::compile::program::{BufferId, Job, Operation, View, rows};
 use crate::compile::{Program, affine};
 use crate::graph::Kind;
 
-/// An input has room for at least this many times what calibration saw, and for less than twice that.
+/// Like [`HEADROOM`], for an input. It is less, so that results stay in range for nearly any input that does.
 const INPUT_HEADROOM: f64 = 4.0;
-
-/// So has a result, which thus stays in range for nearly any input that does.
-const HEADROOM: f64 = 8.0;
 
 /// Masked scores have at least this range, so that the least integer is far below any of them.
 const LEAST_MASKED: f64 = 64.0;

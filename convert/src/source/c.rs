@@ -5,13 +5,19 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use attnscope_kernel::internal::microcontroller_scratch_len;
-use attnscope_model::internal::board_words;
+use attnscope_model::internal::format::{Detail, Header};
 
-use super::common::{Source, Style, nested};
+use super::common::{Field, Side, Source, Style};
 use super::literals::identifier;
+use crate::graph::{Kind, Tensor};
 
-const STYLE: Style = Style { brackets: ['{', '}'], indent: "  ", suffix: "f" };
+/// The infinities need no `<math.h>` when they are written so.
+const STYLE: Style = Style {
+    brackets: ['{', '}'],
+    indent: "  ",
+    suffix: "f",
+    words: ["-1.0f / 0.0f", "1.0f / 0.0f", "0", "1"],
+};
 
 /// The words of the image on one line.
 const LINE: usize = 8;
@@ -26,58 +32,120 @@ pub fn write(out: &mut dyn Write, source: &Source, path: &Path) -> Result<()> {
         "#ifndef {upper}_NETWORK_H\n#define {upper}_NETWORK_H\n\n#include \"attnscope.h\"\n"
     )?;
     write_sizes(out, source, upper)?;
-    let window = format!("[{upper}_FRAMES][{upper}_CHANNELS]");
-    let rows = if source.is_pooled() { String::new() } else { format!("[{upper}_ROWS]") };
-    let output = format!("{rows}[{upper}_OUTPUTS]");
-
-    let [windows, outputs] = source.sample_shapes();
-    for (meaning, array, axes, values, shape) in [
-        ("The first windows of the example.", "windows", &window, source.windows, windows),
-        ("PyTorch's outputs for them.", "outputs", &output, source.outputs, outputs),
-    ] {
-        let (array, items) = (format!("{name}_sample_{array}"), nested(values, &shape, &STYLE, 1));
-        writeln!(
-            out,
-            "\n/* {meaning} */\nstatic const float {array}[{upper}_SAMPLES]{axes} = {{\n{items}}};"
-        )?;
+    for (meaning, noun, side) in
+        [("reads", "window", &source.inputs), ("gives", "output", &source.outputs)]
+    {
+        writeln!(out, "\n/* What the network {meaning}. Flags are 0 or 1. */")?;
+        write_type(out, &format!("{name}_{noun}"), side)?;
     }
-    write_image(out, source.network.bytes(), name)?;
-
-    let store = if source.network.has_integers() { "int8" } else { "f32" };
-    Ok(writeln!(
-        out,
-        "
-/* Runs the network on one window. Each array is laid out flat:
- *   window  {window}
- *   output  {output}
- *   work    [{upper}_WORK_LEN], whose contents do not matter */
-static inline attnscope_status {name}_run(const float *window, float *output, float *work) {{
-  return attnscope_network_run_{store}(
-      {name}_image, sizeof {name}_image,
-      window, sizeof(float) * {upper}_FRAMES * {upper}_CHANNELS,
-      output, sizeof(float) * {upper}_ROWS * {upper}_OUTPUTS,
-      work, sizeof(float) * {upper}_WORK_LEN);
-}}
-
-#endif"
-    )?)
+    for (meaning, noun, side) in [
+        ("The first samples of the example.", "window", &source.inputs),
+        ("The outputs that they should give.", "output", &source.outputs),
+    ] {
+        let sample = |tensors: &Vec<Tensor>| {
+            let fields = side
+                .fields
+                .iter()
+                .zip(tensors)
+                .map(|(field, values)| field.literal(values, &STYLE, 1));
+            let fields = Vec::from_iter(fields).join(", ");
+            if side.lone().is_some() {
+                format!("  {fields},\n")
+            } else {
+                format!("  {{{fields}}},\n")
+            }
+        };
+        // C has no array of nothing.
+        if let items @ [_, ..] = &side.samples[..] {
+            let (array, items) =
+                (format!("{name}_sample_{noun}s"), String::from_iter(items.iter().map(sample)));
+            writeln!(
+                out,
+                "\n/* {meaning} */\nstatic const {name}_{noun} {array}[{upper}_SAMPLES] = {{\n{items}}};"
+            )?;
+        }
+    }
+    write_image(out, source.network.network().bytes(), name)?;
+    write_calls(out, source, name, upper)?;
+    Ok(writeln!(out, "\n#endif")?)
 }
 
 fn write_sizes(out: &mut dyn Write, source: &Source, upper: &str) -> Result<()> {
-    let design = source.network.design();
-    let causal = ("CAUSAL", design.causal.into(), "Whether a token sees only those up to itself.");
-    for (name, size, meaning) in source.sizes().into_iter().chain([causal]) {
+    let others = [
+        ("CAUSAL", source.is_causal().into(), "Whether a token sees only those up to itself."),
+        ("WINDOW_LEN", source.inputs.size(), "The values of all inputs."),
+        ("OUTPUT_LEN", source.outputs.size(), "The values of all outputs."),
+    ];
+    for (name, size, meaning) in source.sizes().into_iter().chain(others) {
         writeln!(out, "#define {upper}_{name} {size} /* {meaning} */")?;
     }
-    let (words, dim) = (board_words(&source.network), design.head_dim());
-    let (here, on_board) =
-        (format!("ATTNSCOPE_SCRATCH_LEN({dim}, {dim})"), microcontroller_scratch_len(dim, dim));
-    writeln!(
+    let Header { arena, scratch, head_dims: [key_dim, value_dim], .. } =
+        source.network.outline().header();
+    writeln!(out, "\n/* The floats of work on this target. */")?;
+    if *key_dim == 0 {
+        return Ok(writeln!(out, "#define {upper}_WORK_LEN {}", arena + scratch)?);
+    }
+    let kernel = format!("ATTNSCOPE_SCRATCH_LEN({key_dim}, {value_dim})");
+    Ok(writeln!(
         out,
-        "\n/* The floats of work. A PC's kernel needs more scratch than a microcontroller's. */"
-    )?;
-    writeln!(out, "#define {upper}_WORK_LEN \\")?;
-    Ok(writeln!(out, "  ({words} + ({here} > {on_board} ? {here} - {on_board} : 0))")?)
+        "#define {upper}_WORK_LEN \\\n  ({arena} + ({kernel} > {scratch} ? {kernel} : {scratch}))"
+    )?)
+}
+
+fn element(field: &Field) -> &'static str {
+    if field.kind == Kind::Float { "float" } else { "int32_t" }
+}
+
+fn write_type(out: &mut dyn Write, name: &str, side: &Side) -> Result<()> {
+    let array = |field: &Field, name: &str| {
+        format!(
+            "{} {name}{}",
+            element(field),
+            String::from_iter(field.shape.iter().map(|size| format!("[{size}]")))
+        )
+    };
+    if let Some(field) = side.lone() {
+        return Ok(writeln!(out, "typedef {};", array(field, name))?);
+    }
+    let fields = String::from_iter(
+        side.fields.iter().map(|field| format!("  {};\n", array(field, &field.name))),
+    );
+    Ok(writeln!(out, "typedef struct {{\n{fields}}} {name};")?)
+}
+
+fn write_calls(out: &mut dyn Write, source: &Source, name: &str, upper: &str) -> Result<()> {
+    writeln!(out, "\n/* The only operators that it links. */")?;
+    writeln!(out, "static const attnscope_operator *const {name}_operators[] = {{")?;
+    for operator in source.network.operators(Detail::Outputs) {
+        writeln!(out, "  &attnscope_operator_{},", operator.name())?;
+    }
+    writeln!(out, "  NULL,\n}};")?;
+
+    let [window, output] =
+        [("window", &source.inputs), ("output", &source.outputs)].map(|(noun, side)| {
+            side.lone().map_or(format!("{name}_{noun}"), |field| element(field).into())
+        });
+    let natural = "Runs the network on one sample. A lone array is given by its first value.";
+    let mut calls = vec![(natural, "run", [window, output])];
+    if source.network.network().has_integers() {
+        let meaning = "The same for a program with no floats: see attnscope_network_run_integers.";
+        calls.push((meaning, "run_integers", ["int32_t"; 2].map(String::from)));
+    }
+    for (meaning, call, [window, output]) in calls {
+        writeln!(
+            out,
+            "
+/* {meaning}
+ * work has {upper}_WORK_LEN floats, whose contents do not matter. */
+static inline attnscope_status {name}_{call}(const {window} *window, {output} *output, float *work) {{
+  return attnscope_network_{call}(
+      {name}_image, sizeof {name}_image, {name}_operators,
+      window, sizeof({name}_window), output, sizeof({name}_output),
+      work, sizeof(float) * {upper}_WORK_LEN);
+}}"
+        )?;
+    }
+    Ok(())
 }
 
 /// Words keep the weights aligned. The last is padded with zeros, which a reader ignores.

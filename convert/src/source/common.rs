@@ -1,94 +1,158 @@
 //! What the Rust and the C that `convert` writes have in common.
 
-use attnscope_model::Network;
-use attnscope_model::network::Pooling;
+use anyhow::Result;
+use attnscope_model::internal::Timeline;
 
 use super::costs::Costs;
 use super::literals::plain;
-use crate::network::LoadedNetwork;
-use crate::search::Example;
+use super::names::fields;
+use crate::graph::{Kind, Tensor};
+use crate::loaded::LoadedNetwork;
+use crate::samples::{PortShape, Samples};
 
-/// A network, and the first windows of its example, to check a chip with.
+/// A network, and the first samples of its example, to check a chip with.
 pub struct Source<'a> {
-    pub(super) network: Network<'a>,
-    pub(super) samples: usize,
-    /// `[samples][frames][channels]`.
-    pub(super) windows: &'a [f32],
-    /// PyTorch's outputs for them.
-    pub(super) outputs: &'a [f32],
+    pub(super) network: &'a LoadedNetwork,
+    pub(super) inputs: Side,
+    pub(super) outputs: Side,
+}
+
+/// All of the inputs, or all of the outputs. One alone is an array, and several are a struct.
+pub(super) struct Side {
+    pub fields: Vec<Field>,
+    /// For each sample, each field's values.
+    pub samples: Vec<Vec<Tensor>>,
+}
+
+/// An input or an output, as an array.
+pub(super) struct Field {
+    pub name: String,
+    pub kind: Kind,
+    /// Its shape without the batch. It has an axis at least.
+    pub shape: Vec<usize>,
+}
+
+/// How a language writes an array.
+pub(super) struct Style {
+    pub brackets: [char; 2],
+    pub indent: &'static str,
+    /// What follows a float.
+    pub suffix: &'static str,
+    /// −∞, ∞, false and true.
+    pub words: [&'static str; 4],
 }
 
 impl<'a> Source<'a> {
-    /// Holds `samples` windows, or as many as the example has.
-    pub fn new(network: &'a LoadedNetwork, example: &'a Example, samples: usize) -> Self {
-        let (design, samples) = (network.design(), samples.min(example.x.len()));
-        Source {
-            network: network.network(),
-            samples,
-            windows: &example.x.values()[..samples * design.input_len()],
-            outputs: &example.y()[..samples * design.output_len()],
+    /// Holds `count` samples, or as many as there are. Outputs that the example lacks are the PC's.
+    pub fn new(
+        network: &'a LoadedNetwork,
+        example: Option<&Samples>,
+        count: usize,
+    ) -> Result<Self> {
+        let inputs =
+            Vec::from_iter(example.iter().flat_map(|it| it.inputs.iter().take(count)).cloned());
+        let mut outputs = Vec::new();
+        for (at, sample) in inputs.iter().enumerate() {
+            let mut own = network.run(sample, &mut ())?.outputs;
+            for (own, given) in own.iter_mut().zip(example.iter().flat_map(|it| &it.outputs)) {
+                *own =
+                    given.as_ref().map_or(own.clone(), |all| all[at].clone().into_kind(own.kind()));
+            }
+            outputs.push(own);
         }
+        Ok(Source {
+            network,
+            inputs: Side::new(&network.inputs(), "input", inputs),
+            outputs: Side::new(&network.outputs(), "output", outputs),
+        })
     }
 
     /// The lines of the opening comment.
     pub(super) fn introduction(&self) -> Vec<String> {
-        let origin = format!("Written by `attnscope convert` from {}.", plain(self.network.name()));
-        [origin].into_iter().chain(Costs::of(&self.network).lines()).collect()
+        let name = plain(self.network.network().name());
+        let origin = format!("Written by `attnscope convert` from {name}.");
+        [origin].into_iter().chain(Costs::of(self.network).lines()).collect()
     }
 
     /// The constants that give the network's sizes, each with its meaning.
-    pub(super) fn sizes(&self) -> [(&'static str, usize, &'static str); 8] {
-        let design = self.network.design();
-        [
-            ("FRAMES", design.frames, "The frames in a window."),
-            ("CHANNELS", design.channels, "The values in a frame."),
-            (
-                "ROWS",
-                design.output_rows(),
-                "The rows of the output: 1 if the network pools its tokens.",
-            ),
-            ("OUTPUTS", design.outputs, "The values in a row of the output."),
-            ("TOKENS", design.tokens(), "The tokens that attend to one another."),
-            ("LAYERS", design.layers, "The blocks."),
-            ("HEADS", design.heads, "The heads in a block."),
-            ("SAMPLES", self.samples, "The windows of the example that are in this file."),
-        ]
-    }
-
-    /// Whether the output is one row, and so has one axis.
-    pub(super) fn is_pooled(&self) -> bool {
-        self.network.design().pooling != Pooling::None
-    }
-
-    /// The shapes of the sample windows and of their outputs.
-    pub(super) fn sample_shapes(&self) -> [Vec<usize>; 2] {
-        let (design, samples) = (self.network.design(), self.samples);
-        let rows = (!self.is_pooled()).then(|| design.output_rows());
-        let output = [Some(samples), rows, Some(design.outputs)].into_iter().flatten().collect();
-        [vec![samples, design.frames, design.channels], output]
-    }
-}
-
-/// The items of a nested array of `shape`, each innermost row on a line.
-pub(super) fn nested(values: &[f32], shape: &[usize], style: &Style, depth: usize) -> String {
-    let ([open, close], indent) = (style.brackets, style.indent.repeat(depth));
-    let item = |part: &[f32]| match shape {
-        [_, _] => {
-            let numbers =
-                Vec::from_iter(part.iter().map(|value| format!("{value:?}{}", style.suffix)));
-            format!("{indent}{open}{}{close},\n", numbers.join(", "))
+    pub(super) fn sizes(&self) -> Vec<(&'static str, usize, &'static str)> {
+        let (outline, mut sizes) = (self.network.outline(), Vec::new());
+        if self.inputs.lone().is_some() {
+            let Timeline { planes, frames, channels, .. } = outline.timeline();
+            sizes.push(("FRAMES", frames, "The frames in a window."));
+            sizes.push(("CHANNELS", planes * channels, "The values in a frame."));
         }
-        _ => format!(
-            "{indent}{open}\n{}{indent}{close},\n",
-            nested(part, &shape[1..], style, depth + 1)
-        ),
-    };
-    values.chunks(shape[1..].iter().product()).map(item).collect()
+        if let Some((&width, rows)) = self.outputs.lone().and_then(|it| it.shape.split_last()) {
+            let meaning = "The rows of the output: 1 if the network pools its tokens.";
+            sizes.push(("ROWS", rows.iter().product(), meaning));
+            sizes.push(("OUTPUTS", width, "The values in a row of the output."));
+        }
+        let [heads, queries, keys] = outline.most();
+        sizes.extend([
+            ("TOKENS", queries.max(keys), "The most tokens in an attention."),
+            ("LAYERS", outline.layers().count(), "The attentions."),
+            ("HEADS", heads, "The most heads in one."),
+            (
+                "SAMPLES",
+                self.inputs.samples.len(),
+                "The samples of the example that are in this file.",
+            ),
+        ]);
+        sizes
+    }
+
+    pub(super) fn is_causal(&self) -> bool {
+        self.network.network().kind() == attnscope_model::Kind::Decoder
+    }
 }
 
-/// How a language writes an array of floats.
-pub(super) struct Style {
-    pub brackets: [char; 2],
-    pub indent: &'static str,
-    pub suffix: &'static str,
+impl Side {
+    fn new(ports: &[PortShape], prefix: &str, samples: Vec<Vec<Tensor>>) -> Self {
+        let field = |(port, name): (&PortShape, String)| {
+            let mut shape = port.shape.clone();
+            port.batch_axis.map(|axis| shape.remove(axis));
+            shape.extend(shape.is_empty().then_some(1));
+            Field { name, kind: port.kind, shape }
+        };
+        let names = fields(ports.iter().map(|port| &*port.name), prefix);
+        Self { fields: ports.iter().zip(names).map(field).collect(), samples }
+    }
+
+    /// Its field, if it has only one.
+    pub fn lone(&self) -> Option<&Field> {
+        self.fields.first().filter(|_| self.fields.len() == 1)
+    }
+
+    /// How many values it has in all.
+    pub fn size(&self) -> usize {
+        self.fields.iter().map(|field| field.shape.iter().product::<usize>()).sum()
+    }
+}
+
+impl Field {
+    /// One sample's values as a nested array, each innermost row on a line.
+    pub fn literal(&self, values: &Tensor, style: &Style, depth: usize) -> String {
+        let [lowest, highest, no, yes] = style.words;
+        let number = |&value: &f32| match self.kind {
+            Kind::Float if value.is_finite() => format!("{value:?}{}", style.suffix),
+            Kind::Float => if value < 0.0 { lowest } else { highest }.to_owned(),
+            Kind::Integer => (value as i32).to_string(),
+            Kind::Bool => if value == 0.0 { no } else { yes }.to_owned(),
+        };
+        nested(&Vec::from_iter(values.to_floats().iter().map(number)), &self.shape, style, depth)
+    }
+}
+
+fn nested(numbers: &[String], shape: &[usize], style: &Style, depth: usize) -> String {
+    let ([open, close], indent) = (style.brackets, style.indent.repeat(depth));
+    let [count, inner @ ..] = shape else { unreachable!("a field has an axis") };
+    if inner.is_empty() {
+        return format!("{open}{}{close}", numbers.join(", "));
+    }
+    let item =
+        |part| format!("{indent}{}{},\n", style.indent, nested(part, inner, style, depth + 1));
+    format!(
+        "{open}\n{}{indent}{close}",
+        String::from_iter(numbers.chunks(numbers.len() / count).map(item))
+    )
 }

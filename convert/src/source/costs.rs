@@ -1,18 +1,12 @@
 //! The memory that a network needs on a microcontroller, and the boards that have it.
 
 use attnscope_boards::{BOARDS, Board, Needs};
-use attnscope_model::Network;
-use attnscope_model::internal::board_words;
+use attnscope_model::internal::format::Detail;
+
+use super::sizes;
+use crate::loaded::LoadedNetwork;
 
 const KIB: usize = 1024;
-
-/// The most code and stack that one call needs, from C on a Cortex-M4F at opt-level `s`.
-/// They are a little over the figures in `benches/mcu/network.json`, and that benchmark fails if it
-/// measures more.
-const FLOAT_CODE: usize = 35 * KIB;
-const INTEGER_CODE: usize = 26 * KIB;
-const FLOAT_STACK: usize = 1664;
-const INTEGER_STACK: usize = 1792;
 
 /// Sizes in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -21,28 +15,38 @@ pub struct Costs {
     code: usize,
     stack: usize,
     buffer: usize,
-    /// One window and its output.
+    /// One sample's inputs and outputs.
     ends: usize,
 }
 
 impl Costs {
-    pub fn of(network: &Network<'_>) -> Self {
-        let design = network.design();
+    pub fn of(network: &LoadedNetwork) -> Self {
+        let (outline, operators) = (network.outline(), network.operators(Detail::Outputs));
         Costs {
-            image: network.bytes().len(),
-            code: if network.has_integers() { INTEGER_CODE } else { FLOAT_CODE },
-            stack: if network.has_integers() { INTEGER_STACK } else { FLOAT_STACK },
-            buffer: board_words(network) * size_of::<f32>(),
-            ends: (design.input_len() + design.output_len()) * size_of::<f32>(),
+            image: network.network().bytes().len(),
+            code: sizes::code(&operators),
+            stack: sizes::stack(network.network().has_integers()),
+            buffer: outline.board_words() * size_of::<f32>(),
+            ends: outline.ends().iter().sum::<usize>() * size_of::<f32>(),
         }
+    }
+
+    /// The `f32`s of the demo firmware's arena.
+    pub fn demo_words(&self) -> usize {
+        (self.buffer + self.ends) / size_of::<f32>()
+    }
+
+    /// What the demo firmware needs with this network.
+    pub fn in_demo(&self) -> Needs {
+        Needs::new(self.image, self.buffer + self.ends)
     }
 
     /// A line each for the flash, the RAM and the stack.
     pub fn lines(&self) -> [String; 3] {
         let Self { image, code, stack, buffer, ends } = *self;
         [
-            format!("Flash: {image} bytes of weights, and up to {code} of code."),
-            format!("RAM: {buffer} bytes of buffer, and {ends} for a window and its output."),
+            format!("Flash: {image} bytes of image, and up to {code} of code."),
+            format!("RAM: {buffer} bytes of buffer, and {ends} for the inputs and outputs."),
             format!(
                 "Stack: up to {stack} bytes. Code and stack are a Cortex-M4F's, at opt-level s."
             ),
@@ -68,7 +72,7 @@ impl Costs {
     }
 
     fn verdict(&self, board: &Board) -> &'static str {
-        if board.fits(Needs::new(self.image, self.buffer + self.ends)).is_ok() {
+        if board.fits(self.in_demo()).is_ok() {
             "fits"
         } else if self.flash() <= board.flash && self.ram() <= board.ram {
             "fits, but not beside the demo firmware"

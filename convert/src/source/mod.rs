@@ -4,7 +4,9 @@ pub mod c;
 mod common;
 mod costs;
 pub(crate) mod literals;
+mod names;
 pub mod rust;
+mod sizes;
 
 pub use common::Source;
 pub use costs::Costs;

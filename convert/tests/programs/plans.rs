@@ -3,7 +3,6 @@
 use attnscope_convert::conversion::Precision;
 use attnscope_convert::graph::{Id, Reduce, Window, of};
 use attnscope_model::internal::format::{Detail, Framing};
-use attnscope_model::internal::header_of;
 
 use crate::networks::{CHANNELS, FRAMES, WIDTH, classifier};
 use crate::support::{Net, changed, convert_on, error_on, in_floats, jobs, samples};
@@ -100,7 +99,7 @@ fn the_last_block_computes_only_the_token_that_the_head_reads() {
 fn results_share_the_arena_and_only_used_operators_are_listed() {
     let converted = in_floats(&classifier(1, true));
     // The stream, and beside it a norm with its queries, keys and values.
-    assert_eq!(header_of(&converted.network.network()).arena as usize, 5 * (FRAMES + 1) * WIDTH);
+    assert_eq!(converted.network.outline().header().arena as usize, 5 * (FRAMES + 1) * WIDTH);
     let names = Vec::from_iter(
         converted.network.operators(Detail::Outputs).iter().map(|operator| operator.name()),
     );
@@ -123,7 +122,7 @@ fn tokens_are_traced_to_their_frames() {
     let y = net.block(tokens, true);
     let converted = in_floats(&net.finish(&[y]));
     let framing = Framing { axis: 3, class_tokens: 1, kernel: 5, stride: 3, padding: 2 };
-    assert_eq!(header_of(&converted.network.network()).framing, framing);
+    assert_eq!(converted.network.outline().header().framing, framing);
 }
 
 #[test]

@@ -18,9 +18,16 @@ pub fn score_each(
     lens: Lens,
     mut score: impl FnMut(usize, usize) -> Result<f32>,
 ) -> Result<Scores> {
-    let heads = 0..attention.heads_under(lens.measure);
-    let layer = |layer| heads.clone().map(|head| score(layer, head)).collect();
-    (0..attention.layers()).map(layer).collect()
+    let mut scores = vec![Vec::new(); attention.layers()];
+    for (layer, head) in attention.places(lens.measure) {
+        // A score is about tokens, and a network's other layers may not have them.
+        scores[layer].push(if attention.shares_tokens_with(layer) {
+            score(layer, head)?
+        } else {
+            f32::NAN
+        });
+    }
+    Ok(scores)
 }
 
 /// Each head's value from the token `query` to the token `key`, or their words under `lens`.

@@ -19,9 +19,25 @@ pub(super) fn named(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str, &Att
 
 /// Fails, from its sizes alone, if `trace` has too many weights to export them all as data.
 pub fn check_data(trace: &Trace) -> Result<()> {
-    let sizes = |it: &Attention| [it.layers(), it.heads(), it.queries().len(), it.keys().len()];
+    let sizes = |it: &Attention| bounds(it, Lens::default());
     (trace.attentions().iter().try_for_each(|it| check_size("the attention", &sizes(it))))
         .context("cannot export every head; save fewer, or export one as .csv or .svg")
+}
+
+/// One layer's `[heads, queries, keys]` through `lens`.
+pub(super) fn sizes(attention: &Attention, layer: usize, lens: Lens) -> [usize; 3] {
+    let own = attention.at(layer);
+    let [queries, keys] =
+        [own.query_axis(lens), own.key_axis(lens)].map(|axis| axis.labels().len());
+    [own.heads_under(lens.measure), queries, keys]
+}
+
+/// The least `[layers, heads, queries, keys]` that holds every layer.
+pub(super) fn bounds(attention: &Attention, lens: Lens) -> [usize; 4] {
+    let all =
+        Vec::from_iter(attention.stretches().iter().map(|it| sizes(attention, it.start, lens)));
+    let most = |axis: usize| all.iter().map(|sizes| sizes[axis]).max().unwrap_or(0);
+    [attention.layers(), most(0), most(1), most(2)]
 }
 
 /// The maps of one layer, head by head.
@@ -30,7 +46,8 @@ pub(super) fn maps(
     layer: usize,
     lens: Lens,
 ) -> impl Iterator<Item = Result<Map>> {
-    (0..attention.heads_under(lens.measure)).map(move |head| attention.map(layer, head, lens))
+    (0..attention.at(layer).heads_under(lens.measure))
+        .map(move |head| attention.map(layer, head, lens))
 }
 
 /// The same, for a picture of every head, whose colours run from 0 up.

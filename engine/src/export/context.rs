@@ -4,7 +4,7 @@ use anyhow::Result;
 use attnscope_model::Scoring;
 use serde_json::{Map, Value, json};
 
-use super::contents::named;
+use super::contents::{named, sizes};
 use super::masks::Masks;
 use crate::trace::{Axis, Kind, Lens, Task, Trace, looks_special};
 
@@ -17,6 +17,13 @@ pub(super) fn context(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str, Va
     add("ablated", (!changes.ablated.is_empty()).then(|| json!(changes.ablated)));
     add("no_positions", changes.no_positions.then_some(json!(true)));
     add("special", special(&keys));
+    let primary = trace.primary();
+    let each = (0..primary.layers()).map(|layer| json!(sizes(primary, layer, lens)));
+    add("sizes", (!primary.is_even()).then(|| each.collect()));
+    add(
+        "out_of_range",
+        trace.signal.as_ref().and_then(|it| it.out_of_range.clone()).map(Value::from),
+    );
     if let Some(decoder) = trace.attentions().iter().skip(1).find(|it| it.kind() == Kind::Decoder) {
         add("decoder_special", special(&decoder.query_axis(lens)));
     }

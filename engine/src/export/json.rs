@@ -71,7 +71,7 @@ pub(super) fn description(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str
         let spans = keys.labels().iter().map(|token| json!([token.span.start, token.span.end]));
         fields.push(("window", json!(signal.window)));
         fields.push(("windows", json!(signal.windows)));
-        fields.push(("input", signal.frames.values.chunks(signal.frames.width).collect()));
+        fields.push(("input", signal.frames.values.chunks(signal.frames.width.max(1)).collect()));
         fields.push(("frames", spans.collect()));
         fields.push((
             "output",

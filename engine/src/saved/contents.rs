@@ -13,7 +13,7 @@ use super::weights::Weights;
 use crate::catalog::stored_name;
 use crate::export::VERSION;
 use crate::text::counted;
-use crate::trace::{Attention, Kind, Measure, Token, Trace};
+use crate::trace::{Attention, Kind, Measure, Size, Token, Trace};
 
 pub const NO_PICKLES: &str = "loading one can run any code, so attnscope never does. Save \
                               torch.stack(attentions) with np.save, or as safetensors";
@@ -41,7 +41,7 @@ impl Description {
     pub const FIELDS: &str = "version tokens key_tokens pieces ids query_tokens decoder_tokens \
                               decoder_ids next masks labels logits window windows input frames output \
                               ablated no_positions special decoder_special visible positions \
-                              read_token answers answer_tokens masked encoder_tokens";
+                              read_token answers answer_tokens masked encoder_tokens sizes";
 }
 
 /// An array of weights, of which only the shape is known until it is read.
@@ -117,7 +117,7 @@ impl<'a> Contents<'a> {
             ensure!(!(is_in_doubt && texts == Some(given[0])), batch());
             let weights = Weights::new(shape.axes, &given, shape.select(read()?)?)?;
             ensure!(!(is_in_doubt && weights.is_padded_unevenly()), batch());
-            if about.measure()? == Measure::Weights {
+            if about.measure()? == Measure::Weights && about.outputs.sizes(shape.axes).is_none() {
                 notes.extend(weights.notes(if role == 0 {
                     "the attention"
                 } else {
@@ -150,16 +150,20 @@ impl Description {
         [attention, decoder, cross]: [Option<Weights>; 3],
     ) -> Result<Trace> {
         let (attention, measure) = (attention.context("it has no attention")?, self.measure()?);
-        let [_, heads, queries, keys] = attention.axes;
+        let (sizes, [_, most @ ..]) = (self.outputs.sizes(attention.axes), attention.axes);
+        let [heads, queries, keys] = sizes.as_ref().map_or(most, |sizes| sizes[0]);
         ensure!(
             measure != Measure::Rollout || heads == 1,
             "a rollout has one map a layer, and this has {heads}"
         );
+        let rows = |name, weights: Weights| {
+            weights.into_rows().within(self.outputs.visible(name), self.outputs.masked(name))
+        };
         let joined = |name, kind, queries: Arc<[Token]>, keys: Arc<[Token]>, weights: Weights| {
             check_labels(&queries, &keys, weights.axes)?;
-            let rows =
-                weights.into_rows().within(self.outputs.visible(name), self.outputs.masked(name));
-            anyhow::Ok(Attention::from_rows(kind, queries, keys, rows).holding(measure))
+            anyhow::Ok(
+                Attention::from_rows(kind, queries, keys, rows(name, weights)).holding(measure),
+            )
         };
         let [special, decoder_special] = self.outputs.special();
         let key_tokens = match (labels, &self.tokens, &self.pieces) {
@@ -176,7 +180,15 @@ impl Description {
             labels => (Kind::Cross, labelled(labels, queries).into()),
         };
         let model = self.model.as_deref().map_or(file, stored_name);
-        let own = joined(EXPORTED[0], kind, query_tokens, key_tokens.clone(), attention)?;
+        let own = match sizes {
+            None => joined(EXPORTED[0], kind, query_tokens, key_tokens.clone(), attention)?,
+            Some(sizes) => {
+                check_labels(&query_tokens, &key_tokens, [1, heads, queries, keys])?;
+                let sizes = Size::of_network(key_tokens.clone(), &sizes);
+                Attention::from_sized_rows(kind, sizes, rows(EXPORTED[0], attention))
+                    .holding(measure)
+            }
+        };
         let mut trace = Trace::new(model, own);
 
         for (name, kind, weights) in

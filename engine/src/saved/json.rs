@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
@@ -13,7 +13,7 @@ use super::contents::{Array, Contents};
 use super::names::{BY_TEXT, role};
 use crate::files::read_verbatim;
 use crate::loaded::MAX_TOKENS;
-use crate::tensors::Tensor;
+use crate::tensors::{Tensor, check_size};
 
 const MAX_BYTES: u64 = 1 << 32;
 
@@ -65,6 +65,10 @@ impl<'de> Visitor<'de> for Fields {
                 let value: Value = fields.next_value()?;
                 self.names.extend(value.is_array().then(|| name.clone()));
                 self.others.insert(name, value);
+            } else if self.others.contains_key("sizes") && self.others.contains_key("version") {
+                let lists = Lists::padded(fields.next_value()?).map_err(A::Error::custom)?;
+                self.names.push(name.clone());
+                self.attentions.insert(name, lists);
             } else if let Some(lists) = fields.next_value()? {
                 self.names.push(name.clone());
                 self.attentions.insert(name, lists);
@@ -87,6 +91,26 @@ struct Lists {
 }
 
 impl Lists {
+    /// Layers of different sizes, each padded with zeros, as the safetensors export has them.
+    fn padded(layers: Vec<Lists>) -> Result<Self> {
+        let layers = Vec::from_iter(layers.into_iter().map(Lists::into_tensor));
+        ensure!(
+            layers.iter().all(|it| it.shape.len() == 3),
+            "a layer is not [heads, queries, keys]"
+        );
+        let most = |axis: usize| layers.iter().map(|layer| layer.shape[axis]).max().unwrap_or(0);
+        let shape @ [_, heads, queries, keys] = [layers.len(), most(0), most(1), most(2)];
+        check_size("the attention", &shape)?;
+        let mut values = vec![0.0; shape.iter().product()];
+        for (layer, Tensor { shape, values: own }) in layers.iter().enumerate() {
+            for (at, row) in own.chunks(shape[2].max(1)).enumerate() {
+                let start = ((layer * heads + at / shape[1]) * queries + at % shape[1]) * keys;
+                values[start..][..row.len()].copy_from_slice(row);
+            }
+        }
+        Ok(Self { lengths: shape.map(Some).into(), values, ..Self::default() })
+    }
+
     /// A missing row becomes NaN, as in the safetensors export.
     fn into_tensor(mut self) -> Tensor {
         let shape: Vec<_> = self.lengths.into_iter().flatten().collect();

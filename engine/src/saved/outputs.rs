@@ -25,6 +25,8 @@ pub struct Outputs {
     input: Value,
     frames: Value,
     output: Value,
+    sizes: Value,
+    out_of_range: Value,
     ablated: Value,
     no_positions: Value,
     special: Value,
@@ -82,6 +84,14 @@ impl Outputs {
         tokens
     }
 
+    /// Each layer's `[heads, queries, keys]`, if a network's differ. All lie within `axes`.
+    pub fn sizes(&self, [layers, most @ ..]: [usize; 4]) -> Option<Vec<[usize; 3]>> {
+        let fits = |sizes: &[usize; 3]| {
+            sizes.iter().zip(most).all(|(size, most)| (1..=most).contains(size))
+        };
+        parsed::<Vec<_>>(&self.sizes).filter(|all| all.len() == layers && all.iter().all(fits))
+    }
+
     /// The special tokens of the text and of a decoder, where they are listed.
     pub fn special(&self) -> [Option<Vec<usize>>; 2] {
         [parsed(&self.special), parsed(&self.decoder_special)]
@@ -126,6 +136,7 @@ impl Outputs {
         }
         trace.verdict = verdict.map(Into::into);
         trace.signal = self.signal();
+        trace.notes.extend(trace.signal.as_ref().and_then(Signal::note));
 
         let ablated: Vec<String> = parsed(&self.ablated).unwrap_or_default();
         let ablated = ablated.iter().map(|name| safe(name).into_owned()).collect();
@@ -167,13 +178,14 @@ impl Outputs {
     }
 
     fn signal(&self) -> Option<Signal> {
-        let (frames, outputs) = (vectors(&self.input)?, vectors(&self.output)?);
+        let (frames, outputs) = (vectors(&self.input).unwrap_or_default(), vectors(&self.output)?);
         let outputs = if self.output[0].is_array() { self.kept(outputs)? } else { outputs };
         Some(Signal {
             frames,
             outputs,
             window: parsed(&self.window)?,
             windows: parsed(&self.windows)?,
+            out_of_range: self.out_of_range.as_str().map(|what| safe(what).into_owned()),
         })
     }
 }

@@ -14,6 +14,7 @@ mod rollout;
 mod rows;
 mod saturation;
 mod signal;
+mod size;
 mod token;
 mod verdict;
 
@@ -36,6 +37,7 @@ pub use rows::Rows;
 pub(crate) use rows::{Masked, Visible};
 pub(crate) use saturation::first_saturation;
 pub use signal::Signal;
+pub use size::Size;
 pub(crate) use token::looks_special;
 pub use token::{CARRIER, CONTINUED, Prediction, SPACE, Token, sentence};
 pub use verdict::Verdict;
@@ -80,6 +82,8 @@ pub struct Trace {
     pub recording: Recording,
     /// Never empty.
     pub(crate) attentions: Vec<Attention>,
+    /// If a network's layers differ in size, its attention as each of them has it.
+    pub(crate) by_layer: Vec<Attention>,
     pub(crate) outline: Outline,
     /// What an export says of the run that it was saved from.
     pub(crate) saved_changes: Changes,
@@ -89,7 +93,9 @@ impl Trace {
     /// A trace of one attention, without predictions.
     pub fn new(model: &str, attention: Attention) -> Self {
         let model = crate::text::safe(model).into_owned();
+        let uneven = (0..attention.layers()).filter(|_| !attention.is_even());
         Trace {
+            by_layer: uneven.map(|layer| attention.at(layer).into_owned()).collect(),
             model,
             next: Vec::new(),
             blanks: Vec::new(),
@@ -124,6 +130,17 @@ impl Trace {
     /// The attention of one kind, if the source has it.
     pub fn attention(&self, kind: Kind) -> Option<&Attention> {
         self.attentions.iter().find(|attention| attention.kind() == kind)
+    }
+
+    /// The attention of one kind, or else the first, with the tokens and the heads of `layer`.
+    pub fn attention_at(&self, kind: Kind, layer: usize) -> &Attention {
+        self.by_layer.get(layer).or(self.attention(kind)).unwrap_or(self.primary())
+    }
+
+    /// The signal, if the keys of `attention` lie along it.
+    pub fn signal_under(&self, attention: &Attention) -> Option<&Signal> {
+        let has_frames = attention.keys().iter().any(|key| !key.span.is_empty());
+        self.signal.as_ref().filter(|signal| has_frames && signal.length() > 0)
     }
 
     /// The attention of one kind, or an error that says which there are.

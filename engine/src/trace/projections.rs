@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use attnscope_kernel::{self as kernel, Mask, Matrix, MatrixMut, Shape, Stage, Storage};
+use attnscope_kernel::{
+    self as kernel, Linear, Mask, Matrix, MatrixMut, Orientation, Shape, Stage, Storage, Weights,
+};
 use attnscope_model::internal::output_projection;
-use attnscope_model::{Checkpoint, Network, Site};
+use attnscope_model::{Checkpoint, Site};
 
 use super::integers::{self, Integers};
 use super::map::Grid;
@@ -26,8 +28,8 @@ pub(crate) enum Addend {
 #[derive(Clone, Debug)]
 enum Owner {
     Checkpoint(Arc<Checkpoint>),
-    /// The checked image of a network in floats.
-    Network(Arc<[u8]>),
+    /// A network's `[outputs][inputs]` weights.
+    Network(Arc<[f32]>),
 }
 
 /// What one layer gives the kernel.
@@ -42,6 +44,8 @@ pub(crate) struct Projections {
     /// What the operands are in int8, if they are kept so. The weights and the output then come
     /// from the integer kernel.
     integers: Option<Integers>,
+    /// `[heads][queries][keys]`, where a network in integers has computed them in its own way.
+    given: Option<Arc<[f32]>>,
     /// The model whose output projection follows, and where in it.
     owner: Option<(Owner, Site)>,
     /// For each head, the size of what each key passes on.
@@ -59,7 +63,7 @@ impl Projections {
             (keys, values) = (keys.rounded()?, values.rounded()?);
         }
         let value_sizes = vec![OnceLock::new(); queries.shape.heads];
-        let (integers, owner) = (None, None);
+        let (integers, given, owner) = (None, None, None);
         Ok(Projections {
             queries,
             keys,
@@ -68,6 +72,7 @@ impl Projections {
             rules,
             compute,
             integers,
+            given,
             owner,
             value_sizes,
         })
@@ -93,7 +98,7 @@ impl Projections {
 
     /// The same layer over other numbers, in floats.
     fn over(&self, [queries, keys, values]: [Operand; 3]) -> Self {
-        Projections { queries, keys, values, integers: None, ..self.clone() }
+        Projections { queries, keys, values, integers: None, given: None, ..self.clone() }
     }
 
     /// The layer with its operands rounded as `what_if` asks, if that changes them.
@@ -113,8 +118,21 @@ impl Projections {
         Projections { owner: Some((Owner::Checkpoint(checkpoint), site)), ..self }
     }
 
-    pub fn owned_by_network(self, image: Arc<[u8]>, site: Site) -> Self {
-        Projections { owner: Some((Owner::Network(image), site)), ..self }
+    pub fn owned_by_network(self, projection: Option<Vec<f32>>, site: Site) -> Self {
+        Projections {
+            owner: projection.map(|weights| (Owner::Network(weights.into()), site)),
+            ..self
+        }
+    }
+
+    /// The same layer, whose weights are these and not the float kernel's.
+    pub fn with_weights(self, weights: Option<Vec<f32>>) -> Self {
+        Projections { given: weights.map(Arc::from), ..self }
+    }
+
+    fn given_row(&self, head: usize, query: usize) -> Option<&[f32]> {
+        let Shape { rows, cols, .. } = self.shape();
+        self.given.as_ref()?.chunks(cols).nth(head * rows + query)
     }
 
     /// `[heads, queries, keys]`.
@@ -277,6 +295,10 @@ impl<'a> Head<'a> {
         })?;
         if let Some(mut call) = layer.integer_call(what_if)? {
             call.weights(self.index, query, &mut weights)?;
+        } else if let Some(given) = layer.given_row(self.index, query)
+            && what_if == WhatIf::default()
+        {
+            weights.copy_from_slice(given);
         }
         for (key, weight) in weights.iter().enumerate() {
             for (sum, value) in stages.output.iter_mut().zip(values.row(self.kv_index, key)) {
@@ -303,6 +325,8 @@ impl<'a> Head<'a> {
             })?;
             if let Some(call) = &mut in_integers {
                 call.weights(self.index, query, row)?;
+            } else if let Some(given) = self.layer.given_row(self.index, query) {
+                row.copy_from_slice(given);
             }
         }
         Ok(grid)
@@ -329,15 +353,20 @@ impl<'a> Head<'a> {
         let Some((owner, site)) = &self.layer.owner else {
             return Ok((0..rows).map(|key| norm(self.value(key))).collect::<Result<_, _>>()?);
         };
-        let network;
-        let model = match owner {
-            Owner::Checkpoint(checkpoint) => checkpoint.model(),
-            Owner::Network(image) => {
-                network = Network::parse_trusted(image)?;
-                network.model()
+        let model;
+        let projection = match owner {
+            Owner::Checkpoint(checkpoint) => {
+                model = checkpoint.model();
+                output_projection(&model, site.head(self.index))?
+            }
+            Owner::Network(weights) => {
+                let dim = self.layer.values.shape.cols;
+                let inputs = self.layer.shape().heads * dim;
+                let (outputs, weights) = (weights.len() / inputs, Weights::from_f32(weights));
+                Linear::new(weights, inputs, outputs, Orientation::OutputMajor)?
+                    .select_inputs(self.index * dim..(self.index + 1) * dim)?
             }
         };
-        let projection = output_projection(&model, site.head(self.index))?;
         let width = projection.outputs();
         let mut passed_on = vec![0.0; rows * width];
         let values: Matrix<'_> = self.layer.values.view()?.head(self.kv_index);

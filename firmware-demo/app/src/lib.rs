@@ -17,8 +17,10 @@ mod problem;
 mod program;
 mod report;
 mod sequence;
+mod tensors;
 mod text;
 
+pub use attnscope_model::program::Operator;
 pub use board::Board;
 pub use demo::Demo;
 pub use limits::MAX_PROMPT;

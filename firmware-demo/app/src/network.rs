@@ -1,27 +1,23 @@
 //! Takes the windows that it is sent through a network.
 
-use core::fmt::Write;
-
-use attnscope_model::internal::board_words;
-use attnscope_model::network::Pooling;
-use attnscope_model::{Activations, Error, HeadId, Network, Observer, Site, Stage};
+use attnscope_model::internal::{Outline, Timeline};
+use attnscope_model::program::{Operator, Port};
+use attnscope_model::{Error, HeadId, Kind, Network, Observer, Site};
 use attnscope_wire::{Begin, Description, Detail, Place, RowId, WindowPiece, WindowShape};
-use heapless::String;
 
 use crate::Board;
 use crate::pace::BANNER_PERIOD;
 use crate::problem::Problem;
 use crate::program::Program;
 use crate::report::{Audience, Reporter};
+use crate::tensors::{self, Shape};
 
-/// The pass in floats, or the one in integers.
-type Pass<'a> =
-    fn(&Network<'a>, &[f32], &mut [f32], &mut [f32], &mut dyn Observer) -> Result<(), Error>;
-
-/// A network, which reads windows of a signal.
+/// A network, which reads windows: the values of all of its inputs, one after another.
 pub struct NetworkProgram<'a> {
     network: Network<'a>,
-    pass: Pass<'a>,
+    shape: WindowShape,
+    /// Its layers, and the most heads and tokens that one has.
+    sizes: [u16; 3],
     window: &'a mut [f32],
     output: &'a mut [f32],
     buffer: &'a mut [f32],
@@ -37,57 +33,61 @@ struct Asked {
 }
 
 impl<'a> NetworkProgram<'a> {
-    /// Checks a flash `image` of floats. `arena` holds a window, its output and the network's buffer.
-    pub fn floats(image: &'a [u8], arena: &'a mut [f32]) -> Result<Self, Problem> {
-        Self::new(image, arena, Network::run_floats)
-    }
-
-    /// The same, for an image of integers.
-    pub fn integers(image: &'a [u8], arena: &'a mut [f32]) -> Result<Self, Problem> {
-        Self::new(image, arena, Network::run_integers)
-    }
-
-    fn new(image: &'a [u8], arena: &'a mut [f32], pass: Pass<'a>) -> Result<Self, Problem> {
-        let network = Network::parse(image).map_err(Problem::Image)?;
-        let (inputs, outputs) = (network.design().input_len(), network.design().output_len());
-        let (found, needed) = (arena.len(), inputs + outputs + board_words(&network));
+    /// Checks a flash `image`. `arena` holds a window, its outputs and the network's buffer.
+    pub fn new(
+        image: &'a [u8],
+        operators: &'a [&'a Operator],
+        arena: &'a mut [f32],
+    ) -> Result<Self, Problem> {
+        let network = Network::parse_with(image, operators).map_err(Problem::Image)?;
+        let outline = Outline(network);
+        let ([inputs, outputs], [heads, queries, keys]) = (outline.ends(), outline.most());
+        let (found, needed) = (arena.len(), inputs + outputs + outline.board_words());
         if found < needed {
             return Err(Problem::Model(Error::Arena { found, needed }));
         }
+        let sizes = short([outline.layers().count(), heads, queries.max(keys)])?;
         // The buffer comes first, where the arena is aligned.
         let (buffer, ends) = arena.split_at_mut(found - inputs - outputs);
         let (window, output) = ends.split_at_mut(inputs);
-        Ok(Self { network, pass, window, output, buffer, asked: None })
+        let shape = window_shape(outline.timeline())?;
+        Ok(Self { network, shape, sizes, window, output, buffer, asked: None })
     }
 
-    fn run(&mut self, observer: &mut dyn Observer) -> Result<(), Problem> {
-        (self.pass)(&self.network, self.window, self.output, self.buffer, observer)
-            .map_err(Problem::Model)
+    /// Gives the number of the first input or operation that was out of range, if one was.
+    fn run(&mut self, observer: &mut dyn Observer) -> Result<Option<usize>, Problem> {
+        match self.network.run(self.window, self.output, self.buffer, observer) {
+            Ok(()) => Ok(None),
+            Err(Error::InputOutOfRange(number) | Error::OutOfRange(number)) => Ok(Some(number)),
+            Err(error) => Err(Problem::Model(error)),
+        }
     }
 
-    /// Runs the window as firmware that shows nothing would, and gives the microseconds.
-    fn time(&mut self, board: &impl Board) -> Result<u32, Problem> {
+    /// Runs the window as firmware that shows nothing would, and gives the microseconds too.
+    fn time(&mut self, board: &impl Board) -> Result<(Option<usize>, u32), Problem> {
         let started = board.micros();
-        self.run(&mut ())?;
-        Ok((board.micros() - started) as u32)
+        Ok((self.run(&mut ())?, (board.micros() - started) as u32))
     }
 
     fn answer(&mut self, asked: Asked, reporter: &mut Reporter<impl Board>) -> Result<(), Problem> {
-        let design = *self.network.design();
-        let [frames, channels, tokens, rows, outputs] =
-            [design.frames, design.channels, design.tokens(), design.output_rows(), design.outputs]
-                .map(|size| size as u16);
+        let (outline, [layers, _, tokens]) = (Outline(self.network), self.sizes);
         let description = self.description(reporter.board().name());
         reporter.describe(&description);
         reporter.begin(Begin::new(tokens).answering(asked.request));
         reporter.send(|sender| sender.place(asked.place));
-        let micros = self.time(reporter.board())?;
+        let (out_of_range, micros) = self.time(reporter.board()).map_err(Problem::of_window)?;
         reporter.timing(tokens.into(), micros);
-        let shape = &[rows, outputs][usize::from(design.pooling != Pooling::None)..];
-        reporter.send(|sender| sender.tensor("output", shape, self.output));
+        if let Some(number) = out_of_range {
+            reporter.send(|sender| sender.tensor("out_of_range", &[1], &[number as f32]));
+        }
+        send_ports(reporter, "output", self.network.outputs(), self.output);
         if asked.detail >= Detail::Attention {
-            reporter.send(|sender| sender.tensor("x", &[frames, channels], self.window));
-            self.run(&mut Watcher { reporter, detail: asked.detail, tokens, rows })?;
+            for (offset, layer) in (0..).step_by(3).zip(outline.layers()) {
+                let sizes = layer.sizes().map(|size| size as f32);
+                reporter.send(|sender| sender.tensor_part("sizes", &[layers, 3], offset, &sizes));
+            }
+            send_ports(reporter, "x", self.network.inputs(), self.window);
+            self.run(&mut Watcher { reporter, outline, detail: asked.detail, shape: None })?;
         }
         reporter.end(tokens.into());
         Ok(())
@@ -100,29 +100,21 @@ impl<'a> NetworkProgram<'a> {
 
 impl Program for NetworkProgram<'_> {
     fn description(&self, board: &'static str) -> Description<'_> {
-        let (design, name) = (self.network.design(), self.network.name());
-        let shape = WindowShape::new(design.frames as u16, design.channels as u16)
-            .with_convolution(design.kernel as u16, design.stride as u16, design.padding[0] as u16)
-            .with_class_token(design.class_token);
-        Description::new(
-            board,
-            name,
-            design.layers as u16,
-            design.heads as u16,
-            design.tokens() as u16,
-        )
-        .with_causal(design.causal)
-        .with_windows(shape)
-        .with_checksum(self.network.checksum())
+        let [layers, heads, tokens] = self.sizes;
+        Description::new(board, self.network.name(), layers, heads, tokens)
+            .with_causal(self.network.kind() == Kind::Decoder)
+            .with_windows(self.shape)
+            .with_checksum(self.network.checksum())
     }
 
     fn introduce(&self, reporter: &mut Reporter<impl Board>) {
-        let (design, name) = (self.network.design(), self.network.name());
+        let (name, [layers, heads, _], WindowShape { planes, frames, channels, .. }) =
+            (self.network.name(), self.sizes, self.shape);
+        let channels = u32::from(planes) * u32::from(channels);
         let numbers = if self.network.has_integers() { "int8" } else { "floats" };
         reporter.print(format_args!(
-            "{name}: {} layers of {} heads, {} frames of {} channels, {numbers}\n\
-             `attnscope live --input FILE` sends it windows.\n",
-            design.layers, design.heads, design.frames, design.channels
+            "{name}: {layers} layers of {heads} heads, {frames} frames of {channels} channels, {numbers}\n\
+             `attnscope live --input FILE` sends it windows.\n"
         ));
     }
 
@@ -172,7 +164,7 @@ impl Program for NetworkProgram<'_> {
             }
         } else if reporter.audience == Audience::Monitor {
             match self.time(reporter.board()) {
-                Ok(micros) => reporter.print(format_args!("A window takes {micros} us.\n")),
+                Ok((_, micros)) => reporter.print(format_args!("A window takes {micros} us.\n")),
                 Err(problem) => reporter.problem(problem, 0),
             }
         }
@@ -180,13 +172,47 @@ impl Program for NetworkProgram<'_> {
     }
 }
 
-/// Sends the weights and, if they were asked for, the stages.
+fn short<const N: usize>(sizes: [usize; N]) -> Result<[u16; N], Problem> {
+    let fits = sizes.iter().all(|&size| size <= u16::MAX.into());
+    fits.then(|| sizes.map(|size| size as u16)).ok_or(Problem::LongAxis)
+}
+
+fn window_shape(
+    Timeline { planes, frames, channels, framing }: Timeline,
+) -> Result<WindowShape, Problem> {
+    // The line has room for one class token. With more, the tokens are only numbered.
+    let framing = framing.filter(|framing| framing.class_tokens <= 1).unwrap_or_default();
+    let [planes, frames, channels] = short([planes, frames, channels])?;
+    let [kernel, stride, padding] =
+        short([framing.kernel, framing.stride, framing.padding].map(|n| n as usize))?;
+    Ok(WindowShape::new(frames, channels)
+        .with_planes(planes)
+        .with_convolution(kernel, stride, padding)
+        .with_class_token(framing.class_tokens == 1))
+}
+
+/// Sends each port's part of `values` as a tensor.
+fn send_ports<'a>(
+    reporter: &mut Reporter<impl Board>,
+    stem: &str,
+    ports: impl Iterator<Item = Port<'a>>,
+    mut values: &[f32],
+) {
+    for (at, port) in ports.enumerate() {
+        if let Some((own, shape)) = values.split_off(..port.size()).zip(tensors::port_shape(&port))
+        {
+            reporter.send(|sender| sender.tensor(&tensors::port_name(stem, at), &shape, own));
+        }
+    }
+}
+
+/// Sends the weights and, if they were asked for, each operation's result.
 struct Watcher<'a, B> {
     reporter: &'a mut Reporter<B>,
+    outline: Outline<'a>,
     detail: Detail,
-    tokens: u16,
-    /// The vectors that are left after the pooling.
-    rows: u16,
+    /// The shape of the result that is being sent.
+    shape: Option<Shape>,
 }
 
 impl<B: Board> Observer for Watcher<'_, B> {
@@ -194,14 +220,13 @@ impl<B: Board> Observer for Watcher<'_, B> {
         self.detail >= Detail::Stages
     }
 
-    fn stage(&mut self, Activations { site, stage, first, width, values, .. }: Activations<'_>) {
-        if self.wants_stages() {
-            let mut name = String::<32>::new();
-            let _ = write!(name, "{}.{}", site.layer, stage.name());
-            let is_pooled = matches!(stage, Stage::Pooled | Stage::HeadNorm | Stage::HeadInner);
-            let shape = [if is_pooled { self.rows } else { self.tokens }, width as u16];
-            self.reporter
-                .send(|sender| sender.tensor_part(&name, &shape, (first * width) as u32, values));
+    fn operation(&mut self, number: usize, first: usize, values: &[f32]) {
+        if first == 0 {
+            self.shape = self.outline.result_size(number).and_then(tensors::of_size);
+        }
+        if let Some(shape) = &self.shape {
+            let name = tensors::numbered("operation", number);
+            self.reporter.send(|sender| sender.tensor_part(&name, shape, first as u32, values));
         }
     }
 

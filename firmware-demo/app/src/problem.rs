@@ -22,6 +22,8 @@ pub enum Problem {
     TakesText,
     TakesWindows,
     WindowLength { found: usize, needed: usize },
+    Window(Error),
+    LongAxis,
     NoSuchHead { layers: usize, heads: usize },
     NoSuchCommand,
     Garbled,
@@ -30,11 +32,24 @@ pub enum Problem {
 }
 
 impl Problem {
+    /// Blames the window, and not the model, for what only its values can cause.
+    pub(crate) fn of_window(self) -> Self {
+        use Error::{Id, InputNotFinite, InputNotWhole};
+        match self {
+            Self::Model(error @ (Id { .. } | InputNotFinite(_) | InputNotWhole(_))) => {
+                Self::Window(error)
+            }
+            other => other,
+        }
+    }
+
     pub(crate) fn code(&self) -> FaultCode {
         match self {
-            Self::Image(_) | Self::Model(_) | Self::EncoderDecoder | Self::NoTokenizer => {
-                FaultCode::MODEL
-            }
+            Self::Image(_)
+            | Self::Model(_)
+            | Self::EncoderDecoder
+            | Self::NoTokenizer
+            | Self::LongAxis => FaultCode::MODEL,
             Self::Garbled | Self::Overrun => FaultCode::GARBLED,
             Self::Version(_) => FaultCode::VERSION,
             _ => FaultCode::PROMPT,
@@ -46,7 +61,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Image(error) => error.fmt(f),
-            Self::Model(error) => error.fmt(f),
+            Self::Model(error) | Self::Window(error) => error.fmt(f),
             Self::EncoderDecoder => f.write_str("the demo runs an encoder or a decoder, not both"),
             Self::NoTokenizer => f.write_str("the demo needs an image with a tokenizer"),
             Self::Tokenize(error) => error.fmt(f),
@@ -64,8 +79,14 @@ impl fmt::Display for Problem {
             Self::WindowLength { found, needed } => {
                 write!(f, "the window has {found} values, and the network takes {needed}")
             }
+            Self::LongAxis => f.write_str("an axis has over 65535 places, and cannot be sent"),
             Self::NoSuchHead { layers, heads } => {
-                write!(f, "the heads run from /head 0.0 to /head {}.{}", layers - 1, heads - 1)
+                write!(
+                    f,
+                    "the heads run from /head 0.0 to /head {}.{}",
+                    layers.max(1) - 1,
+                    heads.max(1) - 1
+                )
             }
             Self::NoSuchCommand => f.write_str("the commands are /head L.H, /stack and /help"),
             Self::Garbled => f.write_str("the board received bytes that were not a frame"),

@@ -9,8 +9,10 @@ use crate::{BoardRun, Received, Verdict};
 /// The latest answer to each window, and how they compare with what was expected.
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
-    /// The output, and the microseconds that it took.
-    by_window: BTreeMap<usize, (Received, Option<f64>)>,
+    /// The outputs, and the microseconds that they took.
+    by_window: BTreeMap<usize, (Vec<Received>, Option<f64>)>,
+    /// The windows that were out of range.
+    pub out_of_range: BTreeSet<usize>,
     /// The windows that were compared with anything.
     compared: BTreeSet<usize>,
     /// On the first window that differs, or else on the one that came nearest to it.
@@ -20,8 +22,10 @@ pub struct Answers {
 impl Answers {
     /// Keeps a whole run, if it answers a window.
     pub(crate) fn add(&mut self, run: &BoardRun, verdict: Option<Verdict>) {
-        if let (Some(window), Some(output)) = (run.window(), run.output()) {
-            self.by_window.insert(window, (output.clone(), run.micros()));
+        if let (Some(window), outputs @ [_, ..]) = (run.window(), &run.outputs()[..]) {
+            self.by_window
+                .insert(window, (outputs.iter().copied().cloned().collect(), run.micros()));
+            self.out_of_range.extend(run.out_of_range().map(|_| window));
         }
         let Some(new) = verdict else { return };
         self.compared.extend(new.window);
@@ -49,10 +53,11 @@ impl Answers {
     }
 
     /// The outputs in the shape that `run` gives them, with `null` for a window that was passed over.
+    /// A window of a network that has several outputs has a list of them.
     pub fn outputs(&self) -> Option<Value> {
-        let nested = |(output, _): &(Received, _)| match output.shape[..] {
-            [_, width @ (1..)] => json!(Vec::from_iter(output.values.chunks(width))),
-            _ => json!(output.values),
+        let nested = |(outputs, _): &(Vec<Received>, _)| match &outputs[..] {
+            [output] => nested(output),
+            several => several.iter().map(nested).collect(),
         };
         let last = *self.by_window.last_key_value()?.0;
         Some(
@@ -61,4 +66,11 @@ impl Answers {
                 .collect(),
         )
     }
+}
+
+fn nested(tensor: &Received) -> Value {
+    let numbers = Vec::from_iter(tensor.values.iter().map(|&value| json!(value)));
+    let group =
+        |items: Vec<Value>, &size: &usize| items.chunks(size.max(1)).map(Value::from).collect();
+    tensor.shape.iter().skip(1).rev().fold(numbers, group).into()
 }

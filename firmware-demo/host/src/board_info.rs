@@ -2,7 +2,7 @@
 
 use attnscope_engine::text::safe;
 use attnscope_engine::trace::Token;
-use attnscope_model::network::Design;
+use attnscope_model::internal::format::Framing;
 use attnscope_wire::{Description, WindowShape};
 
 const MAX_LAYERS_OR_HEADS: usize = 128;
@@ -36,12 +36,11 @@ pub struct BoardInfo {
 impl BoardInfo {
     /// The first `len` tokens of any window, each with the frames that it is made from.
     pub(crate) fn window_tokens(&self, len: usize) -> Option<Vec<Token>> {
-        let (shape, mut design) = (self.windows?, Design::default());
-        [design.frames, design.kernel, design.stride, design.padding[0]] =
-            [shape.frames, shape.kernel, shape.stride, shape.padding].map(usize::from);
-        design.class_token = shape.class_token;
-        let spans = (usize::from(shape.class_token)..len).map(|token| design.frames_of(token));
-        Some(Token::of_frames(shape.class_token, spans))
+        let shape = self.windows.filter(|shape| shape.kernel > 0)?;
+        let [kernel, stride, padding] = [shape.kernel, shape.stride, shape.padding].map(u32::from);
+        let framing =
+            Framing { axis: 0, class_tokens: shape.class_token.into(), kernel, stride, padding };
+        Some(Token::framed(framing, shape.frames.into(), len))
     }
 }
 
@@ -53,7 +52,8 @@ impl TryFrom<&Description<'_>> for BoardInfo {
         let weights: u64 = sizes.map(u64::from).iter().product();
         let [layers, heads, positions, _] = sizes.map(usize::from);
         let modest = layers.max(heads) <= MAX_LAYERS_OR_HEADS && positions <= MAX_POSITIONS;
-        if !modest || !(1..=MAX_WEIGHTS).contains(&weights) {
+        // A network need not have any attention.
+        if !modest || !(u64::from(said.windows.is_none())..=MAX_WEIGHTS).contains(&weights) {
             return Err(format!(
                 "the board describes {layers} layers of {heads} heads over {positions} positions, \
                  and the explorer takes 1 to {MAX_LAYERS_OR_HEADS} layers and heads, 1 to \

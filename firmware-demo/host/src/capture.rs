@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use attnscope_convert::network::Windows;
 use attnscope_wire::Detail;
 
 use crate::question::objection;
-use crate::{BoardRun, Event, Link, Question, Session};
+use crate::{BoardRun, Event, Link, Question, Session, Windows};
 
 /// How many damaged runs are put up with.
 const ATTEMPTS: usize = 10;
@@ -70,7 +69,7 @@ pub fn each_window(
     };
     let mut index = 0;
     loop {
-        let is_last = index + 1 == windows.len();
+        let is_last = index + 1 == windows.count();
         let mut run =
             ask(session, index, if is_last { Detail::Attention } else { Detail::Output })?;
         if session.take_suspect().is_some() {
@@ -125,11 +124,13 @@ fn diagnose(session: &Session) -> String {
 pub fn from_recording(session: &mut Session) -> Result<BoardRun> {
     let rank = |run: &BoardRun| {
         let is_whole = run.is_intact() && run.has_ended();
-        (run.request().is_some(), is_whole && (run.request().is_none() || run.signal().is_some()))
+        (run.request().is_some(), is_whole && (run.request().is_none() || run.inputs().is_some()))
     };
     let keep = |best: Option<BoardRun>, later: Option<BoardRun>| {
         // Of equals, `max_by_key` gives the last.
-        best.into_iter().chain(later.filter(|run| run.shown() > 0)).max_by_key(rank)
+        best.into_iter()
+            .chain(later.filter(|run| run.shown() > 0 || run.window().is_some()))
+            .max_by_key(rank)
     };
     let (mut best, mut refusal) = (None, None);
     while session.status().link != Link::Ended {

@@ -9,14 +9,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_convert::network::{LoadedNetwork, Windows};
+use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::samples::PortShape;
 use attnscope_engine::tensors::{Tensor, TensorFile};
 use attnscope_kernel::f16;
 use tolerance::{F16_TOLERANCE, TOLERANCE, compare};
 use verdict::{Comparison, Finding, Saturation};
 
 use crate::tensors::MAX_VALUES;
-use crate::{BoardRun, Tensors};
+use crate::{BoardRun, Tensors, Windows};
 pub use verdict::Verdict;
 
 /// A layer's stages, in the order in which it computes them.
@@ -43,9 +44,12 @@ impl Checks {
             return Some(file.compare(&run.tensors));
         }
         let sent = self.input.as_ref().zip(run.window()).and_then(|(windows, at)| windows.get(at));
-        let window = sent.or(run.tensors.get("x").map(|x| &x.values[..]));
+        let returned = run.inputs();
+        let window = sent.or(returned.as_deref());
         let judge = || {
-            let saved = self.file.as_ref().zip(run.window()).map(|(file, at)| file.output_for(at));
+            let ports = self.network.as_ref().map(LoadedNetwork::outputs).unwrap_or_default();
+            let saved =
+                self.file.as_ref().zip(run.window()).map(|(file, at)| file.outputs_for(at, &ports));
             network::judge(run, self.network.as_ref().zip(window), saved.transpose()?)
         };
         judge().unwrap_or_else(|error| Some(Verdict::failed(&error, run.window())))
@@ -53,7 +57,7 @@ impl Checks {
 
     /// Whether a run of the same window with its stages would say more than this one.
     pub(crate) fn could_locate(&self, run: &BoardRun) -> bool {
-        self.network.is_some() && !network::has_stages(run)
+        self.network.is_some() && !network::has_results(run)
     }
 }
 
@@ -113,17 +117,29 @@ impl Expected {
         Ok(Some(tensor))
     }
 
-    /// One window's row of `output`, as `run` writes it, or of `y`, and the tolerance for it.
-    fn output_for(&self, window: usize) -> Result<(Tensor, f32)> {
-        let all = self.get("output")?.map_or_else(|| self.get("y"), |all| Ok(Some(all)))?;
-        let all =
-            all.context("the file has neither output nor y; write one with `attnscope run`")?;
-        let shape = all.shape.get(1..).unwrap_or_default();
-        let row = all.values.chunks(shape.iter().product::<usize>().max(1)).nth(window);
-        let row = row.with_context(|| {
-            format!("the file's outputs are {:?}, so it has none for window {window}", all.shape)
-        })?;
-        Ok((Tensor::new(shape, row.to_vec()), self.tolerance.unwrap_or(TOLERANCE)))
+    /// One window's part of each output, and the tolerance for them. A lone one is `output`, as `run`
+    /// writes it, or `y`. Several have the names of the network's `ports`.
+    fn outputs_for(&self, window: usize, ports: &[PortShape]) -> Result<(Vec<Tensor>, f32)> {
+        let row = |at: usize| {
+            let (port, lone) =
+                (ports.get(at), ["output", "y"].into_iter().filter(|_| ports.len() <= 1));
+            let mut names = port.map(|port| &*port.name).into_iter().chain(lone);
+            let all = names.find_map(|name| self.get(name).transpose()).transpose()?;
+            let Tensor { mut shape, values } = all.context(
+                "the file lacks the network's outputs; write them with `attnscope run`, and give \
+                 --image if there are several",
+            )?;
+            let axis = port.and_then(|port| port.batch_axis).unwrap_or(0);
+            ensure!(
+                shape.get(axis).is_some_and(|&count| window < count),
+                "the file's outputs are {shape:?}, so it has none for window {window}"
+            );
+            let (count, inner) = (shape.remove(axis), shape[axis..].iter().product::<usize>());
+            let own = values.chunks(inner.max(1)).skip(window).step_by(count).flatten();
+            Ok(Tensor::new(shape, own.copied().collect()))
+        };
+        let rows = (0..ports.len().max(1)).map(row).collect::<Result<_>>()?;
+        Ok((rows, self.tolerance.unwrap_or(TOLERANCE)))
     }
 
     /// Compares the tensors of one run: the file's stages, and any others that both sides name.

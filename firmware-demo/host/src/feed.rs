@@ -5,12 +5,11 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use attnscope_convert::network::Windows;
 use attnscope_engine::text::safe;
 use attnscope_engine::trace::Trace;
 
 use crate::playlist::Playlist;
-use crate::{Event, Link, Question, Session, Status, Verdict};
+use crate::{Event, Link, Question, Session, Status, Verdict, Windows};
 
 /// An emulator sends far more often than a screen is worth redrawing.
 const PUBLISH_EVERY: Duration = Duration::from_millis(25);

@@ -7,9 +7,10 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_boards::{AN547, BOARDS, Board, NUCLEO_F4, Needs};
-use attnscope_convert::packer;
-use attnscope_model::internal::{MAGIC, board_words};
-use attnscope_model::{Image, ImageError, Network};
+use attnscope_convert::source::Costs;
+use attnscope_convert::{open, packer};
+use attnscope_model::Image;
+use attnscope_model::internal::MAGIC;
 
 use crate::checkout;
 
@@ -44,13 +45,10 @@ pub fn read_image(path: &Path) -> Result<Vec<u8>> {
 
 /// The flash and RAM that the demo needs with the image of a text model or a network.
 fn needs(image: &[u8]) -> Result<Needs> {
-    let network = match Network::parse(image) {
-        Err(ImageError::NotANetwork) => return packer::needs(&Image::parse(image)?),
-        network => network?,
-    };
-    let words =
-        board_words(&network) + network.design().input_len() + network.design().output_len();
-    Ok(Needs::new(network.bytes().len(), words * size_of::<f32>()))
+    match open::holds_network(image) {
+        true => Ok(Costs::of(&open::stored(image.to_vec())?).in_demo()),
+        false => packer::needs(&Image::parse(image)?),
+    }
 }
 
 /// The emulated board that `--board` names.

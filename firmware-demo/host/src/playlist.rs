@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use attnscope_convert::network::Windows;
 use attnscope_wire::Detail;
 
-use crate::{Question, Session};
+use crate::{Question, Session, Windows};
 
 /// How long a window stays on the screen.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -47,13 +46,13 @@ impl Playlist {
             && self.changed.elapsed() >= rest
             && let Some(index) = self.next
         {
-            self.next = Some(index + 1).filter(|&next| next < self.windows.len());
+            self.next = Some(index + 1).filter(|&next| next < self.windows.count());
             self.send(session, index, Detail::Attention);
         }
     }
 
     fn send(&self, session: &mut Session, index: usize, detail: Detail) {
-        if index < self.windows.len() {
+        if index < self.windows.count() {
             session.ask(Question::Window(Arc::clone(&self.windows), index, detail));
         }
     }

@@ -1,17 +1,11 @@
 //! What a board can be asked to run.
 
 use std::convert::Infallible;
-use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use attnscope_convert::network::Windows;
-use attnscope_engine::tensors::TensorFile;
-use attnscope_model::network::Design;
 use attnscope_wire::{Detail, Place, SendError, Sender};
 
-use crate::BoardInfo;
-use crate::run::MAX_WINDOWS;
+use crate::{BoardInfo, Windows};
 
 /// Input for a board.
 #[derive(Clone, Debug)]
@@ -31,7 +25,7 @@ impl Question {
         match self {
             Self::Prompt(text) => sender.prompt(request, text.as_bytes()),
             Self::Window(windows, index, detail) => {
-                let place = Place { index: *index as u32, count: windows.len() as u32 };
+                let place = Place { index: *index as u32, count: windows.count() as u32 };
                 sender.window(request, place, *detail, windows.get(*index).unwrap_or_default())
             }
         }
@@ -63,27 +57,17 @@ pub(crate) fn objection(question: Option<&Question>, board: &BoardInfo) -> Optio
              convert`, or leave out --input"
         )),
         (Some(Question::Window(windows, ..)), Some(taken)) => {
-            let (shape, [frames, channels]) = (windows.shape(), [taken.frames, taken.channels]);
-            (shape[1..] != [frames, channels].map(usize::from)).then(|| {
-                format!("x is {shape:?}, and {model} on {name} takes [n, {frames}, {channels}]")
-            })
+            let (axes, taken) = (windows.axes(), [taken.planes, taken.frames, taken.channels]);
+            let taken = Vec::from_iter(taken.map(usize::from).into_iter().filter(|&size| size > 1));
+            // A board joins neighbouring axes, so each of its sizes must end where one of ours does.
+            let ends = |sizes: &[usize]| {
+                Vec::from_iter((0..=sizes.len()).map(|n| sizes[..n].iter().product::<usize>()))
+            };
+            let (ours, theirs) = (ends(&axes), ends(&taken));
+            let agrees =
+                ours.last() == theirs.last() && theirs.iter().all(|end| ours.contains(end));
+            (!agrees)
+                .then(|| format!("a window is {axes:?}, and {model} on {name} takes {taken:?}"))
         }
     }
-}
-
-/// Reads the file that `--input` names. Without a `design`, the board judges its shape.
-pub fn read_windows(path: &Path, design: Option<&Design>) -> Result<Arc<Windows>> {
-    let mut own = Design::default();
-    if design.is_none()
-        && let Ok(&[_, frames, channels]) = TensorFile::open(path)?.require_shape("x").as_deref()
-    {
-        (own.frames, own.channels) = (frames, channels);
-    }
-    let windows = Windows::open(path, design.unwrap_or(&own))?;
-    let (count, name) = (windows.len(), path.display());
-    ensure!(
-        count <= MAX_WINDOWS as usize,
-        "{name} has {count} windows, and a board is sent at most {MAX_WINDOWS}"
-    );
-    Ok(Arc::new(windows))
 }

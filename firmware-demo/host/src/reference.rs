@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use attnscope_convert::builtin;
-use attnscope_convert::network::LoadedNetwork;
-use attnscope_engine::trace::{Compute, Lens, Rows, Token, Trace};
+use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::{builtin, open};
+use attnscope_engine::trace::{Compute, Lens, Measure, Rows, Token, Trace};
 use attnscope_engine::{Engine, catalog};
 use attnscope_model::internal::any_model;
 use attnscope_model::{HeadId, Image, Observer, Plan, Session, Site, Store};
@@ -46,11 +46,10 @@ impl Reference {
         let twin = self.chosen.as_ref()?.1.as_ref()?;
         if let Twin::Network(network) = twin {
             let mut keep = Keep::new(&run.board);
-            network.run(&run.tensors.get("x")?.values, &mut keep).ok()?;
-            return largest_difference(
-                &run.trace(run.shown())?,
-                &Trace::from_rows("", attnscope_engine::network::tokens(network), keep.0),
-            );
+            network.run_flat(&run.inputs()?, &mut keep).ok()?;
+            let mut own = run.clone();
+            own.rows = keep.0;
+            return largest_difference(&run.window_trace()?, &own.window_trace()?);
         }
         let pieces: Vec<_> = run.pieces().collect();
         // An encoder's weights depend on every token.
@@ -62,10 +61,8 @@ impl Reference {
 
     fn twin_of(&self, board: &BoardInfo) -> Option<Twin> {
         if board.windows.is_some() {
-            let network = LoadedNetwork::new(self.image.clone()?).ok();
-            return network
-                .filter(|it| it.network().checksum() == board.checksum)
-                .map(Twin::Network);
+            let network = open::stored(self.image.clone()?).ok();
+            return network.filter(|it| it.has_checksum(board.checksum)).map(Twin::Network);
         }
         let built_in = [builtin::image, builtin::image_int8].into_iter();
         let built_in = built_in.filter(|_| board.model == builtin::NAME).map(|pack| pack());
@@ -113,6 +110,10 @@ impl Keep {
 }
 
 impl Observer for Keep {
+    fn wants_stages(&self) -> bool {
+        false
+    }
+
     fn wants_weights(&self, _: Site) -> bool {
         true
     }
@@ -142,7 +143,7 @@ fn largest_difference(ours: &Trace, theirs: &Trace) -> Option<f32> {
         return None;
     }
     let mut largest = None;
-    for (layer, head) in (0..ours.layers()).flat_map(|l| (0..ours.heads()).map(move |h| (l, h))) {
+    for (layer, head) in ours.places(Measure::Weights) {
         let ours = ours.map(layer, head, Lens::default()).ok()?;
         let theirs = theirs.map(layer, head, Lens::default()).ok()?;
         let rows =

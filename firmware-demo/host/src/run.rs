@@ -3,18 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use attnscope_engine::trace::{
-    Attention, Blank, Kind, Prediction, Rows, Signal, Token, Trace, Vectors,
-};
+use attnscope_engine::trace::{Attention, Blank, Kind, Prediction, Rows, Token, Trace};
 use attnscope_wire::{Begin, Message, Next, Place, RowId, RowPiece, TensorPiece, Timing};
 
-use crate::{BoardInfo, Received, Tensors};
+use crate::windows::MAX_WINDOWS;
+use crate::{BoardInfo, Tensors};
 
 /// Rounding to f16 cannot take a weight further above 1.
 const LARGEST_WEIGHT: f32 = 1.001;
-
-/// The most windows in a series.
-pub(crate) const MAX_WINDOWS: u32 = 1 << 20;
 
 /// The token at which an encoder guesses a word.
 const MASK: &str = "[MASK]";
@@ -33,12 +29,12 @@ pub struct BoardRun {
     /// Whether any of its frames were lost or refused.
     pub(crate) damaged: bool,
     begin: Option<Begin>,
-    place: Option<Place>,
+    pub(crate) place: Option<Place>,
     ended: bool,
     /// How many positions have been heard of.
     len: usize,
     pieces: BTreeMap<usize, (u32, String)>,
-    rows: Rows,
+    pub(crate) rows: Rows,
     /// By query, how many rows have come.
     row_counts: BTreeMap<usize, usize>,
     /// The shortest and the longest row.
@@ -201,30 +197,6 @@ impl BoardRun {
         self.begin.map(|begin| begin.request).filter(|&request| request != 0)
     }
 
-    /// Which window it answers, if it was sent one.
-    pub fn window(&self) -> Option<usize> {
-        self.place.map(|place| place.index as usize)
-    }
-
-    /// The network's outputs, once they are all here.
-    pub fn output(&self) -> Option<&Received> {
-        self.tensors.get("output")
-    }
-
-    /// Its window and the outputs, if the board has sent both.
-    pub(crate) fn signal(&self) -> Option<Signal> {
-        let vectors = |tensor: &Received| {
-            let width = *tensor.shape.last().filter(|_| !tensor.values.is_empty())?;
-            Some(Vectors { width, values: tensor.values.clone().into() })
-        };
-        Some(Signal {
-            frames: vectors(self.tensors.get("x")?)?,
-            outputs: vectors(self.output()?)?,
-            window: self.window()?,
-            windows: self.place?.count as usize,
-        })
-    }
-
     /// How many of its tokens were input. The rest were generated.
     pub fn given(&self) -> usize {
         self.begin.map_or(0, |begin| begin.given.into())
@@ -282,6 +254,9 @@ impl BoardRun {
     /// Its first `len` positions, or `None` if that is none.
     pub fn trace(&self, len: usize) -> Option<Trace> {
         let last = len.checked_sub(1)?;
+        if self.place.is_some() {
+            return self.window_trace();
+        }
         let piece = |at| self.pieces.get(&at).map_or((0, "�"), |(id, text)| (*id, &text[..]));
         let tokens = match self.pieces.is_empty() {
             true => self.board.window_tokens(len).unwrap_or_else(|| Token::numbered(len)),
@@ -295,7 +270,6 @@ impl BoardRun {
                 Trace::new(model, Attention::from_rows(Kind::Cross, tokens.into(), keys, rows))
             }
         };
-        trace.signal = self.signal();
         let is_mask = |position: &usize| !self.board.causal && piece(*position).1 == MASK;
         let guesses = self.next.range(..len).filter(|(position, _)| is_mask(position));
         trace.blanks =

@@ -94,7 +94,8 @@ impl<'a> Fields<'a> {
     fn window_shape(&mut self) -> Option<WindowShape> {
         let shape = WindowShape::new(self.u16()?, self.u16()?);
         let shape = shape.with_convolution(self.u16()?, self.u16()?, self.u16()?);
-        Some(shape.with_class_token(self.u8()? != 0))
+        // Recordings of boards that had no planes end before those.
+        Some(shape.with_class_token(self.u8()? != 0).with_planes(self.u16().unwrap_or(1)))
     }
 
     fn place(&mut self) -> Option<Place> {

@@ -85,7 +85,7 @@ impl<W: Write> Sender<W> {
             if let Some(shape) = description.windows {
                 frame.u16(shape.frames).u16(shape.channels);
                 frame.u16(shape.kernel).u16(shape.stride).u16(shape.padding);
-                frame.u8(shape.class_token.into());
+                frame.u8(shape.class_token.into()).u16(shape.planes);
             }
         })
     }

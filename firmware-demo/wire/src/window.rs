@@ -10,7 +10,7 @@ pub struct WindowShape {
     pub frames: u16,
     /// Values in a time step.
     pub channels: u16,
-    /// The frames that one token covers.
+    /// The frames that one token covers, or 0 if the tokens do not lie along the frames.
     pub kernel: u16,
     /// The frames from one token to the next.
     pub stride: u16,
@@ -18,17 +18,24 @@ pub struct WindowShape {
     pub padding: u16,
     /// Whether a token that covers no frames comes before them.
     pub class_token: bool,
+    /// A window is `[planes][frames][channels]`. A `Conv1d`'s has a plane for each channel.
+    pub planes: u16,
 }
 
 impl WindowShape {
     /// Windows in which each frame is a token.
     pub const fn new(frames: u16, channels: u16) -> Self {
-        Self { frames, channels, kernel: 1, stride: 1, padding: 0, class_token: false }
+        Self { frames, channels, kernel: 1, stride: 1, padding: 0, class_token: false, planes: 1 }
     }
 
     /// Says that tokens are made by a convolution.
     pub const fn with_convolution(self, kernel: u16, stride: u16, padding: u16) -> Self {
         Self { kernel, stride, padding, ..self }
+    }
+
+    /// Says that time is not the first axis.
+    pub const fn with_planes(self, planes: u16) -> Self {
+        Self { planes, ..self }
     }
 
     /// Says whether a class token comes first.
@@ -54,11 +61,11 @@ pub enum Detail {
     Output = 0,
     /// Every row of weights, and the window itself as the tensor `x`.
     Attention = 1,
-    /// A tensor for each stage of each layer.
+    /// A tensor for each operation's result.
     Stages = 2,
 }
 
-/// Consecutive values of a window, whose frames lie one after another.
+/// Consecutive values of a window: those of all of a network's inputs, one after another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WindowPiece<'a> {

@@ -2,6 +2,20 @@
 /** The version of this interface. It goes up when the header changes. */
 #define ATTNSCOPE_INTERFACE_VERSION 3
 
+/** The code for one kind of a network's operations. See `attnscope_network_run`. */
+typedef struct attnscope_operator attnscope_operator;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern const attnscope_operator
+@OPERATORS@;
+/** Every operator, and then `NULL`. */
+extern const attnscope_operator *const attnscope_all_operators[];
+#ifdef __cplusplus
+}
+#endif
+
 /** Initializes an `attnscope_tensor` over a whole `float` array (not a pointer). */
 #define ATTNSCOPE_TENSOR(array, heads, rows, cols) \
   ATTNSCOPE_TENSOR_OF(ATTNSCOPE_F32, array, heads, rows, cols)

@@ -31,6 +31,8 @@ macro_rules! entry {
 // This has no C types, and cbindgen would take its `heapless::Vec` for the standard one.
 /// cbindgen:ignore
 mod memory;
+/// cbindgen:ignore
+mod operators;
 
 // The header follows this order.
 pub mod status;

@@ -2,27 +2,34 @@
 
 use core::ffi::c_void;
 
+use attnscope_model::internal::Outline;
+use attnscope_model::program::{Cell, Input, Operator, Output};
 use attnscope_model::{Error, Network};
 
-use crate::memory::{Call, bytes, check_holds};
+use crate::memory::{Call, bytes};
+use crate::operators::{attnscope_operator, listed};
 use crate::status::*;
 
 /// The sizes of a network.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct attnscope_network_info {
-    /// The input is `[frames][channels]`.
+    /// The frames in the first input.
     pub frames: usize,
     /// The numbers in one frame.
     pub channels: usize,
-    /// The output is `[output_rows][outputs]`. A network that pools has one row.
+    /// The first output is `[output_rows][outputs]`. A network that pools has one row.
     pub output_rows: usize,
-    /// The numbers in one row of the output, such as a score for each class.
+    /// The numbers in one row of it, such as a score for each class.
     pub outputs: usize,
-    /// The bytes of work that run it at full speed.
+    /// The bytes of work that it needs.
     pub work_size: usize,
-    /// Whether it is for `attnscope_network_run_int8`, rather than `attnscope_network_run_f32`.
+    /// Whether it was converted with `--store int8`.
     pub integers: bool,
+    /// The bytes of all of its inputs.
+    pub input_size: usize,
+    /// The bytes of all of its outputs.
+    pub output_size: usize,
 }
 
 /// Checks all of a network's image, with its checksum, and describes it. An image that arrives at run
@@ -34,189 +41,151 @@ pub unsafe extern "C" fn attnscope_network_check(
     info: *mut attnscope_network_info,
 ) -> attnscope_status {
     entry!(|call| {
-        let network = Network::parse(call.image(image, image_size)?)?;
-        let design = network.design();
+        let network = Network::parse_to_describe(call.read(image.cast(), image_size)?)?;
+        let (timeline, [inputs, outputs]) = (Outline(network).timeline(), Outline(network).ends());
+        let first = network.outputs().next().ok_or(Failure(ATTNSCOPE_ERROR_IMAGE))?;
+        let width = first.shape().last().map_or(1, |&size| size as usize);
         let found = attnscope_network_info {
-            frames: design.frames,
-            channels: design.channels,
-            output_rows: design.output_rows(),
-            outputs: design.outputs,
+            frames: timeline.frames,
+            channels: timeline.planes.saturating_mul(timeline.channels),
+            output_rows: first.size().checked_div(width).unwrap_or(0),
+            outputs: width,
             work_size: bytes::<f32>(network.words())?,
             integers: network.has_integers(),
+            input_size: bytes::<f32>(inputs)?,
+            output_size: bytes::<f32>(outputs)?,
         };
         call.answer(info, found)
     })
 }
 
-/// Runs a network of `f32` or `f16` weights on one window.
+/// Runs a network on one sample. In int8 it does no float arithmetic, even on the input and the
+/// output, and gives the same bits on every processor.
 ///
 /// - `image`: at a multiple of 4 bytes. Its checksum is not read, so a damaged weight gives a wrong
 ///   output: see `attnscope_network_check`.
-/// - `input`: `[frames][channels]`.
-/// - `output`: `[output_rows][outputs]`.
+/// - `operators`: those that it may use, and then `NULL`. Only these are linked. A generated header
+///   has its network's list, and `attnscope_all_operators` runs any.
+/// - `input`, `output`: all of its inputs, or outputs, one after another. Real numbers are `float`s,
+///   and ids and flags are `int32_t`s.
 /// - `work`: as much as its header or `attnscope_network_check` says. Its contents do not matter.
 ///
-/// An image of the other kind gives `ATTNSCOPE_ERROR_DTYPE`.
+/// `ATTNSCOPE_ERROR_RANGE` says that the sample is too far from the example for int8. The output is
+/// still written. An id outside its table gives `ATTNSCOPE_ERROR_INDEX`, and in int8 an input that is
+/// not finite gives `ATTNSCOPE_ERROR_INVALID`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn attnscope_network_run_f32(
+pub unsafe extern "C" fn attnscope_network_run(
     image: *const c_void,
     image_size: usize,
-    input: *const f32,
+    operators: *const *const attnscope_operator,
+    input: *const c_void,
     input_size: usize,
-    output: *mut f32,
+    output: *mut c_void,
+    output_size: usize,
+    work: *mut f32,
+    work_size: usize,
+) -> attnscope_status {
+    entry!(
+        move |call| call.run_buffers::<Cell>(
+            (image, image_size, operators),
+            (input.cast(), input_size),
+            (output.cast(), output_size),
+            (work, work_size)
+        ),
+        Buffers::run,
+    )
+}
+
+/// Like `attnscope_network_run`, for a program with no floats at all. In int8, a real number is given
+/// and taken as a count of the unit that `attnscope_network_exponent` gives. An output has one unit
+/// for all of its values, so the largest is the class.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn attnscope_network_run_integers(
+    image: *const c_void,
+    image_size: usize,
+    operators: *const *const attnscope_operator,
+    input: *const i32,
+    input_size: usize,
+    output: *mut i32,
     output_size: usize,
     work: *mut f32,
     work_size: usize,
 ) -> attnscope_status {
     entry!(
         move |call| call.run_buffers(
-            (image, image_size),
+            (image, image_size, operators),
             (input, input_size),
             (output, output_size),
             (work, work_size)
         ),
-        |buffers| buffers.run(|network, input, output, work| network.run_floats(
-            input,
-            output,
-            work,
-            &mut ()
-        )),
+        Buffers::run,
     )
 }
 
-/// Like `attnscope_network_run_f32`, for a network of `--store int8`. It does no float arithmetic,
-/// even on the input and the output, and gives the same bits on every processor. An input that is not
-/// finite gives `ATTNSCOPE_ERROR_INVALID`.
+/// For the value at `index` of the input or, with `is_output`, of the output: one unit of its
+/// `int32_t` is 2 to the power of `exponent`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn attnscope_network_run_int8(
+pub unsafe extern "C" fn attnscope_network_exponent(
     image: *const c_void,
     image_size: usize,
-    input: *const f32,
-    input_size: usize,
-    output: *mut f32,
-    output_size: usize,
-    work: *mut f32,
-    work_size: usize,
-) -> attnscope_status {
-    entry!(
-        move |call| call.run_buffers(
-            (image, image_size),
-            (input, input_size),
-            (output, output_size),
-            (work, work_size)
-        ),
-        |buffers| buffers.run(|network, input, output, work| network.run_integers(
-            input,
-            output,
-            work,
-            &mut ()
-        )),
-    )
-}
-
-/// Like `attnscope_network_run_int8`, for a program with no floats at all. The input and the output
-/// have the scales that `attnscope_network_scales` gives, so the largest output is the class.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn attnscope_network_run_i16(
-    image: *const c_void,
-    image_size: usize,
-    input: *const i16,
-    input_size: usize,
-    output: *mut i16,
-    output_size: usize,
-    work: *mut i32,
-    work_size: usize,
-) -> attnscope_status {
-    entry!(
-        move |call| call.run_buffers(
-            (image, image_size),
-            (input, input_size),
-            (output, output_size),
-            (work, work_size)
-        ),
-        |buffers| buffers.run(|network, input, output, work| network.run_i16(
-            input,
-            output,
-            work,
-            &mut ()
-        )),
-    )
-}
-
-/// For a network of `--store int8`, writes the scale of each input channel, and that of the outputs.
-/// An integer stands for itself times its scale.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn attnscope_network_scales(
-    image: *const c_void,
-    image_size: usize,
-    input_scales: *mut f32,
-    input_scales_size: usize,
-    output_scale: *mut f32,
+    is_output: bool,
+    index: usize,
+    exponent: *mut i32,
 ) -> attnscope_status {
     entry!(|call| {
-        let network = Network::parse_trusted(call.image(image, image_size)?)?;
-        let channels = network.design().channels;
-        require(network.has_integers(), ATTNSCOPE_ERROR_DTYPE)?;
-        check_holds::<f32>(input_scales_size, channels)?;
-        let input_scales = call.write(input_scales, channels)?;
-        // If the last channel has a scale, they all have.
-        let last = channels.checked_sub(1).and_then(|last| network.input_scale(last));
-        let scale = last.and(network.output_scale()).ok_or(Failure(ATTNSCOPE_ERROR_IMAGE))?;
-        call.answer(output_scale, scale.get())?;
-        for (channel, to) in input_scales.iter_mut().enumerate() {
-            *to = network.input_scale(channel).map_or(0.0, |scale| scale.get());
+        let network = Network::in_program(call.read(image.cast(), image_size)?, &[])?;
+        let (inputs, mut index) = (network.inputs().filter(|_| !is_output), index);
+        for port in inputs.chain(network.outputs().filter(|_| is_output)) {
+            let Some(rest) = index.checked_sub(port.size()) else {
+                return call.answer(exponent, port.exponent(index));
+            };
+            index = rest;
         }
-        Ok(())
+        Err(Failure(ATTNSCOPE_ERROR_INDEX))
     })
 }
 
-/// What a run reads and writes. `T` is the type of its input and output, and `W` of its work.
-struct Buffers<'a, T, W> {
-    image: &'a [u8],
+/// What a run reads and writes.
+struct Buffers<'a, T> {
+    network: Network<'a>,
     input: &'a [T],
     output: &'a mut [T],
-    work: &'a mut [W],
+    work: &'a mut [f32],
 }
 
-impl<T, W> Buffers<'_, T, W> {
+impl<T: Input + Output> Buffers<'_, T> {
     #[inline(always)]
-    fn run(
-        &mut self,
-        pass: impl FnOnce(&Network<'_>, &[T], &mut [T], &mut [W]) -> core::result::Result<(), Error>,
-    ) -> Result {
-        // Taking the network out of its `Result` would leave two copies on the stack.
-        let network = &Network::parse_trusted(self.image);
-        let network = network.as_ref().map_err(|error| *error)?;
-        let (design, too_small) = (network.design(), Failure(ATTNSCOPE_ERROR_TOO_SMALL));
-        let input = self.input.get(..design.input_len());
-        let (input, output) =
-            input.zip(self.output.get_mut(..design.output_len())).ok_or(too_small)?;
-        pass(network, input, output, self.work).map_err(|error| match error {
-            Error::Arena { .. } => Failure(ATTNSCOPE_ERROR_TOO_SMALL),
-            Error::Integers | Error::Floats => Failure(ATTNSCOPE_ERROR_DTYPE),
-            Error::InputNotFinite(_) => Failure(ATTNSCOPE_ERROR_INVALID),
-            _ => Failure(ATTNSCOPE_ERROR_IMAGE),
+    fn run(&mut self) -> Result {
+        self.network.run(self.input, self.output, self.work, &mut ()).map_err(|error| {
+            Failure(match error {
+                Error::InputOutOfRange(_) | Error::OutOfRange(_) => ATTNSCOPE_ERROR_RANGE,
+                Error::Arena { .. } => ATTNSCOPE_ERROR_TOO_SMALL,
+                Error::InputNotFinite(_) | Error::InputNotWhole(_) => ATTNSCOPE_ERROR_INVALID,
+                Error::Id { .. } => ATTNSCOPE_ERROR_INDEX,
+                Error::NotLinked(_) => ATTNSCOPE_ERROR_OPERATOR,
+                _ => ATTNSCOPE_ERROR_IMAGE,
+            })
         })
     }
 }
 
 impl<'a> Call<'a> {
-    fn image(&mut self, image: *const c_void, size: usize) -> Result<&'a [u8]> {
-        self.read(image.cast(), size)
-    }
-
     #[inline(always)]
-    fn run_buffers<T, W>(
+    fn run_buffers<T>(
         &mut self,
-        image: (*const c_void, usize),
+        (image, image_size, operators): (*const c_void, usize, *const *const attnscope_operator),
         input: (*const T, usize),
         output: (*mut T, usize),
-        work: (*mut W, usize),
-    ) -> Result<Buffers<'a, T, W>> {
+        work: (*mut f32, usize),
+    ) -> Result<Buffers<'a, T>> {
+        let operators: &[&Operator] = listed(self, operators)?;
+        let network = Network::in_program(self.read(image.cast(), image_size)?, operators)?;
+        let [inputs, outputs] = Outline(network).ends();
+        let output = self.scratch(output.0, output.1)?.get_mut(..outputs);
         Ok(Buffers {
-            image: self.image(image.0, image.1)?,
-            input: self.read(input.0, input.1 / size_of::<T>())?,
-            output: self.scratch(output.0, output.1)?,
+            network,
+            input: self.sized(input.0, input.1, inputs)?,
+            output: output.ok_or(Failure(ATTNSCOPE_ERROR_TOO_SMALL))?,
             work: self.scratch(work.0, work.1)?,
         })
     }

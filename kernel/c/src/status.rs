@@ -39,8 +39,12 @@ pub const ATTNSCOPE_ERROR_PORT: attnscope_status = 12;
 pub const ATTNSCOPE_ERROR_TOO_LARGE: attnscope_status = 13;
 /// The bytes are not a whole, undamaged image of a network.
 pub const ATTNSCOPE_ERROR_IMAGE: attnscope_status = 14;
-/// The image was made by a later version, and needs something that this library lacks.
+/// The image is of another version. `attnscope convert OLD.img -o NEW.img` migrates an older one.
 pub const ATTNSCOPE_ERROR_VERSION: attnscope_status = 15;
+/// In int8, an input or a result is far outside the example's range. The outputs may be wrong.
+pub const ATTNSCOPE_ERROR_RANGE: attnscope_status = 16;
+/// The network needs an operator that is not in the list.
+pub const ATTNSCOPE_ERROR_OPERATOR: attnscope_status = 17;
 
 /// A few words that explain a status, in static memory. Never null.
 #[unsafe(no_mangle)]
@@ -61,7 +65,9 @@ pub extern "C" fn attnscope_status_text(status: attnscope_status) -> *const c_ch
         ATTNSCOPE_ERROR_PORT => c"the write function failed",
         ATTNSCOPE_ERROR_TOO_LARGE => c"a size is past the limit for integers",
         ATTNSCOPE_ERROR_IMAGE => c"the image is damaged, cut short or not a network's",
-        ATTNSCOPE_ERROR_VERSION => c"the image needs a newer library",
+        ATTNSCOPE_ERROR_VERSION => c"the image is older or newer than this library",
+        ATTNSCOPE_ERROR_RANGE => c"the input is out of the network's range",
+        ATTNSCOPE_ERROR_OPERATOR => c"the network needs an operator that is not listed",
         _ => c"unknown status",
     };
     text.as_ptr()
@@ -104,6 +110,8 @@ impl From<ImageError> for Failure {
         Self(match error {
             ImageError::Misaligned => ATTNSCOPE_ERROR_MISALIGNED,
             ImageError::Version(_)
+            | ImageError::OldNetwork
+            | ImageError::NotLinked(_)
             | ImageError::UnknownField(_)
             | ImageError::UnknownCode { .. }
             | ImageError::UnknownTensor(_)

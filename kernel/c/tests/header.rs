@@ -5,6 +5,7 @@ use std::{env, fs};
 
 use attnscope_kernel::internal::*;
 use attnscope_kernel::{MIN_SCRATCH_LEN, int8, scratch_len};
+use attnscope_model::program::Operator;
 
 /// A scratch length, which is linear in both sizes, as a C expression.
 fn formula(len: fn(usize, usize) -> usize) -> String {
@@ -21,7 +22,11 @@ fn generate(folder: &Path) -> String {
     config.header = Some(include_str!("../header/start.h").trim_end().into());
     let linear =
         formula(|inputs, _| int8::linear_scratch_len(inputs)).replace(" + 0 * (value_dim)", "");
+    let symbol = |operator: &&Operator| format!("attnscope_operator_{}", operator.name());
+    let line =
+        |some: &[&Operator]| format!("    {}", Vec::from_iter(some.iter().map(symbol)).join(", "));
     let macros = include_str!("../header/macros.h")
+        .replace("@OPERATORS@", &Vec::from_iter(Operator::ALL.chunks(2).map(line)).join(",\n"))
         .replace("@PC_SCRATCH@", &formula(scratch_len))
         .replace("@PC_MIN_SCRATCH@", &MIN_SCRATCH_LEN.to_string())
         .replace("@HELIUM_SCRATCH@", &formula(microcontroller_scratch_len))

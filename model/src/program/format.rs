@@ -3,6 +3,8 @@
 //! This is version 3 of the flash image. `docs/formats.md` describes it, and a stored number keeps
 //! its meaning.
 
+use core::ops::Range;
+
 use bytemuck::{Pod, try_cast_slice};
 
 pub use crate::image::envelope::LATEST_VERSION as VERSION;
@@ -143,6 +145,16 @@ records! {
 impl Header {
     pub(super) fn kind(&self) -> Kind {
         if self.is_causal == 1 { Kind::Decoder } else { Kind::Encoder }
+    }
+}
+
+impl Framing {
+    /// Which of a signal's `frames` a token is made from. A class token has none.
+    pub fn frames_of(&self, token: usize, frames: usize) -> Range<usize> {
+        let Some(index) = token.checked_sub(self.class_tokens as usize) else { return 0..0 };
+        let start = index.saturating_mul(self.stride as usize);
+        let frame = |padded: usize| padded.saturating_sub(self.padding as usize).min(frames);
+        frame(start)..frame(start.saturating_add(self.kernel as usize))
     }
 }
 

@@ -22,6 +22,7 @@ mod matrices;
 mod moves;
 mod network;
 mod operator;
+pub(crate) mod outline;
 mod port;
 mod run;
 #[doc(hidden)]
@@ -33,4 +34,6 @@ mod watch;
 pub use self::network::{Network, buffer_len};
 pub use self::operator::Operator;
 pub use self::port::{Port, ValueKind};
+#[doc(hidden)]
+pub use self::values::Cell;
 pub use self::values::{Input, Output, Values, ValuesMut};

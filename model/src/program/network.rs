@@ -46,13 +46,28 @@ impl<'a> Network<'a> {
     ///
     /// As for `parse`, or if the network's outputs need another operator.
     pub fn parse_with(bytes: &'a [u8], operators: &'a [&'a Operator]) -> Result<Self, ImageError> {
+        let is_linked = |code| operators.iter().any(|operator| operator.code() == code);
+        Self::checked(bytes, operators, &is_linked)
+    }
+
+    /// Checks an image that is only to be described, and so links no operator.
+    #[doc(hidden)]
+    pub fn parse_to_describe(bytes: &'a [u8]) -> Result<Self, ImageError> {
+        Self::checked(bytes, &[], &Operator::exists)
+    }
+
+    fn checked(
+        bytes: &'a [u8],
+        operators: &'a [&'a Operator],
+        is_linked: &dyn Fn(u8) -> bool,
+    ) -> Result<Self, ImageError> {
         let envelope = Envelope::open(bytes, VERSION)?;
         if envelope.version != VERSION {
             let is_old = envelope.version == v2::VERSION && v2::read::holds_network(envelope.bytes);
             return Err(if is_old { ImageError::OldNetwork } else { ImageError::NotANetwork });
         }
         let network = Self::in_program(bytes, operators)?;
-        network.check()?;
+        network.check(is_linked)?;
         Ok(network)
     }
 
@@ -79,7 +94,7 @@ impl<'a> Network<'a> {
     }
 
     /// Checks what a reader relies on. The run checks each access as it makes it.
-    fn check(&self) -> Result<(), ImageError> {
+    fn check(&self, is_linked: &dyn Fn(u8) -> bool) -> Result<(), ImageError> {
         let Program { header, image, operations: mut list, .. } = self.program;
         let mut ports = self.inputs().chain(self.outputs());
         if self.inputs.is_empty() || self.outputs.is_empty() || !ports.all(|port| port.is_valid()) {
@@ -94,7 +109,7 @@ impl<'a> Network<'a> {
             let operation = Operation::take(&mut list).filter(|it| fits(it.head, header));
             let head = operation.ok_or(ImageError::Malformed("list of operations"))?.head;
             let is_needed = head.details & Detail::Outputs.bit() != 0;
-            if is_needed && self.program.operator(head.operator).is_none() {
+            if is_needed && !is_linked(head.operator) {
                 return Err(ImageError::NotLinked(head.operator));
             }
         }

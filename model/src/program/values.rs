@@ -1,5 +1,7 @@
 //! The numbers that a caller gives a network, and takes from it.
 
+use bytemuck::{Pod, Zeroable, try_cast_slice, try_cast_slice_mut};
+
 use super::format::PortRecord;
 
 /// The values of one input, with the last axis varying fastest.
@@ -36,7 +38,7 @@ pub trait Input: Sized {
 
     /// The values that some of these hold: all of them, or the first one's.
     #[doc(hidden)]
-    fn values(items: &[Self]) -> Values<'_>;
+    fn values(items: &[Self], is_real: bool) -> Values<'_>;
 }
 
 /// What a network's output is a slice of: a number as for [`Input`], or [`ValuesMut`].
@@ -47,7 +49,7 @@ pub trait Output: Sized {
 
     /// The room that some of these have: all of it, or the first one's.
     #[doc(hidden)]
-    fn room(items: &mut [Self]) -> ValuesMut<'_>;
+    fn room(items: &mut [Self], is_real: bool) -> ValuesMut<'_>;
 }
 
 macro_rules! numbers {
@@ -55,7 +57,7 @@ macro_rules! numbers {
         $(impl Input for $type {
             const IS_PORT: bool = false;
 
-            fn values(items: &[Self]) -> Values<'_> {
+            fn values(items: &[Self], _: bool) -> Values<'_> {
                 Values::$variant(items)
             }
         }
@@ -63,7 +65,7 @@ macro_rules! numbers {
         impl Output for $type {
             const IS_PORT: bool = false;
 
-            fn room(items: &mut [Self]) -> ValuesMut<'_> {
+            fn room(items: &mut [Self], _: bool) -> ValuesMut<'_> {
                 ValuesMut::$variant(items)
             }
         })*
@@ -87,7 +89,7 @@ macro_rules! numbers {
         impl Output for ValuesMut<'_> {
             const IS_PORT: bool = true;
 
-            fn room(items: &mut [Self]) -> ValuesMut<'_> {
+            fn room(items: &mut [Self], _: bool) -> ValuesMut<'_> {
                 match items.first_mut() {
                     $(Some(Self::$variant(values)) => ValuesMut::$variant(values),)*
                     None => ValuesMut::F32(&mut []),
@@ -102,8 +104,35 @@ numbers!(F32: f32, I32: i32, Bool: bool);
 impl Input for Values<'_> {
     const IS_PORT: bool = true;
 
-    fn values(items: &[Self]) -> Values<'_> {
+    fn values(items: &[Self], _: bool) -> Values<'_> {
         items.first().copied().unwrap_or(Values::F32(&[]))
+    }
+}
+
+/// Four bytes from C: an `f32` in a port of real numbers, and an `i32` in any other.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Cell(u32);
+
+impl Input for Cell {
+    const IS_PORT: bool = false;
+
+    fn values(items: &[Self], is_real: bool) -> Values<'_> {
+        match is_real {
+            true => Values::F32(try_cast_slice(items).unwrap_or_default()),
+            false => Values::I32(try_cast_slice(items).unwrap_or_default()),
+        }
+    }
+}
+
+impl Output for Cell {
+    const IS_PORT: bool = false;
+
+    fn room(items: &mut [Self], is_real: bool) -> ValuesMut<'_> {
+        match is_real {
+            true => ValuesMut::F32(try_cast_slice_mut(items).unwrap_or_default()),
+            false => ValuesMut::I32(try_cast_slice_mut(items).unwrap_or_default()),
+        }
     }
 }
 
@@ -124,13 +153,13 @@ impl<I: Input, O: Output> Ends for Slices<'_, I, O> {
     fn input(&self, port: usize) -> Values<'_> {
         let (items, ports) = self.inputs;
         let [start, end] = [port, port + 1].map(|count| items_of(ports, count, I::IS_PORT));
-        I::values(items.get(start..end).unwrap_or_default())
+        I::values(items.get(start..end).unwrap_or_default(), is_real(ports, port))
     }
 
     fn output(&mut self, port: usize) -> ValuesMut<'_> {
         let (items, ports) = &mut self.outputs;
         let [start, end] = [port, port + 1].map(|count| items_of(ports, count, O::IS_PORT));
-        O::room(items.get_mut(start..end).unwrap_or_default())
+        O::room(items.get_mut(start..end).unwrap_or_default(), is_real(ports, port))
     }
 
     fn counts(&self) -> [(usize, usize); 2] {
@@ -140,6 +169,11 @@ impl<I: Input, O: Output> Ends for Slices<'_, I, O> {
             (outputs.len(), items_of(output_ports, usize::MAX, O::IS_PORT)),
         ]
     }
+}
+
+#[inline]
+fn is_real(ports: &[PortRecord], port: usize) -> bool {
+    ports.get(port).is_some_and(|port| port.kind == 0)
 }
 
 /// The items that the first `count` ports take.

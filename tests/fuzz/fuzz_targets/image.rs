@@ -3,6 +3,8 @@
 #![no_main]
 
 use attnscope_fuzz::{CRC, run, tokenize};
+use attnscope_model::internal::Outline;
+use attnscope_model::program::Operator;
 use attnscope_model::{Image, Network};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -10,18 +12,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some(body) = bytes.get(20..) else { return };
     let (len, checksum) = (bytes.len() as u32, CRC.checksum(body));
     let repaired = [&bytes[..12], &len.to_le_bytes(), &checksum.to_le_bytes(), body].concat();
-    let _ = Network::parse(&repaired);
-    // A network that is part of a program runs with none of its tensors checked.
-    if let Ok(network) = Network::parse_trusted(&repaired) {
-        let [window, mut output] = [network.design().input_len(), network.design().output_len()]
-            .map(|len| vec![0.5; len.min(1 << 12)]);
-        let _ = network.run(
-            &window,
-            &mut output,
-            &mut vec![0.0; network.words().min(1 << 16)],
-            &mut (),
-        );
+    // A network that is part of a program runs with none of its operations checked.
+    if let Ok(network) = Network::in_program(&repaired, Operator::ALL) {
+        let [window, mut output] = Outline(network).ends().map(|len| vec![0.5; len.min(1 << 12)]);
+        let _ = network.run(&window, &mut output, &mut vec![0.0; network.words().min(1 << 16)], &mut ());
     }
+    let _ = attnscope_convert::open::stored(repaired.clone());
     if let Ok(image) = Image::parse(&repaired) {
         let _ = image.plan().map(|plan| plan.board_words());
         let pieces = tokenize(&image.tokenizer(), b"The unaffable [MASK] sat.");

@@ -78,11 +78,15 @@ fn integers<I: int8::Input, O: int8::Output>() {
     keep!(int8::fixed::Linear<5, 3>: new, with_bias, apply<O>, view);
 }
 
-/// The one call of generated source, the other ways to run a network, and the public steps of a block.
+/// The run of a network with every operator, and the public steps of a block.
 fn networks() {
-    use attnscope_model::{Activation, Network, int8 as ops, network, primitives};
-    keep!(fn: network::run_floats, network::run_integers, network::words_here);
-    keep!(Network: parse_trusted, words, run, run_floats, run_integers, run_i16, input_scale, output_scale);
+    use attnscope_model::program::{self, Operator, Port, Values, ValuesMut};
+    use attnscope_model::{Activation, Network, int8 as ops, primitives};
+    core::hint::black_box(Operator::ALL);
+    keep!(fn: program::buffer_len);
+    keep!(Network: parse, parse_with, in_program, words, run<f32, f32>, run<i32, i32>, run<bool, bool>,
+        run<Values, ValuesMut>);
+    keep!(Port: name, shape, size, kind, exponent);
     keep!(fn: primitives::layer_norm, primitives::rms_norm, primitives::rope);
     keep!(Activation: apply, apply_on);
     keep!(fn: ops::add, ops::multiply, ops::narrow, ops::rotate);

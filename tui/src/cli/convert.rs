@@ -1,29 +1,32 @@
-//! `attnscope convert`: a PyTorch network as a flash image, or as Rust or C that holds one.
+//! `attnscope convert`: an ONNX network as a flash image, or as Rust or C that holds one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use attnscope_convert::network::LoadedNetwork;
-use attnscope_convert::pack::Precision;
-use attnscope_convert::search::{Conversion, Drift, Example};
+use anyhow::Result;
+use attnscope_convert::conversion::Precision;
+use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::samples::Samples;
 use attnscope_convert::source::{Costs, Source, c, rust};
+use attnscope_convert::{onnx, open, report};
 use attnscope_engine::files::{extension, protect, write_atomically};
-use attnscope_engine::text::{counted, safe};
+use attnscope_engine::text::safe;
 
-use super::output::{Force, print, remark, usage};
-use super::pins::PinFlags;
+use super::output::{Force, print, usage};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A safetensors state dict whose blocks are nn.TransformerEncoderLayers
-    weights: PathBuf,
-    /// A safetensors file with inputs x [n, frames, channels], and the network's outputs y for them
+    /// An .onnx file, or a flash image to migrate or to write as source
+    model: PathBuf,
+    /// A .safetensors or .npz file with real samples of each input, and perhaps of the outputs
     #[arg(long, value_name = "FILE")]
-    example: PathBuf,
-    /// The type in which the weights are kept
-    #[arg(long, value_enum, default_value_t)]
-    store: Store,
-    /// How many windows of the example go into source, to check a chip with
+    example: Option<PathBuf>,
+    /// The type in which the weights are kept [default: f32]
+    #[arg(long, value_enum)]
+    store: Option<Store>,
+    /// The error above which nothing is written, such as 0.02 or 2% [default: 1%, and 5% in int8]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    max_error: Option<f64>,
+    /// How many samples of the example go into source, to check a chip with
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
     /// .img for a flash image, or .rs or .h for source that holds one
@@ -31,14 +34,11 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     force: Force,
-    #[command(flatten)]
-    pins: PinFlags,
 }
 
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Store {
     /// As they were trained
-    #[default]
     F32,
     /// Rounded, in half of the flash; the arithmetic stays f32
     F16,
@@ -52,53 +52,70 @@ enum Format {
     C,
 }
 
-pub fn run(Args { weights, example, store, samples, output, force, pins }: Args) -> Result<()> {
-    let format = match extension(&output).as_str() {
+/// A network, its example, and the paragraphs of what there is to say of it.
+type Made = (LoadedNetwork, Option<Samples>, Vec<String>);
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { model, example, output, force, .. } = &args;
+    let format = match extension(output).as_str() {
         "img" => Format::Image,
         "rs" => Format::Rust,
         "h" => Format::C,
         _ => return Err(usage(format!("{} must end in .img, .rs or .h", output.display()))),
     };
-    protect([&weights, &example], "-o", &output, force.into())?;
-    let example = Example::open(&example)?;
-    let conversion = Conversion::find(&weights, &example, &pins.into())?;
-    let (network, drift) = pack(&conversion, store, &example)
-        .with_context(|| format!("cannot convert {}", weights.display()))?;
-    let source = Source::new(&network, &example, samples.into());
-    write_atomically(&output, force.into(), |out| match format {
+    protect([model].into_iter().chain(example), "-o", output, (*force).into())?;
+    let (network, example, mut report) =
+        if open::is_image(model)? { from_image(&args)? } else { from_graph(&args)? };
+    let source = || Source::new(&network, example.as_ref(), args.samples.into());
+    write_atomically(output, (*force).into(), |out| match format {
         Format::Image => Ok(out.write_all(network.network().bytes())?),
-        Format::Rust => rust::write(out, &source),
-        Format::C => c::write(out, &source, &output),
+        Format::Rust => rust::write(out, &source()?),
+        Format::C => c::write(out, &source()?, output),
     })?;
-
-    let (costs, windows) = (Costs::of(&network.network()), counted(example.x.len(), "window"));
+    let costs = Costs::of(&network);
+    report.extend([costs.lines().join("\n"), costs.table()]);
     print(|out| {
-        writeln!(
-            out,
-            "This design reproduces the example's {windows}, with an error of {:.1e}:",
-            conversion.error
-        )?;
-        writeln!(out, "\n{}\n", conversion.describe())?;
-        drift.iter().try_for_each(|(name, drift)| writeln!(out, "In {name}, {drift}."))?;
-        writeln!(out, "{}\n\n{}\n", costs.lines().join("\n"), costs.table())?;
-        Ok(writeln!(out, "Wrote {}.", safe(&output.to_string_lossy()))?)
-    })?;
-    conversion.notes.iter().for_each(remark);
-    drift.iter().flat_map(|(_, drift)| drift.notes()).for_each(remark);
-    Ok(())
+        Ok(writeln!(out, "{}\n\nWrote {}.", report.join("\n\n"), safe(&output.to_string_lossy()))?)
+    })
 }
 
-/// The image and, if storing it rounds the weights, the name of their type and what that does to the outputs.
-fn pack(
-    conversion: &Conversion,
-    store: Store,
-    example: &Example,
-) -> Result<(LoadedNetwork, Option<(&'static str, Drift)>)> {
-    let (network, name) = match store {
-        Store::F32 => return Ok((conversion.pack(Precision::F32)?, None)),
-        Store::F16 => (conversion.pack(Precision::F16)?, "f16"),
-        Store::Int8 => (conversion.pack_int8(example)?, "int8"),
+fn from_graph(Args { model, example, store, max_error, .. }: &Args) -> Result<Made> {
+    onnx::check_file(model)?;
+    let example: &Path = example.as_ref().ok_or_else(|| {
+        usage("a graph needs --example FILE, with real samples of each of its inputs")
+    })?;
+    let precision = match store {
+        None | Some(Store::F32) => Precision::F32,
+        Some(Store::F16) => Precision::F16,
+        Some(Store::Int8) => Precision::Int8,
     };
-    let drift = Drift::measure(&network, example)?;
-    Ok((network, Some((name, drift))))
+    let max_error = max_error.unwrap_or(precision.max_error());
+    let (converted, example) = open::graph(model, example, precision, max_error)?;
+    let report = report::paragraphs(&converted, precision);
+    Ok((converted.network, Some(example), report))
+}
+
+fn from_image(Args { model, example, store, max_error, .. }: &Args) -> Result<Made> {
+    if store.is_some() || max_error.is_some() {
+        return Err(usage(
+            "an image keeps the weights that it has; --store and --max-error go with an .onnx file",
+        ));
+    }
+    let network = open::image(model)?;
+    let example = example.as_ref().map(|path| open::samples(&network, path)).transpose()?;
+    let mut report = vec![report::ports(&network)];
+    report.extend(
+        network.is_migrated().then(|| "It is migrated from version 2 of the format.".into()),
+    );
+    Ok((network, example, report))
+}
+
+/// A share above 0, as a number or a percentage.
+pub(super) fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) =
+        text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share = number.trim().parse::<f64>().ok().map(|number| number / whole);
+    share
+        .filter(|share| *share > 0.0 && share.is_finite())
+        .ok_or("give a share above 0, such as 0.02 or 2%")
 }

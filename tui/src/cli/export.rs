@@ -87,7 +87,7 @@ pub fn run(Args { output, force, all_heads, subject }: Args) -> Result<()> {
     if lens.measure == Measure::Rollout && has_cross && format != Format::Sheet {
         remark("cross-attention has no rollout, and is left out");
     }
-    let opening = Opening { shown, query: opening_token(&trace, kind), key: None };
+    let opening = Opening { shown, query: opening_token(&trace, kind, shown.layer), key: None };
     let write = |out: &mut dyn Write| match format {
         Format::Safetensors => export::safetensors(out, &trace, lens),
         Format::Page => export::page(out, &trace, opening),

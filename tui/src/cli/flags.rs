@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use attnscope_convert::network::{LoadedNetwork, Windows};
+use attnscope_convert::open;
 use attnscope_engine::catalog::BUILTIN;
 use attnscope_engine::files::{Replace, model_files, protect, read_text};
 use attnscope_engine::trace::{Compute, HeadId, Kind, Rules, Trace, kind_name};
@@ -146,7 +146,7 @@ pub(super) struct Subject {
     #[command(flatten, next_help_heading = "What is shown")]
     pub view: View,
 
-    /// In place of a model, open a network that `convert` wrote
+    /// In place of a model, open a network: an image that `convert` wrote, or an .onnx file
     #[arg(
         long,
         value_name = "IMAGE",
@@ -158,7 +158,7 @@ pub(super) struct Subject {
         ],
     )]
     image: Option<PathBuf>,
-    /// A safetensors file with its windows, as x [n, frames, channels]
+    /// A .safetensors or .npz file with its inputs, each under its name
     #[arg(long, value_name = "FILE", help_heading = "Your own network", requires = "image")]
     input: Option<PathBuf>,
     /// The window to show, from 0
@@ -262,9 +262,11 @@ impl Subject {
             ));
         }
         if let Some((image, input)) = self.image.as_ref().zip(self.input.as_ref()) {
-            let network = LoadedNetwork::open(image)?;
-            let input = Input { windows: Windows::open(input, network.design())?, network };
-            return Ok(Source::Window(Arc::new(input), self.window.unwrap_or(0)));
+            let (network, windows) = open::with_samples(image, input)?;
+            return Ok(Source::Window(
+                Arc::new(Input { network, windows }),
+                self.window.unwrap_or(0),
+            ));
         }
         // `clap` waives what a flag requires when that conflicts with another flag, such as a text.
         if self.input.is_some() || self.window.is_some() {

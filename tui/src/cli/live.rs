@@ -11,14 +11,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use attnscope_boards::BOARDS;
-use attnscope_convert::network::{LoadedNetwork, Windows};
+use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::open;
 use attnscope_engine::files;
 use attnscope_host::emulator::{self, Emulator};
 use attnscope_host::expect::{Checks, Expected};
 use attnscope_host::firmware::{self, IMAGE_VARIABLE};
 use attnscope_host::port::Port;
 use attnscope_host::{
-    BoardRun, Feed, Line, Question, Reference, Replay, Session, Verdict, capture, read_windows,
+    BoardRun, Feed, Line, Question, Reference, Replay, Session, Verdict, Windows, capture,
 };
 use attnscope_wire::BAUD;
 use clap::builder::PossibleValuesParser;
@@ -45,7 +46,7 @@ pub struct Args {
     /// Have the board run this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// Have a board that runs a network run each window of x [n, frames, channels] in a safetensors file
+    /// Have a board that runs a network run each sample in a .safetensors or .npz file
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     input: Option<PathBuf>,
     /// Save all that the board sends, for --replay
@@ -176,7 +177,7 @@ fn connect(args: &Args, paced: bool) -> Result<(Session, Option<Arc<Windows>>)> 
         files::protect(inputs, "--record", path, args.force.into())?;
     }
     let image = args.image.as_deref().map(firmware::read_image).transpose()?;
-    let network = image.clone().and_then(|bytes| LoadedNetwork::new(bytes).ok());
+    let network = image.clone().and_then(|bytes| open::stored(bytes).ok());
     match (&args.emulate, &network, &args.input) {
         (Some(None), Some(_), None) => {
             return Err(usage("a network needs windows to run; give --input FILE"));
@@ -188,8 +189,12 @@ fn connect(args: &Args, paced: bool) -> Result<(Session, Option<Arc<Windows>>)> 
         }
         _ => {}
     }
-    let design = network.as_ref().map(LoadedNetwork::design);
-    let windows = args.input.as_deref().map(|path| read_windows(path, design)).transpose()?;
+    ensure!(
+        !paced || network.as_ref().is_none_or(|it| it.outline().layers().next().is_some()),
+        "the network has no attention to show; --json gives the board's outputs"
+    );
+    let windows = args.input.as_deref().map(|path| Windows::open(path, network.as_ref()));
+    let windows = windows.transpose()?.map(Arc::new);
     let checks = args.expect.as_ref().map(|file| checks(file.as_deref(), network, windows.clone()));
     let checks = checks.transpose()?;
     let line: Box<dyn Line> = match (&args.replay, &args.emulate, &args.port) {
@@ -217,7 +222,7 @@ fn checks(
     input: Option<Arc<Windows>>,
 ) -> Result<Checks> {
     let (file, network) = match file {
-        Some(path) if firmware::is_image(path) => (None, Some(LoadedNetwork::open(path)?)),
+        Some(path) if firmware::is_image(path) => (None, Some(open::image(path)?)),
         Some(path) => (Some(Expected::open(path)?), network),
         None if network.is_some() => (None, network),
         None => return Err(usage("--expect needs a file, or a network as --image")),

@@ -9,7 +9,6 @@ mod layer;
 mod live;
 mod output;
 mod pack;
-mod pins;
 mod probe;
 mod progress;
 mod run;
@@ -63,9 +62,9 @@ enum Command {
     Live(live::Args),
     /// Turn a model into a flash image for a board
     Pack(pack::Args),
-    /// Convert a whole PyTorch network to a flash image, Rust or C
+    /// Convert an ONNX network to a flash image, Rust or C
     Convert(convert::Args),
-    /// Run a converted network on windows of a signal
+    /// Run a converted network on the samples in a file
     Run(run::Args),
     /// Convert a PyTorch attention layer to Rust or C, or run it stage by stage
     Layer(layer::Args),

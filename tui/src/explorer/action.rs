@@ -289,10 +289,10 @@ fn cycled<T: Copy + PartialEq>(items: &[T], current: T, step: isize) -> T {
 
 /// Runs on into the neighbouring layer, so that one key walks through the whole model.
 fn next_head(scope: &mut Scope, step: isize) {
-    let (layers, heads) = (scope.attention().layers(), scope.attention().heads());
     if scope.lens.measure != Measure::Rollout {
-        let index = stepped(scope.layer * heads + scope.head, step, layers * heads);
-        (scope.layer, scope.head) = (index / heads, index % heads);
+        let places = Vec::from_iter(scope.attention().places(Measure::Weights));
+        let here = places.partition_point(|&place| place < (scope.layer, scope.head));
+        (scope.layer, scope.head) = places[stepped(here, step, places.len())];
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use attnscope_convert::network::{LoadedNetwork, Windows};
+use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::samples::Samples;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::trace::{Kind, Lens, SPACE, Token, Trace};
 use attnscope_engine::{Request, network};
@@ -31,7 +32,7 @@ pub struct Input {
     /// The network.
     pub network: LoadedNetwork,
     /// Its windows.
-    pub windows: Windows,
+    pub windows: Samples,
 }
 
 impl Input {
@@ -146,8 +147,8 @@ impl Pick {
 
 /// The query most worth a first look: the one that a task head reads, if any. In a signal, that is
 /// a class token, or else the last one that a causal network reads, or else the one in the middle.
-pub fn opening_token(trace: &Trace, kind: Kind) -> usize {
-    let tokens = trace.attention(kind).unwrap_or(trace.primary()).queries();
+pub fn opening_token(trace: &Trace, kind: Kind, layer: usize) -> usize {
+    let tokens = trace.attention_at(kind, layer).queries();
     match tokens.iter().position(|token| token.special) {
         _ if let Some(read) = trace.verdict.as_ref().and_then(|it| it.position) => read,
         _ if trace.signal.is_none() => first_look(tokens),

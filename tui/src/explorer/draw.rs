@@ -112,7 +112,7 @@ impl Explorer {
         }
         let is_framed = self.views[self.tab as usize].is_framed();
         let Some(scope) = self.scope.as_ref().filter(|_| is_framed) else { return 0 };
-        match &scope.trace.signal {
+        match scope.timeline() {
             // The Map has the signal above its own columns.
             Some(_) if self.tab == Tab::Map => return 0,
             Some(signal) => {

@@ -184,9 +184,7 @@ pub(super) fn notice(scope: &Scope) -> String {
         return format!("Hidden tokens get {hidden} from “{word}”. The rest is not scaled up.");
     }
     match &scope.engine {
-        None if scope.trace.signal.is_some() && scope.trace.notes.is_empty() => {
-            signal::notice(scope)
-        }
+        None if scope.timeline().is_some() && scope.trace.notes.is_empty() => signal::notice(scope),
         Some(engine) if engine.is_builtin() => teaching_notice(scope),
         Some(engine) if scope.trace.notes.is_empty() && engine.has_chat_template() => {
             "c turns the chat template on or off, and s hides special tokens.".to_owned()

@@ -216,8 +216,11 @@ fn show(scope: &mut Option<Scope>, trace: Arc<Trace>, follows: bool) -> &mut Sco
     });
     scope.trace = trace.into();
     if follows {
-        let of_signal =
-            scope.trace.signal.as_ref().map(|_| opening_token(&scope.trace, scope.kind));
+        let of_signal = scope
+            .trace
+            .signal
+            .as_ref()
+            .map(|_| opening_token(&scope.trace, scope.kind, scope.layer));
         scope.query = of_signal.unwrap_or(usize::MAX);
     }
     scope.confine();

@@ -48,7 +48,7 @@ pub fn show(start: Start, note: impl Fn(&str)) -> Result<()> {
 fn picture(scope: &Scope, theme: &Theme, columns: u16) -> Buffer {
     let inside = usize::from(columns).saturating_sub(2);
     let sentences = Sentences::new(scope, theme);
-    let signal = scope.trace.signal.as_ref();
+    let signal = scope.timeline();
     let text = if signal.is_some() { (0, 0) } else { sentences.heights(inside, 40) };
     let (queries, keys) = scope.map().map_or((0, 0), |map| (map.queries().len(), map.keys().len()));
     let grid = if queries.max(keys) > LONG {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::export::{self, Figure};
 use attnscope_engine::trace::{
-    Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Token, Trace, Verdict,
+    Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Signal, Token, Trace, Verdict,
 };
 use attnscope_engine::{Engine, Request};
 use attnscope_model::Config;
@@ -81,7 +81,7 @@ pub struct Focus {
 impl Focus {
     /// The attention that the map is of.
     pub fn attention(&self) -> &Attention {
-        self.trace.attention(self.kind).unwrap_or(self.trace.primary())
+        self.trace.attention_at(self.kind, self.layer)
     }
 
     /// Computes the map.
@@ -202,7 +202,7 @@ impl Scope {
 
     /// The selected attention.
     pub fn attention(&self) -> &Attention {
-        self.trace.attention(self.kind).unwrap_or(self.trace.primary())
+        self.trace.attention_at(self.kind, self.layer)
     }
 
     /// Whether the source has what `tab`'s view needs. A board sends no q and k, and a file of
@@ -215,10 +215,14 @@ impl Scope {
         }
     }
 
-    /// The shape of the model or the network that made the trace on this PC, if one did.
+    /// The shape of the model that made the trace on this PC, if one did.
     pub fn config(&self) -> Option<Config> {
-        let of_network = || Some(*self.input.as_ref()?.network.network().config());
-        self.engine.as_ref().map(|engine| *engine.config()).or_else(of_network)
+        self.engine.as_ref().map(|engine| *engine.config())
+    }
+
+    /// The signal, if the selected layer's keys lie along it.
+    pub fn timeline(&self) -> Option<&Signal> {
+        self.trace.signal_under(self.attention())
     }
 
     /// What the model was asked, if a model made the trace.
@@ -317,9 +321,9 @@ impl Scope {
 
     /// Brings the selection back within the trace, after either has changed.
     pub(super) fn confine(&mut self) {
+        self.layer = stepped(self.layer, 0, self.attention().layers());
         let attention = self.attention().clone();
         self.kind = attention.kind();
-        self.layer = stepped(self.layer, 0, attention.layers());
         self.head = stepped(self.head, 0, attention.heads());
         if attention.check_measure(self.lens.measure).is_err() {
             self.lens.measure = attention.measure();
@@ -337,7 +341,7 @@ impl Scope {
         };
         let keys = strip.row(0).unwrap_or_default().iter().enumerate();
         let keys = keys.map(|(column, weight)| (strip.key_axis().span(column).start, *weight));
-        let others = keys.filter(|(key, _)| self.kind == Kind::Cross || *key != self.query);
+        let others = keys.filter(|(key, _)| self.attention().crosses() || *key != self.query);
         self.key = others.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.key, |(key, _)| key);
     }
 }

@@ -51,8 +51,11 @@ pub(super) fn strip(canvas: &mut Canvas, scope: &Scope, signal: &Signal) -> Hits
         });
         tint.inspect(|&tint| canvas.fill(x, band, length, tint));
     }
-    let name = scope.query_name();
-    let middle = start(scope.query) + start(scope.query + 1);
+    let (name, selected) = match scope.attention().crosses() {
+        true => (scope.key_name(), scope.key),
+        false => (scope.query_name(), scope.query),
+    };
+    let middle = start(selected) + start(selected + 1);
     let x = (middle.saturating_sub(width(&name)) / 2).min(columns.saturating_sub(width(&name)));
     canvas.text(x, band, &name, theme.selected());
     hits
@@ -76,9 +79,14 @@ pub(super) fn outputs(canvas: &mut Canvas, area: Rect, scope: &Scope, signal: &S
     let foot =
         if shown < scores.len() { format!("{shown} of {}", scores.len()) } else { String::new() };
     let title = vec![Span::styled(title, theme.strong()), Span::styled(place, theme.muted())];
-    let mut canvas = canvas.panel(area, title, Span::styled(foot, theme.muted()));
+    let foot = match signal.out_of_range {
+        Some(_) => Span::styled("out of range", theme.error()),
+        None => Span::styled(foot, theme.muted()),
+    };
+    let mut canvas = canvas.panel(area, title, foot);
     // Scores count only against one another, so their bars start from the lowest.
     let mut floor = 0.0;
+    scores.retain(|(_, score)| score.is_finite());
     if is_classes {
         scores.sort_by(|a, b| b.1.total_cmp(&a.1));
         floor = scores.last().map_or(0.0, |lowest| lowest.1);
@@ -105,7 +113,8 @@ pub(super) fn origin(Token { span, .. }: &Token) -> String {
 
 /// How to read the names of the tokens, by the selected one.
 pub(super) fn notice(scope: &Scope) -> String {
-    let token = scope.attention().queries().get(scope.query);
+    let selected = if scope.attention().crosses() { scope.key } else { scope.query };
+    let token = scope.attention().keys().get(selected);
     let example = token.map(|token| format!(" {} is {}.", token.text, origin(token)));
     format!("Time runs from left to right.{}", example.unwrap_or_default())
 }
@@ -116,7 +125,7 @@ mod tests {
 
     #[test]
     fn overlapping_tokens_share_out_the_frames_once() {
-        let tokens = Token::of_frames(true, [0..4, 2..6, 4..8]);
+        let tokens = Token::of_frames(1, [0..4, 2..6, 4..8]);
         let times = [0.5, 1.0, 2.0, 2.5, 3.0, 3.5].map(|place| time(&tokens, place));
         assert_eq!(times, [None, Some(0.0), Some(3.0), Some(4.0), Some(5.0), Some(6.5)]);
     }

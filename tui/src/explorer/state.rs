@@ -151,7 +151,10 @@ impl Explorer {
             Arc::new(Shown { focus: focus.clone(), map: focus.map() })
         });
         // The last map stands in for the next, unless its numbers mean something else.
-        let alike = |old: &Focus| (old.kind, old.lens.measure) == (focus.kind, focus.lens.measure);
+        let alike = |old: &Focus| {
+            (old.kind, old.lens.measure) == (focus.kind, focus.lens.measure)
+                && focus.attention().shares_tokens_with(old.layer)
+        };
         scope.shown = self.shown.latest().filter(|shown| alike(&shown.focus)).cloned();
     }
 
@@ -237,7 +240,8 @@ impl Explorer {
             scope.input = Some(Arc::clone(input));
         }
         let old = self.scope.as_ref();
-        let same_model = old.filter(|old| old.config().is_some() && old.engine == scope.engine);
+        let has_run = |old: &Scope| old.engine.is_some() || old.input.is_some();
+        let same_model = old.filter(|old| has_run(old) && old.engine == scope.engine);
         let usual = match same_model {
             Some(old) => (Some(old.kind), old.layer, old.head),
             None if scope.engine.is_none() || to.layer.or(to.head).is_some() => (None, 0, 0),
@@ -297,7 +301,7 @@ fn select(scope: &mut Scope, to: &Destination, old: Option<&Scope>) {
     };
     let attention = scope.attention().clone();
     let query = query.and_then(|pick| pick.find(attention.queries()));
-    scope.query = query.unwrap_or_else(|| opening_token(&scope.trace, scope.kind));
+    scope.query = query.unwrap_or_else(|| opening_token(&scope.trace, scope.kind, scope.layer));
     match key.and_then(|pick| pick.find(attention.keys())).filter(|_| query.is_some()) {
         Some(key) => scope.key = key,
         None => scope.select_strongest_key(),

@@ -1,395 +1,147 @@
-//! `attnscope convert` and `run`. The fixtures are PyTorch's, from `fixtures/networks/make.py`.
+//! `attnscope convert` and `attnscope run`, on networks that PyTorch exported.
 
 use std::fs;
 use std::path::Path;
 
-use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::tensors::Tensor;
-use attnscope_engine::trace::{Lens, Measure, WhatIf};
-use attnscope_kernel::dot;
+use serde_json::json;
 
-use crate::layer::{altered, assert_near, entry, read};
-use crate::support::{Finished, Scratch, fixtures, run};
+use crate::networks::{Converted, convert, error, example, model, saved, tensor};
+use crate::support::{Scratch, assert_close, page_data, run};
 
-/// Flags that spare a refusal the search through every stride.
-const LINEAR: &str = "--stride 1 --padding 0";
-
-type Tensors = Vec<(String, Tensor)>;
-
-/// A network and its example, either of which a test may change, and a folder for the results.
-struct Case {
-    scratch: Scratch,
-    weights: String,
-    example: String,
-}
-
-impl Case {
-    fn new(name: &str) -> Self {
-        let [weights, example] =
-            ["", "-example"].map(|end| format!("networks/{name}{end}.safetensors"));
-        Case { scratch: Scratch::new(), weights, example }
-    }
-
-    fn with_weights(self, change: impl FnOnce(&mut Tensors)) -> Self {
-        Case {
-            weights: altered(&self.scratch, "weights.safetensors", &self.weights, change),
-            ..self
-        }
-    }
-
-    fn with_example(self, change: impl FnOnce(&mut Tensors)) -> Self {
-        Case {
-            example: altered(&self.scratch, "example.safetensors", &self.example, change),
-            ..self
-        }
-    }
-
-    /// Adds `offset` to every output, in the head's bias and in the example.
-    fn with_offset(self, offset: f32) -> Self {
-        let add = |all: &mut Tensors, name| {
-            entry(all, name).values.iter_mut().for_each(|it| *it += offset)
-        };
-        self.with_weights(|all| add(all, "out.bias")).with_example(|all| add(all, "y"))
-    }
-
-    /// Makes the example `count` windows long, by cutting it short or repeating it.
-    fn with_windows(self, count: usize) -> Self {
-        self.with_example(|all| {
-            for name in ["x", "y"] {
-                let Tensor { shape, values, .. } = entry(all, name);
-                let len = values.len() / shape[0] * count;
-                (shape[0], *values) = (count, values.iter().copied().cycle().take(len).collect());
+#[test]
+fn each_network_gives_pytorchs_outputs_in_each_store() {
+    let scratch = Scratch::new();
+    for name in ["kwt", "masked", "ids", "cross", "two_sizes"] {
+        for (store, bound) in [("f32", 1e-4), ("f16", 5e-3), ("int8", 0.03)] {
+            let network = Converted::new(name, store, &scratch);
+            let several = [("scores", "scores"), ("features", "features")];
+            for (ours, theirs) in
+                if name == "two_sizes" { &several[..] } else { &[("output", "y")] }
+            {
+                let error = error(&tensor(&network.saved, ours), &tensor(&network.input, theirs));
+                assert!(error < bound, "{name} in {store} is off by {error}");
             }
-        })
-    }
-
-    fn image(&self) -> String {
-        self.scratch.path("network.img")
-    }
-
-    fn convert(&self, flags: &str) -> Finished {
-        let usual = ["convert", &self.weights, "--example", &self.example, "-o", &self.image()];
-        run(&Vec::from_iter(usual.into_iter().chain(flags.split_whitespace())))
-    }
-
-    fn run(&self, image: &str) -> Finished {
-        run(&["run", image, "--input", &self.example, "-o", &self.scratch.path("out.safetensors")])
-    }
-
-    #[track_caller]
-    fn assert_runs_as_pytorch(&self, image: &str, bound: f32) {
-        self.run(image).ok();
-        let (found, wanted) =
-            (read(&self.scratch.path("out.safetensors"), "output"), read(&self.example, "y"));
-        assert_eq!(found.shape, wanted.shape);
-        assert_near(&found.values, &wanted.values, bound);
-    }
-
-    #[track_caller]
-    fn is_refused(&self, flags: &str, phrases: &[&str]) {
-        self.convert(flags).fails(1, phrases);
-        assert!(!Path::new(&self.image()).exists());
-    }
-}
-
-#[test]
-fn each_design_is_found_and_runs_as_in_pytorch() {
-    let designs: [(&str, &[&str]); 4] = [
-        (
-            "plain",
-            &["Linear 3 → 8 (stem)\n", "2 heads, norm last, ReLU of 6\n", "pooling      mean\n"],
-        ),
-        (
-            "every-part",
-            &[
-                "kernel 4, stride 3, padding 2, GELU, × √8",
-                "class token  cls",
-                "a table (pos)",
-                "4 heads, norm first, GELU",
-                "LayerNorm (norm)",
-                "max, without the class token",
-                "LayerNorm (before_head), Linear 8 → 8 (hidden), GELU, Linear 8 → 4 (out)",
-            ],
-        ),
-        ("by-frame", &["padding 1,2, ReLU", "sinusoids", "3 heads, norm last, ReLU of 7, causal"]),
-        (
-            "one-of-each",
-            &["Linear 1 → 8", "1 head,", "LayerNorm without parameters", "first token"],
-        ),
-    ];
-    for (name, phrases) in designs {
-        let case = Case::new(name);
-        let report = case.convert("").ok();
-        for phrase in phrases.iter().chain(&["Flash: ", "RAM: ", "Stack: ", "Nucleo-F4", "fits"]) {
-            assert!(report.contains(phrase), "no {phrase:?} in {report}");
-        }
-        case.assert_runs_as_pytorch(&case.image(), 1e-5);
-        assert!(
-            case.convert("--store f16")
-                .ok()
-                .contains("In f16, on the example, the outputs move by 0.")
-        );
-        case.assert_runs_as_pytorch(&case.image(), 1e-2);
-    }
-}
-
-#[test]
-fn names_and_axes_of_size_one_do_not_matter_outside_the_blocks() {
-    let case = Case::new("every-part").with_weights(|all| {
-        let loose = all.iter_mut().filter(|(name, _)| !name.starts_with("blocks"));
-        for (index, (name, tensor)) in loose.enumerate() {
-            // Only their last letters tell which go together.
-            let (module, part) = name.split_once('.').unwrap_or((name, ""));
-            *name = format!("{}{}", part.len(), &module[module.len() - 2..]);
-            tensor.shape.insert(index % 2, 1);
-        }
-    });
-    case.convert("").ok();
-    case.assert_runs_as_pytorch(&case.image(), 1e-5);
-}
-
-#[test]
-fn of_equal_designs_the_simplest_is_taken_and_other_attention_is_named() {
-    // In one block, the last token sees everything with or without a causal mask.
-    let case = Case::new("last-token");
-    let simplest = case.convert("");
-    assert!(simplest.stderr.contains("--causal yes gives the same outputs with other attention"));
-    assert!(!simplest.ok().contains("causal"));
-    let pinned = case.convert("--causal");
-    assert_eq!(pinned.stderr, "");
-    assert!(pinned.ok().contains("causal"));
-}
-
-#[test]
-fn designs_that_fit_and_differ_elsewhere_need_a_flag() {
-    // Where a window's frames are all alike, so is the attention of any number of heads.
-    let alike = Case::new("alike");
-    let case = Case { example: alike.example, ..Case::new("plain") };
-    let others = "--stride 1 --causal no --pooling mean";
-    case.is_refused("", &["cannot tell", "leaves open --causal, --heads, --pooling, --stride"]);
-    case.is_refused(others, &["give --heads 1 or --heads 2"]);
-    case.convert(&format!("{others} --heads 2")).ok();
-    Case::new("plain").assert_runs_as_pytorch(&case.image(), 1e-5);
-}
-
-#[test]
-fn an_offset_in_the_outputs_lets_no_wrong_design_through() {
-    for windows in [8, 1] {
-        let case = || Case::new("plain").with_windows(windows);
-        for offset in [0.0, 1000.0] {
-            let found = case().with_offset(offset).convert("");
-            assert!(!found.stderr.contains("same outputs"), "{}", found.stderr);
-            assert!(found.ok().contains("2 heads, norm last, ReLU"));
-        }
-        // As dropout would, this moves each output a little.
-        let noisy = case().with_offset(1000.0).with_example(|all| {
-            let y = entry(all, "y").values.iter_mut().enumerate();
-            y.for_each(|(at, y)| *y += 0.02 * (at as f32).sin());
-        });
-        noisy.is_refused(LINEAR, &["reproduces the example", "dropout"]);
-    }
-}
-
-#[test]
-fn what_the_rounding_of_large_outputs_hides_is_said() {
-    let found = Case::new("plain").with_offset(101_325.0).convert("--heads 2");
-    assert!(found.stderr.contains("rounding can hide") && !found.stderr.contains("same outputs"));
-    assert!(found.ok().contains("2 heads, norm last, ReLU"));
-    Case::new("plain").with_offset(3e6).is_refused(LINEAR, &["cannot tell", "rounding can hide"]);
-}
-
-#[test]
-fn outputs_that_an_offset_makes_coarse_get_a_warning() {
-    let warning = "more than 5%, likely because they are far from zero";
-    let found = Case::new("plain").with_offset(10_000.0).convert("--store int8");
-    assert!(found.stderr.contains(warning), "{}", found.stderr);
-    assert!(!found.ok().contains("move by 0."));
-    assert_eq!(Case::new("plain").convert("--store f16").stderr, "");
-}
-
-#[test]
-fn calibration_on_few_windows_gets_a_note() {
-    let convert = |windows| Case::new("plain").with_windows(windows).convert("--store int8");
-    assert!(convert(199).stderr.contains("calibrated on only 199 windows"));
-    assert!(!convert(200).stderr.contains("calibrated"));
-    // One window has no variation to give a share of.
-    assert!(convert(1).ok().contains("on the example, the outputs move by an RMS of "));
-}
-
-#[test]
-fn the_code_and_stack_in_the_report_are_a_little_over_the_benchmarks() {
-    let figures = fs::read(fixtures().join("../../benches/mcu/network.json")).unwrap();
-    let figures: serde_json::Value = serde_json::from_slice(&figures).unwrap();
-    for store in ["f32", "int8"] {
-        let report = Case::new("plain").convert(&format!("--store {store}")).ok();
-        for (name, before) in [("code", "and up to "), ("stack", "Stack: up to ")] {
-            let said = report.split_once(before).unwrap().1.split(' ').next().unwrap();
-            let measured = figures[store]["m4 (C, opt-level s)"][name].as_f64().unwrap();
-            let ratio = said.parse::<f64>().unwrap() / measured;
-            assert!((1.0..1.2).contains(&ratio), "{store} {name}: {said} for {measured}");
         }
     }
 }
 
 #[test]
-fn a_refusal_names_the_padding_that_is_never_tried() {
-    let case = Case::new("every-part");
-    let wrong = "--stride 3 --heads 2 --norm first --activation gelu --causal no --scale-stem";
-    case.is_refused(wrong, &["causes:\n- the stem's padding is over 4", "give --padding"]);
-    assert!(!case.convert(&format!("{wrong} --padding 2")).stderr.contains("never tried"));
-}
-
-#[test]
-fn flags_pin_every_choice() {
-    let case = Case::new("every-part");
-    let right = [
-        ("--stride 3", "--stride 2"),
-        ("--padding 2", "--padding 1,2"),
-        ("--stem-activation gelu", "--stem-activation none"),
-        ("--scale-stem", "--scale-stem no"),
-        ("--heads 4", "--heads 2"),
-        ("--norm first", "--norm last"),
-        ("--activation gelu", "--activation relu"),
-        ("--causal no", "--causal"),
-        ("--pooling max", "--pooling mean"),
-        ("--skip-class-token", "--skip-class-token no"),
-        ("--head-activation gelu", "--head-activation relu"),
-        ("--tensor final-norm=norm", "--tensor final-norm=before_head"),
-    ];
-    let all = right.map(|(right, _)| right).join(" ") + " --positions table";
-    for (right, wrong) in right {
-        case.is_refused(&all.replace(right, wrong), &["reproduces the example"]);
+fn the_report_has_operations_attentions_memory_and_boards_and_run_has_the_accuracy() {
+    let scratch = Scratch::new();
+    let said = |name| Converted::new(name, "f32", &scratch).said;
+    let kwt = said("kwt");
+    // 25 frames of 12 values, each into 16.
+    let stem = kwt.lines().find(|line| line.contains("linear")).unwrap();
+    assert_eq!(Vec::from_iter(stem.split_whitespace())[1..4], ["linear", "25×16", "4800"]);
+    for phrase in [
+        "model: x [1, 1, 12, 25] → y [1, 5]",
+        "It has 2 attentions, in the fused kernel",
+        "2 heads of 8, 26 queries by 26 keys",
+        "Flash: ",
+        "RAM: ",
+        "Stack: ",
+        "Nucleo-F4",
+        "On 64 samples, y is off by",
+        "It is right on 64 of 64 labels",
+    ] {
+        assert!(kwt.contains(phrase), "no {phrase:?} in {kwt}");
     }
-    case.is_refused("--heads 3", &["width of 8", "1, 2, 4, 8"]);
-    case.is_refused("--positions sinusoids", &["a table of positions"]);
-    case.is_refused("--tensor stem=out", &["it may be stem.weight"]);
-    case.is_refused("--pooling none", &["no design leads", "--pooling"]);
-    case.convert("--tensor tail=out").fails(2, &["PART=NAME"]);
-    case.convert(&all).ok();
+    assert!(said("ids").contains("8 queries by 8 keys, causal"));
+    assert!(said("masked").contains("with a mask"));
 }
 
 #[test]
-fn a_refusal_gives_the_nearest_design_and_the_likely_cause() {
-    Case::new("silu")
-        .is_refused(LINEAR, &["The nearest is off by", "2 heads", "dropout", "convert lacks"]);
-    let swap_axes = |all: &mut Tensors| {
-        let x = entry(all, "x");
-        let (frames, channels, old) = (x.shape[1], x.shape[2], x.values.clone());
-        for (at, value) in x.values.iter_mut().enumerate() {
-            let within = at % (frames * channels);
-            *value = old[at - within + within % frames * channels + within / frames];
-        }
-        x.shape.swap(1, 2);
+fn what_cannot_be_right_is_refused_and_nothing_is_written() {
+    let scratch = Scratch::new();
+    let out = scratch.path("out.img");
+    let refused = |name, example: &str, phrases: &[&str]| {
+        convert(name, example, &["-o", &out]).fails(1, phrases);
+        assert!(!Path::new(&out).exists());
     };
-    for name in ["plain", "every-part"] {
-        Case::new(name)
-            .with_example(swap_axes)
-            .is_refused(LINEAR, &["channels first", "transpose"]);
+    refused("recurrent", &example("recurrent"), &["LSTM", "TopK"]);
+
+    let [x, y] = ["x", "y"].map(|name| tensor(&example("kwt"), name));
+    let other = Tensor::new(&y.shape[..], y.values.iter().map(|y| y * 1.05).collect());
+    let wrong = saved(&scratch, "wrong", &[("x", &x), ("y", &other)]);
+    refused("kwt", &wrong, &["outputs that are in the example", "--max-error is 1.0%"]);
+    let with_mask = saved(&scratch, "mask", &[("x", &x), ("attention_mask", &y)]);
+    refused("kwt", &with_mask, &["attention_mask", "would be ignored"]);
+    let without = saved(&scratch, "without", &[("x", &tensor(&example("masked"), "x"))]);
+    refused("masked", &without, &["padding"]);
+
+    convert("kwt", &wrong, &["--max-error", "10%", "-o", &out]).ok();
+    convert("kwt", &wrong, &["--max-error", "0", "-o", &out]).fails(2, &["above 0"]);
+    run(&["convert", &model("kwt"), "-o", &out]).fails(2, &["--example"]);
+}
+
+#[test]
+fn a_state_dict_gets_the_line_that_exports_its_model() {
+    let out = Scratch::new().path("out.img");
+    for flags in [&[][..], &["--example", &example("kwt")]] {
+        run(&[&["convert", "bert/model.safetensors", "-o", &out], flags].concat())
+            .fails(1, &["state dict", "torch.onnx.export("]);
     }
-    let softmax = |all: &mut Tensors| {
-        entry(all, "y").values.chunks_mut(4).for_each(attnscope_kernel::softmax)
+}
+
+#[test]
+fn run_refuses_other_samples_and_damaged_images() {
+    let scratch = Scratch::new();
+    let (network, out) = (Converted::new("ids", "f32", &scratch), scratch.path("out"));
+    let on = |image: &str, input: &str| run(&["run", image, "--input", input, "-o", &out]);
+    on(&network.image, &example("kwt")).fails(1, &["[64, 1, 12, 25]", "[samples, 8]"]);
+    let beyond = saved(&scratch, "beyond", &[("input_ids", &Tensor::new([1, 8], vec![20.0; 8]))]);
+    on(&network.image, &beyond).fails(1, &["sample 0", "the id 20"]);
+    on(&model("ids"), &network.input).fails(1, &["not a flash image"]);
+    let mut bytes = fs::read(&network.image).unwrap();
+    bytes[1000] ^= 1;
+    on(&scratch.write("damaged.img", bytes), &network.input).fails(1, &["corrupt"]);
+    assert!(!Path::new(&out).exists());
+}
+
+#[test]
+fn names_in_a_file_cannot_break_out_of_generated_source() {
+    let scratch = Scratch::new();
+    let graph = fs::read(crate::support::fixtures().join(model("cross"))).unwrap();
+    let (graph, header) = (scratch.write("a`b.onnx", graph), scratch.path("1 b.h"));
+    run(&["convert", &graph, "--example", &example("cross"), "-o", &header]).ok();
+    let header = fs::read_to_string(header).unwrap();
+    assert!(header.starts_with("/* Written by `attnscope convert` from a_b."), "{}", &header[..80]);
+    assert!(header.contains("  float memory[7][5];\n} network_1_b_window;"));
+}
+
+#[test]
+fn an_image_and_its_graph_show_the_same_attention_and_a_mask_hides_its_keys() {
+    let scratch = Scratch::new();
+    let network = Converted::new("masked", "f32", &scratch);
+    let export = |image: &str| {
+        run(&["export", "--image", image, "--input", &network.input, "-o", "-"]).json()
     };
-    Case::new("plain").with_example(softmax).is_refused(LINEAR, &["the result of a softmax"]);
+    let found = export(&network.image);
+    assert_eq!(found, export(&model("masked")));
+    let real =
+        tensor(&network.input, "padding").values[..10].iter().filter(|&&it| it == 0.0).count();
+    assert!(real < 10);
+    assert_eq!(found["visible"]["attention"][0][0], json!([0, real]));
+    assert_close(&found["output"], &network.output()[0], 0.0, "output");
 }
 
 #[test]
-fn a_tensor_that_is_not_used_is_refused_until_it_is_ignored() {
-    let extra = |all: &mut Tensors| all.push(("gate".into(), Tensor::new([5, 7], vec![0.5; 35])));
-    let case = Case::new("plain").with_weights(extra);
-    case.is_refused(LINEAR, &["gate [5, 7]", "--ignore"]);
-    case.is_refused("--ignore gat", &["--ignore gat names none"]);
-    case.convert("--ignore gate").ok();
-
-    // This one has the shape of a class token, so only the outputs show that it is none.
-    let mean = |all: &mut Tensors| all.push(("mean".into(), Tensor::new([8], vec![0.1; 8])));
-    Case::new("plain").with_weights(mean).is_refused(LINEAR, &["class token  mean"]);
-
-    let case = Case::new("plain").with_weights(|all| {
-        let first = |(name, tensor): &(String, Tensor)| {
-            Some((format!("layer.{}", name.strip_prefix("blocks.0.")?), tensor.clone()))
-        };
-        all.extend(Vec::from_iter(all.iter().filter_map(first)));
-    });
-    case.is_refused(LINEAR, &["--ignore layer"]);
-    case.convert("--ignore layer").ok();
-}
-
-#[test]
-fn bad_files_are_explained() {
-    let weights = |change: fn(&mut Tensors), phrase| {
-        Case::new("plain").with_weights(change).is_refused("", &[phrase])
-    };
-    weights(
-        |all| all.retain(|(name, _)| !name.starts_with("blocks")),
-        "no nn.TransformerEncoderLayer",
-    );
-    weights(
-        |all| all.retain(|(name, _)| name != "blocks.1.norm2.weight"),
-        "no blocks.1.norm2.weight",
-    );
-    weights(|all| entry(all, "blocks.1.linear1.weight").shape.reverse(), "call for [6, 8]");
-    weights(|all| entry(all, "out.bias").values[2] = f32::NAN, "out.bias[2] is NaN");
-    weights(|all| all.retain(|(name, _)| !name.starts_with("stem")), "x has 3 channels");
-
-    let example = |change: fn(&mut Tensors), phrase| {
-        Case::new("plain").with_example(change).is_refused("", &[phrase])
-    };
-    example(|all| all.retain(|(name, _)| name != "y"), "no tensor \"y\"");
-    example(|all| entry(all, "x").shape = vec![24, 3], "must be [n, frames, channels]");
-    example(|all| entry(all, "x").values[4] = f32::INFINITY, "x[0, 1, 1] is inf");
-    example(|all| entry(all, "y").shape.reverse(), "the number of windows");
-    example(|all| entry(all, "y").values.fill(0.0), "all zeros");
-
-    let Case { weights, example, scratch } = Case::new("plain");
-    run(&["convert", &weights, "--example", &example, "-o", &scratch.path("a.txt")])
-        .fails(2, &[".img, .rs or .h"]);
-}
-
-#[test]
-fn run_refuses_other_windows_and_other_files() {
-    let (case, stored) = (Case::new("plain"), "networks/every-part-v2.img");
-    case.run(stored).fails(1, &["x is [8, 3, 3]", "[n, 11, 3]"]);
-    case.run(&case.weights).fails(1, &["not a flash image"]);
-    case.run("stored/bert.img").fails(1, &["a text model"]);
-    let mut damaged = fs::read(fixtures().join(stored)).unwrap();
-    damaged[2000] ^= 1;
-    case.run(&case.scratch.write("damaged.img", damaged)).fails(1, &["checksum"]);
-    let huge =
-        Case::new("every-part").with_example(|all| entry(all, "x").values[40..50].fill(3e38));
-    huge.run(stored).fails(1, &["NaN or infinity for window 1"]);
-}
-
-/// The file is as version 2 first wrote a network. Never make it again.
-#[test]
-fn a_stored_image_still_runs() {
-    Case::new("every-part").assert_runs_as_pytorch("networks/every-part-v2.img", 1e-5);
-}
-
-#[test]
-fn the_trace_of_a_window_has_pytorchs_attention_and_outputs() {
-    let case = Case::new("plain");
-    case.convert("").ok();
-    let network = LoadedNetwork::open(Path::new(&case.image())).unwrap();
-    let windows = Windows::open(&fixtures().join(&case.example), network.design()).unwrap();
-    let trace = attnscope_engine::network::trace(&network, &windows, 5).unwrap();
-    let wanted = read(&case.example, "attention").values;
-    for (row, wanted) in wanted[5 * 18..][..18].chunks(3).enumerate() {
-        let head = trace.primary().head(0, row / 3).unwrap();
-        assert_near(&head.stages(row % 3, WhatIf::default()).unwrap().weights, wanted, 1e-6);
+fn layers_of_different_sizes_are_exported_whole_and_open_again() {
+    let scratch = Scratch::new();
+    let (graph, input) = (model("two_sizes"), example("two_sizes"));
+    let export = |to: &str| run(&["export", "--image", &graph, "--input", &input, "-o", to]);
+    let found = export("-").json();
+    assert_eq!(found["sizes"], json!([[8, 6, 6], [3, 4, 4]]));
+    assert_eq!(found["attention"][1][2][3].as_array().unwrap().len(), 4);
+    for name in ["a.json", "a.safetensors"] {
+        export(&scratch.path(name)).ok();
+        let again = run(&["export", "--tensors", &scratch.path(name), "-o", "-"]);
+        assert_eq!(again.stderr, "");
+        assert_close(&again.json(), &found, 1e-7, name);
     }
-    // A key contributes its weight times the size of its value after the output projection.
-    let value = trace.primary().head(0, 0).unwrap().value(0);
-    let projection = read(&case.weights, "blocks.0.self_attn.out_proj.weight").values;
-    let squares = projection.chunks(8).map(|row| dot(value, &row[..4]).unwrap().powi(2));
-    let lens = Lens { measure: Measure::Contribution, ..Lens::default() };
-    let contribution = trace.primary().map(0, 0, lens).unwrap().row(0).unwrap()[0];
-    assert_near(&[contribution], &[wanted[5 * 18] * squares.sum::<f32>().sqrt()], 1e-5);
-
-    assert_near(trace.signal.unwrap().scores(0), &read(&case.example, "y").values[20..24], 1e-5);
-    assert!(
-        attnscope_engine::network::trace(&network, &windows, 8)
-            .unwrap_err()
-            .to_string()
-            .contains("has 8 windows")
-    );
+    export(&scratch.path("a.html")).ok();
+    let parts =
+        json!([{"name": "layer 0", "heads": 8}, {"name": "layer 1", "first": 1, "heads": 3}]);
+    assert_close(&page_data(&scratch.path("a.html"))["attentions"], &parts, 0.0, "page");
 }

@@ -88,8 +88,9 @@ fn other_peoples_weights_and_source_are_replaced_only_by_force() {
     let attend = format!("attend {}", scratch.write("in", theirs(&["q", "k", "v"], &[])));
     let layer = "layer layers/no-bias.safetensors --heads 1";
     let stages = format!("{layer} --input layers/no-bias.safetensors");
-    let convert = "convert networks/plain.safetensors --example networks/plain-example.safetensors";
-    let network = "run networks/every-part-v2.img --input networks/every-part-example.safetensors";
+    let convert = "convert networks/cross/model.onnx --example networks/cross/example.safetensors";
+    let network =
+        "run stored/networks/by-frame-f32.img --input stored/networks/by-frame-example.safetensors";
     let weights = theirs(&["weights"], &[("version", "1")]);
     let source = b"// Calls what was Written by `attnscope convert`.\n".to_vec();
     for (args, name, before) in [

@@ -1,7 +1,5 @@
 //! Activations, each as its textbook formula.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
-
 use anyhow::Result;
 
 use super::Spelling::{Each, One};
@@ -25,18 +23,18 @@ pub const OPERATORS: &[Operator] = &[
     Operator("Selu", "alpha gamma", Each(selu)),
     Operator("HardSigmoid", "alpha beta", Each(hard_sigmoid)),
     Operator("HardSwish", "", Each(|x, _| Ok(of(x) * ramp(x, 1.0 / 6.0, 0.5)))),
-    Operator("Swish", "alpha", Each(|x, n| Ok(swish(x, n.float("alpha", 1.0)?)))),
-    Operator("SwiGLU", "alpha", Each(|x, n| Ok(swish(x, n.float("alpha", 1.0)?) * n.input(1)?))),
+    Operator("Swish", "alpha", Each(|x, n| Ok(of(x).swish(n.float("alpha", 1.0)?)))),
+    Operator("SwiGLU", "alpha", Each(|x, n| Ok(of(x).swish(n.float("alpha", 1.0)?) * n.input(1)?))),
     Operator("Gelu", "approximate", Each(gelu)),
     Operator("GeGLU", "approximate", Each(|x, n| Ok(gelu(x, n)? * n.input(1)?))),
-    Operator("com.microsoft.Gelu", "", Each(|x, _| Ok(exact_gelu(x)))),
+    Operator("com.microsoft.Gelu", "", Each(|x, _| Ok(of(x).gelu()))),
     Operator(
         "com.microsoft.QuickGelu",
         "alpha",
-        Each(|x, n| Ok(swish(x, n.float("alpha", 1.702)?))),
+        Each(|x, n| Ok(of(x).swish(n.float("alpha", 1.702)?))),
     ),
-    Operator("com.microsoft.BiasGelu", "", One(|g, n| biased(g, n, exact_gelu))),
-    Operator("com.microsoft.FastGelu", "", One(|g, n| biased(g, n, tanh_gelu))),
+    Operator("com.microsoft.BiasGelu", "", One(|g, n| biased(g, n, Formula::gelu))),
+    Operator("com.microsoft.FastGelu", "", One(|g, n| biased(g, n, Formula::tanh_gelu))),
 ];
 
 fn clip(x: Id, n: &Call<'_>) -> Result<Formula> {
@@ -73,25 +71,12 @@ fn hard_sigmoid(x: Id, n: &Call<'_>) -> Result<Formula> {
     Ok(ramp(x, n.float("alpha", 0.2)?, n.float("beta", 0.5)?))
 }
 
-fn swish(x: Id, alpha: f32) -> Formula {
-    of(x) * (of(x) * alpha).sigmoid()
-}
-
-fn exact_gelu(x: Id) -> Formula {
-    of(x) * ((of(x) / SQRT_2).erf() + 1.0) * 0.5
-}
-
-fn tanh_gelu(x: Id) -> Formula {
-    let cubic = of(x) + of(x) * x * x * 0.044_715;
-    of(x) * ((cubic * (FRAC_2_SQRT_PI * FRAC_1_SQRT_2)).tanh() + 1.0) * 0.5
-}
-
 fn gelu(x: Id, n: &Call<'_>) -> Result<Formula> {
     let is_exact = n.choice("approximate", &["none", "tanh"])? == "none";
-    Ok(if is_exact { exact_gelu(x) } else { tanh_gelu(x) })
+    Ok(if is_exact { of(x).gelu() } else { of(x).tanh_gelu() })
 }
 
-fn biased(g: &mut Graph, n: &Call<'_>, activation: fn(Id) -> Formula) -> Result<Id> {
+fn biased(g: &mut Graph, n: &Call<'_>, activation: fn(Formula) -> Formula) -> Result<Id> {
     let x = plus_optional(g, n.input(0)?, n, 1)?;
-    g.formula(activation(x))
+    g.formula(activation(of(x)))
 }

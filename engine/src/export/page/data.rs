@@ -1,5 +1,7 @@
 //! What a page's script reads. `page.js` describes the same fields.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use attnscope_model::Task;
 use base64::Engine;
@@ -17,9 +19,20 @@ const MASKED: u16 = 0xffff;
 
 pub fn page(trace: &Trace, attentions: &[&Attention], opening: Opening) -> Result<Value> {
     let Opening { shown, query, key } = opening;
-    let (first, lens) = (trace.require(shown.kind)?, shown.lens);
+    let (first, lens) = (trace.require(shown.kind)?.at(shown.layer), shown.lens);
     first.check_measure(lens.measure)?;
-    let all = attentions.iter().map(|it| attention(it, lens)).collect::<Result<Vec<_>>>()?;
+    // A network's layers of each size are shown as an attention of their own.
+    let parts = attentions
+        .iter()
+        .flat_map(|&it| it.stretches().into_iter().map(move |layers| (it, layers)));
+    let parts = Vec::from_iter(parts);
+    let opened = parts
+        .iter()
+        .position(|(it, layers)| it.kind() == shown.kind && layers.contains(&shown.layer));
+    let all = parts
+        .iter()
+        .map(|(it, layers)| attention(trace, &it.at(layers.start), layers.clone(), lens));
+    let all = all.collect::<Result<Vec<_>>>()?;
     Ok(json!({
         "model": trace.model,
         "details": details(trace, lens),
@@ -30,8 +43,8 @@ pub fn page(trace: &Trace, attentions: &[&Attention], opening: Opening) -> Resul
         "guesses": guesses(trace),
         "signal": trace.signal.as_ref().map(signal),
         "opening": {
-            "attention": attentions.iter().position(|it| it.kind() == shown.kind),
-            "layer": shown.layer,
+            "attention": opened,
+            "layer": shown.layer - opened.map_or(0, |at| parts[at].1.start),
             "head": shown.head.min(first.heads_under(lens.measure) - 1),
             "query": first.query_axis(lens).index_of(query).unwrap_or(0),
             "key": key.and_then(|key| first.key_axis(lens).index_of(key)),
@@ -64,9 +77,14 @@ fn guesses(trace: &Trace) -> Value {
     json!({"title": title, "bars": bars})
 }
 
-fn attention(attention: &Attention, lens: Lens) -> Result<Value> {
+fn attention(
+    trace: &Trace,
+    attention: &Attention,
+    layers: Range<usize>,
+    lens: Lens,
+) -> Result<Value> {
     let (mut cells, mut peaks) = (Vec::new(), Vec::new());
-    for map in (0..attention.layers()).flat_map(|layer| amounts(attention, layer, lens)) {
+    for map in layers.clone().flat_map(|layer| amounts(attention, layer, lens)) {
         let map = map?;
         peaks.push(map.max());
         for query in 0..map.queries().len() {
@@ -82,7 +100,14 @@ fn attention(attention: &Attention, lens: Lens) -> Result<Value> {
     let (queries, keys) = (attention.query_axis(lens), attention.key_axis(lens));
     Ok(json!({
         "kind": kind_name(attention.kind()),
-        "layers": attention.layers(),
+        "name": match (attention.is_even(), layers.len()) {
+            (true, _) => kind_name(attention.kind()).into(),
+            (false, 1) => format!("layer {}", layers.start),
+            (false, _) => format!("layers {} to {}", layers.start, layers.end - 1),
+        },
+        "first": layers.start,
+        "layers": layers.len(),
+        "timed": trace.signal_under(attention).is_some(),
         "heads": attention.heads_under(lens.measure),
         "queries": tokens(&queries),
         "keys": tokens(&keys),

@@ -6,7 +6,7 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 
-use super::contents::named;
+use super::contents::{bounds, named};
 use super::figure::Opening;
 use super::markup::escape;
 use super::version::VERSION;
@@ -58,9 +58,10 @@ pub fn check_page(trace: &Trace, lens: Lens) -> Result<()> {
     // Whether the first attention can be shown so is known only once its weights are.
     let others = trace.attentions()[1..].iter().filter(|it| it.check_measure(lens.measure).is_ok());
     let attentions = Vec::from_iter([trace.primary()].into_iter().chain(others));
-    let maps = |attention: &Attention| attention.layers() * attention.heads_under(lens.measure);
+    let maps = |attention: &Attention| attention.places(lens.measure).count();
     let tokens = |attention: &Attention| {
-        [attention.query_axis(lens), attention.key_axis(lens)].map(|axis| axis.labels().len())
+        let [.., queries, keys] = bounds(attention, lens);
+        [queries, keys]
     };
     let weights = attentions.iter().map(|it| maps(it) * tokens(it).iter().product::<usize>());
     let weights: usize = weights.sum();

@@ -5,8 +5,8 @@
  * What `data.rs` writes.
  * @typedef {{text: string, name: string, index: number, spaced: boolean, special: boolean,
  *   span: [number, number]}} Token
- * @typedef {{kind: string, layers: number, heads: number, queries: Token[], keys: Token[],
- *   peaks: number[], cells: string}} Attention
+ * @typedef {{kind: string, name: string, first: number, layers: number, heads: number, timed: boolean,
+ *   queries: Token[], keys: Token[], peaks: number[], cells: string}} Attention
  * @typedef {{channels: number[][], outputs: number[][]}} Signal
  * @typedef {{attention: number, layer: number, head: number, query: number, key: number | null}} Place
  * @typedef {{model: string, details: string[], measure: string, caveat: string, notes: string[],
@@ -276,15 +276,15 @@ class Page {
     this.part(".specials").ariaPressed = String(this.hidesSpecials);
     const kinds = this.part(".kinds");
     if (data.attentions.length > 1 && !kinds.firstChild) {
-      data.attentions.forEach(({ kind }, attention) => {
-        kinds.appendChild(element("button", sentence(kind))).onclick = () => this.choose({ attention, key: null });
+      data.attentions.forEach(({ name }, attention) => {
+        kinds.appendChild(element("button", sentence(name))).onclick = () => this.choose({ attention, key: null });
       });
     }
     [...kinds.children].forEach((button, index) => (button.ariaPressed = String(index === this.chosen.attention)));
 
-    this.part(".signal").hidden = !data.signal;
-    this.buildSentence("keys", data.signal ? [] : attention.keys);
-    this.buildSentence("queries", this.isSelf || data.signal ? [] : attention.queries);
+    this.part(".signal").hidden = !attention.timed;
+    this.buildSentence("keys", attention.timed ? [] : attention.keys);
+    this.buildSentence("queries", this.isSelf || attention.timed ? [] : attention.queries);
     this.buildPlot();
     this.buildSheet();
     this.draw();
@@ -343,19 +343,19 @@ class Page {
 
   /** A thumbnail of every head. A lone layer, or a lone head in each, flows over several lines. */
   buildSheet() {
-    const { layers, heads } = this.attention;
+    const { first, layers, heads } = this.attention;
     const [sheet, isGrid] = [this.part(".sheet"), layers > 1 && heads > 1];
     const numbers = (/** @type {number} */ length) => Array.from({ length }, (_, index) => index);
     const thumbnail = (/** @type {number} */ layer, /** @type {number} */ head) => {
       const [button, canvas] = [element("button"), element("canvas")];
       this.paint(canvas, this.map(layer, head), DETAIL, (value, max) => value / max || 0);
       Object.assign(button, { title: this.nameOf(layer, head), tabIndex: -1 });
-      button.append(canvas, isGrid ? "" : String(layers > 1 ? layer : head));
+      button.append(canvas, isGrid ? "" : String(layers > 1 ? first + layer : head));
       return this.leadsTo(button, () => ({ layer, head }));
     };
     const row = (/** @type {number} */ layer) => numbers(heads).map((head) => thumbnail(layer, head));
     const label = (/** @type {number | string} */ text) => (isGrid ? [element("span", String(text))] : []);
-    const body = numbers(layers).flatMap((layer) => [...label(layer), ...row(layer)]);
+    const body = numbers(layers).flatMap((layer) => [...label(first + layer), ...row(layer)]);
     sheet.replaceChildren(...["", ...numbers(heads)].flatMap(label), ...body);
     sheet.style.gridTemplateColumns = isGrid ? `16px repeat(${heads}, minmax(20px, 104px))` : "repeat(auto-fill, minmax(72px, 1fr))";
     this.part(".heads h2").textContent = heads > 1 ? "All heads" : "All layers";
@@ -368,7 +368,8 @@ class Page {
    * @param {number} head
    */
   nameOf(layer, head) {
-    return this.data.measure === "rollout" ? `Rollout to layer ${layer}` : `Layer ${layer}, head ${head}`;
+    const number = this.attention.first + layer;
+    return this.data.measure === "rollout" ? `Rollout to layer ${number}` : `Layer ${number}, head ${head}`;
   }
 
   /**
@@ -422,7 +423,7 @@ class Page {
     this.part(".guesses h2").textContent = outputs ? "Outputs" : guesses.title;
     const scores = outputs?.map((value, index) => ({ label: String(index), value, text: value.toFixed(2) }));
     this.drawBars(".guesses", scores ?? guesses.bars);
-    if (signal) this.drawSignal(signal, row, map.max, query);
+    if (signal && this.attention.timed) this.drawSignal(signal, row, map.max, query);
   }
 
   /**

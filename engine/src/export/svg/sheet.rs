@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::heading::heading;
 use super::layout::MARGIN;
-use crate::export::contents::amounts;
+use crate::export::contents::{amounts, bounds};
 use crate::export::figure::details;
 use crate::trace::{Cell, Kind, Lens, Map, Measure, Trace, kind_name};
 
@@ -25,7 +25,7 @@ const TOP: usize = MARGIN + 76;
 /// Draws the heads of one of a trace's attentions.
 pub fn sheet(out: &mut dyn Write, trace: &Trace, kind: Kind, lens: Lens) -> Result<()> {
     let attention = trace.require(kind)?;
-    let (layers, heads) = (attention.layers(), attention.heads_under(lens.measure));
+    let [layers, heads, ..] = bounds(attention, lens);
     let title = match lens.measure {
         Measure::Rollout => "Rollout to each layer".to_owned(),
         measure => format!("The {} of every head", measure.name()),

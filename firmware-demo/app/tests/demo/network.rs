@@ -1,24 +1,21 @@
 //! The demo with a network in place of a text model.
 
-use attnscope_app::{Demo, NetworkProgram};
-use attnscope_model::Network;
-use attnscope_model::internal::board_words;
+use attnscope_app::{Demo, NetworkProgram, Operator};
+use attnscope_convert::open;
+use attnscope_convert::source::Costs;
 use attnscope_wire::{Detail, FaultCode, Message, Place};
 
 use crate::explorer::{faults, framed, heard};
 use crate::{Bench, Rig};
 
-fn image() -> &'static [u8] {
-    include_bytes!("../../../../model/tests/fixtures/network-int8-v2.img").to_vec().leak()
-}
-
 /// A board with just the memory that a build gives it, and a window for it.
 fn rig() -> (Rig<NetworkProgram<'static>>, Vec<f32>) {
-    let network = Network::parse(image()).unwrap();
-    let (inputs, outputs) = (network.design().input_len(), network.design().output_len());
-    let arena = vec![0.0; board_words(&network) + inputs + outputs].leak();
-    let window = (0..inputs).map(|at| (at as f32).sin()).collect();
-    (Rig(Demo::new(Bench::default(), NetworkProgram::integers(image(), arena))), window)
+    let stored = include_bytes!("../../../../tests/fixtures/stored/networks/every-part-int8.img");
+    let network = open::stored(stored.to_vec()).unwrap();
+    let arena = vec![0.0; Costs::of(&network).demo_words()].leak();
+    let window = (0..network.outline().ends()[0]).map(|at| (at as f32).sin()).collect();
+    let program = NetworkProgram::new(network.bytes().to_vec().leak(), Operator::ALL, arena);
+    (Rig(Demo::new(Bench::default(), program)), window)
 }
 
 fn sent(window: &[f32], detail: Detail) -> Vec<u8> {
@@ -28,9 +25,11 @@ fn sent(window: &[f32], detail: Detail) -> Vec<u8> {
 #[test]
 fn a_window_is_answered_in_as_much_detail_as_was_asked() {
     let (mut rig, window) = rig();
-    for (detail, order) in
-        [(Detail::Output, "DBPtoE"), (Detail::Attention, "DBPtoxrE"), (Detail::Stages, "DBPtoxsrE")]
-    {
+    for (detail, order) in [
+        (Detail::Output, "DBPtoE"),
+        (Detail::Attention, "DBPtozxrE"),
+        (Detail::Stages, "DBPtozxsrE"),
+    ] {
         let mut letters = heard(&rig.exchange(&sent(&window, detail), 0.1), |message| {
             Some(match message {
                 Message::Description(said) if said.windows.is_some() && !said.takes_prompts => 'D',
@@ -39,7 +38,8 @@ fn a_window_is_answered_in_as_much_detail_as_was_asked() {
                 Message::Timing(_) => 't',
                 Message::Tensor(piece) if piece.name == "output" => 'o',
                 Message::Tensor(piece) if piece.name == "x" => 'x',
-                Message::Tensor(_) => 's',
+                Message::Tensor(piece) if piece.name == "sizes" => 'z',
+                Message::Tensor(piece) if piece.name.starts_with("operation.") => 's',
                 Message::Row(_) => 'r',
                 Message::End { .. } => 'E',
                 _ => '?',
@@ -69,6 +69,20 @@ fn a_window_of_another_length_is_refused_once_and_text_is_too() {
         faults(&Rig::new().exchange(&sent(&[0.5; 999], Detail::Output), 0.1)),
         [(FaultCode::PROMPT, 9)]
     );
+}
+
+#[test]
+fn a_window_that_is_out_of_range_is_answered_and_flagged() {
+    let (mut rig, window) = rig();
+    let loud = Vec::from_iter(window.iter().map(|x| 100.0 * x));
+    for (window, expected) in [(window, &["output"][..]), (loud, &["out_of_range", "output"])] {
+        let names =
+            heard(&rig.exchange(&sent(&window, Detail::Output), 0.1), |message| match message {
+                Message::Tensor(piece) => Some(piece.name.to_owned()),
+                _ => None,
+            });
+        assert_eq!(names, expected);
+    }
 }
 
 #[test]

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 pub use attnscope_boards::*;
-use attnscope_convert::builtin;
-use attnscope_model::internal::board_words;
-use attnscope_model::{Image, ImageError, Network};
+use attnscope_convert::source::Costs;
+use attnscope_convert::{builtin, open};
+use attnscope_model::Image;
+use attnscope_model::internal::format::Detail;
 
 const IMAGE_VARIABLE: &str = "ATTNSCOPE_IMAGE";
 
@@ -23,37 +24,37 @@ pub fn configure(board: &Board, memory: &str) {
 }
 
 /// What the firmware needs to know of an image.
-struct Contents<'a> {
-    /// The function of `attnscope-app` that opens it. Naming one keeps the others out of flash.
+struct Contents {
+    /// An expression for the function that opens it. What that does not name stays out of flash.
     program: String,
-    image: &'a [u8],
+    image: Vec<u8>,
     /// The `f32`s of its arena.
     words: usize,
     /// How to make it smaller.
     advice: &'static str,
 }
 
-impl<'a> Contents<'a> {
-    fn of(bytes: &'a [u8]) -> Result<Self, Box<dyn Error>> {
-        let numbers = |has_integers| if has_integers { "integers" } else { "floats" };
-        let network = match Network::parse(bytes) {
-            Err(ImageError::NotANetwork) => {
-                let text = Image::parse(bytes)?;
-                return Ok(Self {
-                    program: format!("TextProgram::{}", numbers(text.has_integers())),
-                    image: text.bytes(),
-                    words: text.plan()?.board_words(),
-                    advice: "pack it with --store int8, a smaller --vocab or fewer --tokens",
-                });
-            }
-            network => network?,
-        };
+impl Contents {
+    fn of(bytes: Vec<u8>) -> Result<Self, Box<dyn Error>> {
+        if !open::holds_network(&bytes) {
+            let text = Image::parse(&bytes)?;
+            let numbers = if text.has_integers() { "integers" } else { "floats" };
+            return Ok(Self {
+                program: format!("TextProgram::{numbers}"),
+                image: text.bytes().to_vec(),
+                words: text.plan()?.board_words(),
+                advice: "pack it with --store int8, a smaller --vocab or fewer --tokens",
+            });
+        }
+        let network = open::stored(bytes)?;
+        let operators = network.operators(Detail::Stages).into_iter();
+        let operators = String::from_iter(operators.map(|it| format!("&Operator::{}, ", it.name())));
         Ok(Self {
-            program: format!("NetworkProgram::{}", numbers(network.has_integers())),
-            image: network.bytes(),
-            words: board_words(&network)
-                + network.design().input_len()
-                + network.design().output_len(),
+            program: format!(
+                "|image: &'static [u8], arena: &'static mut [f32]| NetworkProgram::new(image, &[{operators}], arena)"
+            ),
+            image: network.network().bytes().to_vec(),
+            words: Costs::of(&network).demo_words(),
             advice: "convert it with --store int8, or with shorter windows",
         })
     }
@@ -62,14 +63,14 @@ impl<'a> Contents<'a> {
 fn generate(board: &Board, memory: &str) -> Result<(), Box<dyn Error>> {
     let (name, bytes) = chosen_image(board)?;
     let Contents { program, image, words, advice } =
-        Contents::of(&bytes).map_err(|error| format!("{name}: {error}"))?;
+        Contents::of(bytes).map_err(|error| format!("{name}: {error:#}"))?;
     let length = image.len();
     let fits = board.fits(Needs::new(length, words * size_of::<f32>()));
     fits.map_err(|error| format!("{name}: {error}; {advice}"))?;
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("model.img"), image)?;
-    fs::write(out.join("program.rs"), format!("board_runtime::app::{program}"))?;
+    fs::write(out.join("program.rs"), format!("{{ use board_runtime::app::*; {program} }}"))?;
     println!("cargo::rustc-env=MODEL_SYMBOL={MODEL_SYMBOL}");
     println!("cargo::rustc-env=ARENA_WORDS={words}");
     println!("cargo::rustc-env=IMAGE_BYTES={length}");

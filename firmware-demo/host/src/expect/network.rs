@@ -1,126 +1,112 @@
 //! Compares a board's answer to one window with the PC's run of the network, or with a file.
 
-use attnscope_convert::network::LoadedNetwork;
+use std::collections::BTreeMap;
+
+use attnscope_convert::listing;
+use attnscope_convert::loaded::LoadedNetwork;
 use attnscope_engine::tensors::Tensor;
-use attnscope_model::{Activations, Observer, Stage};
+use attnscope_model::Observer;
 
 use super::tolerance::{TOLERANCE, compare};
 use super::verdict::{Comparison, Difference, Finding, Verdict};
 use crate::BoardRun;
+use crate::window_run::port_name;
 
-/// One stage, as the PC computes it.
-struct Step {
-    layer: usize,
-    stage: Stage,
-    tensor: Tensor,
-}
+/// How far a board that still runs an older image of integers may be from the PC's migration of it.
+const MIGRATED_TOLERANCE: f32 = 0.1;
 
-/// The stages in the order of computation.
+/// Each operation's result, as the PC computes it.
 #[derive(Default)]
-struct Steps(Vec<Step>);
+struct Results(BTreeMap<usize, Vec<f32>>);
 
-impl Observer for Steps {
-    fn stage(&mut self, Activations { site, stage, width, values, .. }: Activations<'_>) {
-        let layer = site.layer;
-        match self.0.iter_mut().rfind(|step| (step.layer, step.stage) == (layer, stage)) {
-            // A stage may come a few tokens at a time.
-            Some(Step { tensor, .. }) => {
-                tensor.values.extend(values);
-                tensor.shape[0] += values.len() / width;
-            }
-            None => {
-                let tensor = Tensor::new([values.len() / width, width], values.to_vec());
-                self.0.push(Step { layer, stage, tensor });
-            }
-        }
+impl Observer for Results {
+    fn operation(&mut self, number: usize, _: usize, values: &[f32]) {
+        self.0.entry(number).or_default().extend(values);
     }
 }
 
-impl Step {
-    /// Its name as a tensor on the line.
-    fn name(&self) -> String {
-        format!("{}.{}", self.layer, self.stage.name())
-    }
-
-    /// Where it is, for a person.
-    fn place(&self) -> String {
-        let stage = self.stage.name();
-        match self.stage {
-            Stage::Embedding | Stage::Position | Stage::Input => {
-                format!("stage {stage}, before layer 0,")
-            }
-            Stage::Output | Stage::Pooled | Stage::HeadNorm | Stage::HeadInner => {
-                format!("stage {stage}, after layer {},", self.layer)
-            }
-            _ => format!("layer {}, stage {stage},", self.layer),
-        }
-    }
+/// Whether the board sent each operation's result in this run.
+pub(crate) fn has_results(run: &BoardRun) -> bool {
+    run.tensors.begun().any(|name| name.starts_with("operation."))
 }
 
-/// Whether the board sent the stages of this run.
-pub(crate) fn has_stages(run: &BoardRun) -> bool {
-    run.tensors.begun().any(|name| name.starts_with("0."))
-}
-
-/// `pc` is the network and the window. `saved` is the output in a file and its tolerance, which take
+/// `pc` is the network and the window. `saved` is the outputs in a file and their tolerance, which take
 /// the place of the PC's.
 pub(super) fn judge(
     run: &BoardRun,
     pc: Option<(&LoadedNetwork, &[f32])>,
-    saved: Option<(Tensor, f32)>,
+    saved: Option<(Vec<Tensor>, f32)>,
 ) -> anyhow::Result<Option<Verdict>> {
-    let finding = |name: &str, wanted: Tensor, tolerance| match run.tensors.get(name) {
-        Some(found) => {
-            compare(name, &Tensor::new(&found.shape[..], found.values.clone()), wanted, tolerance)
-        }
-        None => Finding::NotSent,
+    let comparison = |name: String, mut wanted: Tensor, tolerance| {
+        let finding = run.tensors.get(&name).map_or(Finding::NotSent, |found| {
+            // The line has room for few axes, and only short ones.
+            if pc.is_some() && found.values.len() == wanted.values.len() {
+                wanted.shape.clone_from(&found.shape);
+            }
+            compare(&name, &Tensor::new(&found.shape[..], found.values.clone()), wanted, tolerance)
+        });
+        Comparison { name, finding, saturated: None }
     };
-    let (mut steps, is_saved, mut wanted, mut stages) =
-        (Steps::default(), saved.is_some(), saved, Vec::new());
+    let (mut results, is_saved, mut wanted) = (Results::default(), saved.is_some(), saved);
+    let (mut stages, mut has_same_status) = (Vec::new(), true);
     if let Some((network, window)) = pc {
-        // Integers have the same bits on every processor.
-        let tolerance = if network.network().has_integers() { 0.0 } else { TOLERANCE };
-        let output = match has_stages(run) {
-            true => network.run(window, &mut steps)?,
-            false => network.run(window, &mut ())?,
+        let is_older = network.has_checksum(run.board.checksum)
+            && network.network().checksum() != run.board.checksum;
+        let tolerance = match (network.network().has_integers(), is_older) {
+            // Integers have the same bits on every processor.
+            (true, false) => 0.0,
+            (true, true) => MIGRATED_TOLERANCE,
+            (false, _) => TOLERANCE,
         };
-        wanted
-            .get_or_insert_with(|| (Tensor::new(&network.output_shape(1)[1..], output), tolerance));
-        let compared = steps
-            .0
-            .iter()
-            .map(|step| (step.name(), finding(&step.name(), step.tensor.clone(), tolerance)));
-        stages.extend(compared);
+        let answer = network.run_flat(window, &mut ())?;
+        has_same_status = is_older || answer.out_of_range == run.out_of_range();
+        let outputs =
+            answer.outputs.iter().map(|it| Tensor::new(&it.shape[..], it.to_floats().into_owned()));
+        wanted.get_or_insert_with(|| (outputs.collect(), tolerance));
+        if has_results(run) {
+            network.run_flat(window, &mut results)?;
+        }
+        stages.extend(results.0.iter().map(|(number, values)| {
+            comparison(
+                format!("operation.{number}"),
+                Tensor::new([values.len()], values.clone()),
+                tolerance,
+            )
+        }));
     }
-    let Some((output, tolerance)) = wanted else { return Ok(None) };
-    stages.push(("output".into(), finding("output", output, tolerance)));
-    let stages: Vec<_> = stages
-        .into_iter()
-        .map(|(name, finding)| Comparison { name, finding, saturated: None })
-        .collect();
+    let Some((outputs, tolerance)) = wanted else { return Ok(None) };
+    let outputs = outputs.into_iter().enumerate();
+    stages
+        .extend(outputs.map(|(at, output)| comparison(port_name("output", at), output, tolerance)));
 
     let mut verdict = Verdict { window: run.window(), stages, ..Verdict::default() };
     let faults = verdict.stages.iter().enumerate();
-    let first = { faults }.find_map(|(at, stage)| Some((steps.0.get(at), fault(&stage.finding)?)));
-    let Some((step, fault)) = first else {
+    let first =
+        { faults }.find_map(|(at, stage)| Some((results.0.keys().nth(at), fault(&stage.finding)?)));
+    let status =
+        (!has_same_status).then(|| (None, ": one of them finds it out of range".to_owned()));
+    let Some((number, fault)) = first.or(status) else {
         return Ok(Some(verdict.agreeing("the output matches")));
     };
-    let other = if is_saved && step.is_none() { "the file" } else { "the PC" };
+    let other = if is_saved && number.is_none() { "the file" } else { "the PC" };
     let cause = match pc {
-        Some((network, _)) if network.network().checksum() != run.board.checksum => {
+        Some((network, _)) if !network.has_checksum(run.board.checksum) => {
             "; the board has another image"
         }
-        Some(_) if is_saved && step.is_none() && has_stages(run) => {
-            "; every stage matches the PC's, so the file is of another network or --store"
+        Some(_) if is_saved && number.is_none() && has_results(run) => {
+            "; every operation matches the PC's, so the file is of another network or --store"
         }
-        None => "; give --image to find the first stage that differs from the PC",
+        None => "; give --image to find the first operation that differs from the PC",
         Some(_) => "",
     };
+    let culprit = pc.map(|(network, _)| network).zip(number.copied());
+    let stage =
+        culprit.and_then(|(network, number)| listing::stage_after(network.outline(), number));
+    let place = culprit.map_or("the output".into(), |(network, number)| network.describe(number));
     let window = run.window().map(|index| format!(" in window {index}")).unwrap_or_default();
-    let place = step.map_or("the output".into(), Step::place);
     verdict.summary = format!("{place} differs from {other}{window}{fault}{cause}");
-    verdict.layer = step.map(|step| step.layer);
-    verdict.stage = Some(step.map_or("output", |step| step.stage.name()).into());
+    (verdict.operation, verdict.layer) = (number.copied(), stage.map(|(layer, _)| layer));
+    verdict.stage = Some(stage.map_or("output", |(_, stage)| stage.name()).into());
     Ok(Some(verdict))
 }
 

@@ -13,9 +13,17 @@ pub fn compare(name: &str, found: &Tensor, wanted: Tensor, tolerance: f32) -> Fi
     let Some(values) = arranged_like(found, &wanted, name) else {
         return Finding::WrongShape { expected: wanted.shape, found: found.shape.clone() };
     };
-    let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
+    // Masks and masked scores hold −∞.
+    let largest = values
+        .iter()
+        .filter(|value| value.is_finite())
+        .fold(0.0_f32, |largest, value| largest.max(value.abs()));
     let allowed = tolerance * largest;
-    let errors = found.values.iter().zip(&values).map(|(found, wanted)| (found - wanted).abs());
+    let errors = found
+        .values
+        .iter()
+        .zip(&values)
+        .map(|(found, wanted)| if found == wanted { 0.0 } else { (found - wanted).abs() });
     let errors = errors.map(|error| if error.is_nan() { f32::INFINITY } else { error });
     let largest_difference = errors.clone().fold(0.0, f32::max);
     let Some(at) = errors.clone().position(|error| error > allowed) else {

@@ -15,6 +15,9 @@ pub struct Verdict {
     /// That stage's layer, in a network.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layer: Option<usize>,
+    /// In a network, the number of the first operation that does not agree. It leads to that stage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<usize>,
     /// The window that this is about, if the board was sent windows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<usize>,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use attnscope_engine::export;
 use attnscope_engine::text::counted;
 use attnscope_engine::trace::{Lens, Trace, sentence};
@@ -23,7 +23,9 @@ pub fn json(
     difference: Option<f32>,
     verdict: Option<&Verdict>,
 ) -> Result<()> {
-    let trace = trace_of(run).context("the board ended its run without a token")?;
+    // A network need not have any attention.
+    let trace = trace_of(run);
+    ensure!(trace.is_some() || run.window().is_some(), "the board ended its run without a token");
     if !run.is_intact() {
         note("frames of this run were lost; their rows are null");
     } else if !run.request().map_or(run.has_ended(), |_| run.is_past_prompt()) {
@@ -34,7 +36,7 @@ pub fn json(
     let board = json!({
         "name": run.board.name,
         "emulated": status.emulation.is_some(),
-    "instructions": status.emulation.zip(micros).and_then(|(how, micros)| how.instructions(micros)),
+        "instructions": status.emulation.zip(micros).and_then(|(how, micros)| how.instructions(micros)),
         "tokens_per_second": status.tokens_per_second,
         "lost": status.lost,
         "corrupt": status.corrupt,
@@ -42,10 +44,17 @@ pub fn json(
     });
     let mut extras: Vec<(_, Value)> = vec![("board", board)];
     extras.extend(answers.outputs().map(|outputs| ("output", outputs)));
+    extras.extend(
+        (!answers.out_of_range.is_empty())
+            .then(|| ("windows_out_of_range", json!(answers.out_of_range))),
+    );
     extras.extend(verdict.map(|verdict| ("expect", json!(verdict))));
 
     let mut exported = Vec::new();
-    export::json(&mut exported, &trace, Lens::default())?;
+    match &trace {
+        Some(trace) => export::json(&mut exported, trace, Lens::default())?,
+        None => write!(exported, "{}", json!({"version": export::VERSION}))?,
+    }
     let fields = exported.trim_ascii_end().strip_suffix(b"}");
     print(|out| {
         out.write_all(fields.context("the export is not an object")?)?;
@@ -67,9 +76,10 @@ fn gist(output: &Received) -> String {
 /// One line a run, for a log.
 pub fn line(run: &BoardRun, difference: Option<f32>, verdict: Option<&Verdict>) -> Result<()> {
     let tokens = match run.window() {
-        Some(window) => {
-            Some(format!("window {window}: {}", run.output().map_or("no output".into(), gist)))
-        }
+        Some(window) => Some(format!(
+            "window {window}: {}",
+            run.outputs().first().copied().map_or("no output".into(), gist)
+        )),
         None => trace_of(run).map(|trace| sentence(trace.primary().queries())),
     };
     if tokens.is_none() && verdict.is_none() {
@@ -77,6 +87,7 @@ pub fn line(run: &BoardRun, difference: Option<f32>, verdict: Option<&Verdict>) 
     }
     let mut parts = vec![format!("{}: {}", run.board.name, tokens.unwrap_or_default())];
     parts.extend((!run.is_intact()).then(|| "incomplete".to_owned()));
+    parts.extend(run.what_is_out_of_range().map(|what| format!("{what} is out of range")));
     parts.extend(difference.map(|difference| format!("within {difference:.1e} of the PC")));
     parts.extend(verdict.map(|verdict| verdict.summary.clone()));
     Ok(writeln!(io::stdout(), "{}", parts.join(" | "))?)

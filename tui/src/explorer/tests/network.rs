@@ -1,25 +1,30 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use attnscope_convert::network::Windows;
-use attnscope_convert::pack::Precision;
-use attnscope_convert::search::{Conversion, Example, Pins};
-use attnscope_engine::tensors::TensorFile;
+use attnscope_convert::open;
 
 use super::*;
 use crate::explorer::Input;
 use crate::explorer::widgets::figure;
 
-/// The explorer on one of the tiny networks, and PyTorch's outputs for its windows.
+fn rig(network: &str, example: &str) -> (Rig, Vec<f32>) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures");
+    let (network, windows) =
+        open::with_samples(&folder.join(network), &folder.join(example)).unwrap();
+    let outputs = attnscope_convert::loaded::flat(windows.outputs[0].as_ref().unwrap());
+    (Rig::new(Source::Window(Arc::new(Input { network, windows }), 0)), outputs)
+}
+
+/// The explorer on one of the stored images, and PyTorch's outputs for its windows.
 fn open(name: &str) -> (Rig, Vec<f32>) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/networks");
-    let [weights, example] =
-        ["", "-example"].map(|end| folder.join(format!("{name}{end}.safetensors")));
-    let found = Conversion::find(&weights, &Example::open(&example).unwrap(), &Pins::default());
-    let network = found.unwrap().pack(Precision::F32).unwrap();
-    let input = Input { windows: Windows::open(&example, network.design()).unwrap(), network };
-    let outputs = TensorFile::open(&example).unwrap().require("y").unwrap().values;
-    (Rig::new(Source::Window(Arc::new(input), 0)), outputs)
+    rig(
+        &format!("stored/networks/{name}-f32.img"),
+        &format!("stored/networks/{name}-example.safetensors"),
+    )
+}
+
+fn graph(name: &str) -> Rig {
+    rig(&format!("networks/{name}/model.onnx"), &format!("networks/{name}/example.safetensors")).0
 }
 
 #[test]
@@ -49,4 +54,31 @@ fn steps_starts_from_the_frames_and_every_view_fits_any_size() {
         rig.keys(keys).survives_any_size();
     }
     open("one-of-each").0.survives_any_size();
+}
+
+#[test]
+fn layers_of_different_sizes_each_show_their_own_heads_and_tokens() {
+    let mut rig = graph("two_sizes");
+    rig.keys("End")
+        .shows("5 looks at")
+        .keys(&". ".repeat(8))
+        .shows("layer 1  head 0")
+        .shows("3 looks at");
+    rig.keys(". . . .").shows("layer 1  head 2").keys("2").shows("0.7").shows("1.2");
+    for keys in ["r", "r", "r", "3", "Left Left Left", "1", "v v v"] {
+        rig.keys(keys).survives_any_size();
+    }
+}
+
+#[test]
+fn every_kind_of_graph_has_every_step_that_it_offers() {
+    for (name, first) in [("kwt", "[CLS]"), ("masked", "t0"), ("ids", "#"), ("cross", "t0")] {
+        let mut rig = graph(name);
+        rig.shows(first).keys("2").survives_any_size();
+        rig.keys("3 Left Left Left");
+        for _ in 0..10 {
+            let screen = rig.keys("Right").text();
+            assert!(!screen.contains("too large") && !screen.contains("error"), "{screen}");
+        }
+    }
 }

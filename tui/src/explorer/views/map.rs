@@ -131,7 +131,7 @@ impl View for MapView {
         let [left, right] = columns(canvas.area(), [Fill(1), Length(side as u16)]);
         let theme = canvas.theme;
         let mut grid = canvas.panel(left, title(theme, scope, &shown.focus), legend(theme, map));
-        let signal = shown.focus.trace.signal.as_ref();
+        let signal = shown.focus.trace.signal_under(shown.focus.attention());
         let above = signal.map_or(0, |signal| signal_height(signal, queries.len(), grid.height()));
         self.viewport.is_timeline = signal.is_some();
         heatmap.draw(&mut grid.below(above), &mut self.viewport);

@@ -130,15 +130,15 @@ impl View for StepsView {
         if self.step.is_attention() {
             self.arithmetic
                 .sync(jobs, Question::new(scope, self.what_if), |question, _| question.answer());
-        } else if let Some(config) = scope.config() {
-            let engine = scope.engine.clone();
+        } else {
+            let (engine, input) = (scope.engine.clone(), scope.input.clone());
             if let Some(engine) = engine.clone().filter(|_| self.step == Step::Embed) {
                 self.reversal
                     .sync(jobs, scope.trace.clone(), move |trace, _| Reversal::run(&engine, trace));
             }
             let key = (scope.trace.clone(), scope.kind, scope.layer);
             self.layer.sync(jobs, key, move |(trace, kind, layer), _| {
-                Layer::run(config, engine.as_deref(), trace, kind.layer(*layer))
+                Layer::run(engine.as_deref(), input.as_deref(), trace, kind.layer(*layer))
             });
         }
     }

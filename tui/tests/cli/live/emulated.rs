@@ -15,7 +15,7 @@ use attnscope_host::firmware;
 use attnscope_model::Image;
 use serde_json::{Value, json};
 
-use super::windows::Converted;
+use crate::networks::{saved, tensor};
 use crate::support::{Finished, Scratch, assert_close, command, finish, run};
 
 const PROMPT: &str = "The dog scared the giraffe, because it";
@@ -181,22 +181,33 @@ fn bert_tiny_fits_a_pico_2_and_agrees_with_the_pc() {
 
 #[test]
 #[ignore = "needs QEMU, Node.js and the boards' targets; tests/run runs it"]
-fn each_emulated_board_gives_a_networks_int8_outputs_exactly() {
+fn each_emulated_board_gives_the_pcs_bits_and_status_in_int8() {
     let scratch = Scratch::new();
-    let network = Converted::new("every-part", "int8", &scratch);
-    for board in BOARDS.iter().filter(|board| board.emulated) {
-        let _turn = building();
-        let live = ["live", "--emulate", "--board", board.folder, "--timeout", "60", "--json"];
-        let found =
-            run(&[&live[..], &["--image", &network.image, "--input", &network.input]].concat())
-                .json();
-        assert_close(&found["output"], &network.output(), 0.0, board.name);
-        assert!(
-            found["board"]["largest_difference"].as_f64().unwrap() < 1e-3,
-            "{}",
-            found["board"]
-        );
-        assert!(found["board"]["instructions"].as_u64().unwrap() > 10_000, "{}", found["board"]);
+    let vowels = "../../firmware-demo/sensor/vowels";
+    for (folder, input) in [("networks/kwt", "x"), (vowels, "x"), ("networks/ids", "input_ids")] {
+        let [graph, example] =
+            ["model.onnx", "example.safetensors"].map(|name| format!("{folder}/{name}"));
+        let image = scratch.path("network.img");
+        run(&["convert", &graph, "--example", &example, "--store", "int8", "-o", &image]).ok();
+        let mut x = tensor(&example, input);
+        let each = x.values.len() / x.shape[0];
+        (x.shape[0], x.values) = (3, x.values[..3 * each].to_vec());
+        let flagged = if input == "x" { json!([1]) } else { Value::Null };
+        x.values[each] *= if input == "x" { 1e4 } else { 1.0 };
+        let windows = saved(&scratch, "windows", &[(input, &x)]);
+
+        for board in BOARDS.iter().filter(|board| board.emulated) {
+            let _turn = building();
+            let live = ["live", "--emulate", "--board", board.folder, "--timeout", "60", "--json"];
+            let found =
+                run(&[&live[..], &["--image", &image, "--input", &windows, "--expect"]].concat())
+                    .json();
+            assert_eq!(found["expect"]["summary"], "the outputs of 3 windows match exactly");
+            assert_eq!(found["windows_out_of_range"], flagged, "{}", board.name);
+            let figures = &found["board"];
+            assert!(figures["largest_difference"].as_f64().unwrap() < 1e-3, "{figures}");
+            assert!(figures["instructions"].as_u64().unwrap() > 10_000, "{figures}");
+        }
     }
 }
 

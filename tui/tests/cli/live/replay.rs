@@ -28,7 +28,7 @@ fn a_version_1_recording_replays() {
     );
 }
 
-/// Of the Pico in rp2040js, with the int8 image of `networks/every-part` and its example as `--input`.
+/// Of the Pico in rp2040js, with `stored/networks/every-part-int8.img`, and its example as `--input`.
 #[test]
 fn the_first_recording_of_windows_replays() {
     let found = replay("windows-1.rec").json();

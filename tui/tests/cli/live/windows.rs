@@ -1,57 +1,21 @@
 //! `--input` and `--expect` for networks, against the demo's own loop on a pseudo-terminal.
 
 use std::io::{Read, Write};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use attnscope_app::{Board, Demo, NetworkProgram, Problem, Program, TextProgram};
+use attnscope_app::{Board, Demo, NetworkProgram, Operator, Problem, Program, TextProgram};
 use attnscope_convert::builtin;
-use attnscope_convert::network::{LoadedNetwork, Windows};
-use attnscope_engine::tensors::{self, TensorFile};
-use attnscope_engine::trace::Lens;
 use attnscope_host::port::Port;
-use attnscope_host::{Feed, Reference, Session, read_windows};
+use attnscope_host::{Feed, Reference, Session, Windows};
 use serde_json::{Value, json};
 use serialport::{SerialPort, TTYPort};
 
+use crate::networks::{Converted, example, saved, tensor};
 use crate::support::{Finished, Scratch, assert_close, fixtures, run};
-
-/// One of the tiny networks, converted.
-pub struct Converted {
-    pub image: String,
-    /// Its example, which has x and y.
-    pub input: String,
-    /// The file that `run` wrote.
-    pub saved: String,
-}
-
-impl Converted {
-    pub fn new(name: &str, store: &str, scratch: &Scratch) -> Self {
-        let (image, saved) = (
-            scratch.path(&format!("{name}-{store}.img")),
-            scratch.path(&format!("{name}-{store}.out")),
-        );
-        let (weights, input) = (
-            format!("networks/{name}.safetensors"),
-            format!("networks/{name}-example.safetensors"),
-        );
-        run(&["convert", &weights, "--example", &input, "--store", store, "-o", &image]).ok();
-        run(&["run", &image, "--input", &input, "-o", &saved]).ok();
-        Converted { image, input, saved }
-    }
-
-    /// What `run` gave, nested as JSON.
-    pub fn output(&self) -> Value {
-        let output = TensorFile::open(Path::new(&self.saved)).unwrap().require("output").unwrap();
-        let flat: Vec<Value> = output.values.iter().map(|&value| json!(value)).collect();
-        let nest = |items: Vec<Value>, &size: &usize| items.chunks(size).map(Value::from).collect();
-        output.shape[1..].iter().rev().fold(flat, nest).into()
-    }
-}
 
 struct Terminal {
     line: TTYPort,
@@ -114,7 +78,9 @@ type Load<P> = fn(&'static [u8], &'static mut [f32]) -> Result<P, Problem>;
 
 impl Plugged {
     fn with_network(image: &str) -> Self {
-        Self::new(fs::read(image).unwrap(), NetworkProgram::floats)
+        Self::new(fs::read(image).unwrap(), |image, arena| {
+            NetworkProgram::new(image, Operator::ALL, arena)
+        })
     }
 
     fn new<P: Program + 'static>(image: Vec<u8>, load: Load<P>) -> Self {
@@ -146,30 +112,63 @@ impl Drop for Plugged {
 
 #[test]
 fn every_output_and_the_last_attention_come_and_replay() {
-    for name in ["every-part", "by-frame", "last-token"] {
+    for (name, store) in [
+        ("kwt", "int8"),
+        ("masked", "f32"),
+        ("ids", "f16"),
+        ("cross", "f32"),
+        ("two_sizes", "int8"),
+    ] {
         let scratch = Scratch::new();
-        let (network, recording) = (Converted::new(name, "f32", &scratch), scratch.path("run.rec"));
+        let (network, recording) = (Converted::new(name, store, &scratch), scratch.path("run.rec"));
+        let files = ["--image", &network.image, "--input", &network.input];
         let board = Plugged::with_network(&network.image);
-        let found =
-            board.live(&["--input", &network.input, "--json", "--record", &recording]).json();
-        assert_close(&found["output"], &network.output(), 0.0, name);
+        let found = board.live(&[&files[..], &["--json", "--record", &recording]].concat()).json();
+        let outputs = match name {
+            "two_sizes" => {
+                let [scores, features] = ["scores", "features"].map(|name| network.nested(name));
+                (0..64).map(|at| json!([scores[at], features[at]])).collect()
+            }
+            _ => network.output(),
+        };
+        assert_close(&found["output"], &outputs, 0.0, name);
 
-        let pc = LoadedNetwork::open(Path::new(&network.image)).unwrap();
-        let windows = Windows::open(&fixtures().join(&network.input), pc.design()).unwrap();
-        let mut exported = Vec::new();
-        let last = attnscope_engine::network::trace(&pc, &windows, windows.len() - 1).unwrap();
-        attnscope_engine::export::json(&mut exported, &last, Lens::default()).unwrap();
-        let exported: Value = serde_json::from_slice(&exported).unwrap();
+        let exported = run(&[&["export", "--window", "63", "-o", "-"], &files[..]].concat()).json();
         assert_close(&found["attention"], &exported["attention"], 1e-3, name);
-        assert_eq!(found["tokens"], exported["tokens"]);
-        assert_eq!(run(&["live", "--replay", &recording, "--json"]).json(), found);
+        assert!(name == "ids" || found["tokens"] == exported["tokens"], "{name}");
+        assert_eq!(found["input"], exported["input"], "{name}");
+        assert!(found["board"]["largest_difference"].as_f64().unwrap() < 1e-3);
+        assert_eq!(
+            run(&["live", "--replay", &recording, "--image", &network.image, "--json"]).json(),
+            found
+        );
     }
+}
+
+#[test]
+fn a_window_that_is_out_of_range_is_shown_so() {
+    let scratch = Scratch::new();
+    let network = Converted::new("kwt", "int8", &scratch);
+    let mut x = tensor(&network.input, "x");
+    (x.shape[0], x.values) = (3, x.values[..900].to_vec());
+    x.values[300] = 1e4;
+    let flags =
+        ["--input", &saved(&scratch, "x", &[("x", &x)]), "--image", &network.image, "--expect"];
+    let board = Plugged::with_network(&network.image);
+    let flagged = Vec::from_iter(
+        board.live(&flags).ok().lines().map(|line| line.contains("input 0 is out of range")),
+    );
+    assert_eq!(flagged, [false, true, false]);
+    assert_eq!(
+        board.live(&[&flags[..], &["--json"]].concat()).json()["windows_out_of_range"],
+        json!([1])
+    );
 }
 
 #[test]
 fn a_log_has_a_line_for_each_window() {
     let scratch = Scratch::new();
-    let network = Converted::new("plain", "f32", &scratch);
+    let network = Converted::new("kwt", "f32", &scratch);
     let flags = ["--input", &network.input, "--image", &network.image, "--expect"];
     let log = Plugged::with_network(&network.image).live(&flags).ok();
     assert_eq!(log.lines().count(), network.output().as_array().unwrap().len());
@@ -178,53 +177,53 @@ fn a_log_has_a_line_for_each_window() {
     assert!(log.lines().last().unwrap().contains("of the PC"), "{log}");
 }
 
-/// The image with one weight of one of its tensors changed.
-fn altered(network: &Converted, tensor: &str, scratch: &Scratch) -> String {
-    let weights = TensorFile::open(&fixtures().join("networks/plain.safetensors")).unwrap();
-    let weight = weights.require(tensor).unwrap().values[0];
+/// The image with the first weight of one of its linear layers changed, and that operation's number.
+fn altered(network: &Converted, layer: usize, scratch: &Scratch) -> (String, u32) {
+    use attnscope_model::internal::{Outline, format, settings};
     let mut image = fs::read(&network.image).unwrap();
-    let at = image.windows(4).position(|bytes| bytes == weight.to_le_bytes()).unwrap();
-    image[at..][..4].copy_from_slice(&(weight + 1.0).to_le_bytes());
+    let outline = Outline(attnscope_model::Network::parse(&image).unwrap());
+    let operations = outline.operations(format::Detail::Stages);
+    let linear =
+        operations.filter(|it| it.head.operator == Operator::LINEAR.code()).nth(layer).unwrap();
+    let (number, at) =
+        (linear.head.number, linear.settings::<settings::Linear>().unwrap().weights.offset);
+    image[at as usize..][..4].copy_from_slice(&3_f32.to_le_bytes());
     let checksum = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&image[20..]);
     image[16..20].copy_from_slice(&checksum.to_le_bytes());
-    scratch.write("altered.img", image)
+    (scratch.write("altered.img", image), number)
 }
 
 #[test]
-fn expect_names_the_first_layer_and_stage_that_differ() {
+fn expect_names_the_first_operation_that_differs() {
     let scratch = Scratch::new();
-    let (network, recording) = (Converted::new("plain", "f32", &scratch), scratch.path("run.rec"));
+    let (network, recording) = (Converted::new("kwt", "f32", &scratch), scratch.path("run.rec"));
     let flags = ["--input", &network.input, "--image", &network.image, "--record", &recording];
-    for (tensor, place) in [
-        ("stem.weight", "stage embedding, before layer 0,"),
-        ("blocks.0.linear2.bias", "layer 0, stage feed_forward,"),
-        ("blocks.1.self_attn.in_proj_weight", "layer 1, stage query,"),
-        ("out.bias", "the output"),
-    ] {
-        let board = Plugged::with_network(&altered(&network, tensor, &scratch));
+    for layer in [0, 6, 13] {
+        let (image, number) = altered(&network, layer, &scratch);
+        let board = Plugged::with_network(&image);
         let replayed = || run(&["live", "--replay", &recording, "--expect", &network.image]);
         for ended in [board.live(&[&flags[..], &["--expect"]].concat()), replayed()] {
-            let said = format!("{place} differs from the PC in window 0, first at [");
+            let said =
+                format!("operation {number} (linear) differs from the PC in window 0, first at [");
             assert!(ended.status == Some(1) && ended.stderr.contains(&said), "{ended:?}");
             assert!(ended.stderr.contains("the board has another image"), "{ended:?}");
         }
     }
-    let board = Plugged::with_network(&altered(&network, "blocks.1.linear2.bias", &scratch));
-    let ended = board.live(&[&flags[..], &["--expect", &network.saved, "--json"]].concat());
+    // The stem is one layer, and a block has six.
+    let (image, number) = altered(&network, 12, &scratch);
+    let ended = Plugged::with_network(&image)
+        .live(&[&flags[..], &["--expect", &network.saved, "--json"]].concat());
     let found: Value = serde_json::from_str(&ended.stdout).unwrap();
     assert_eq!(ended.status, Some(1));
-    assert_close(
-        &found["expect"],
-        &json!({"matches": false, "layer": 1, "stage": "feed_forward"}),
-        0.0,
-        "expect",
-    );
+    let expected =
+        json!({"matches": false, "operation": number, "layer": 1, "stage": "feed_forward"});
+    assert_close(&found["expect"], &expected, 0.0, "expect");
 }
 
 #[test]
 fn expect_takes_outputs_from_run_or_from_pytorch() {
     let scratch = Scratch::new();
-    let network = Converted::new("plain", "f32", &scratch);
+    let network = Converted::new("kwt", "f32", &scratch);
     let board = Plugged::with_network(&network.image);
     let expecting = |file: &str, flags: &[&str]| {
         board.live(&[&["--input", &network.input, "--json", "--expect", file], flags].concat())
@@ -234,17 +233,14 @@ fn expect_takes_outputs_from_run_or_from_pytorch() {
             expecting(file, &[]).json()["expect"]["summary"]
                 .as_str()
                 .unwrap()
-                .starts_with("the outputs of 8 windows match")
+                .starts_with("the outputs of 64 windows match")
         );
     }
-    let mut output =
-        TensorFile::open(Path::new(&network.saved)).unwrap().require("output").unwrap();
+    let mut output = tensor(&network.saved, "output");
     output.values[2 * output.shape[1] + 1] += 1.0;
-    let mut wrong = Vec::new();
-    tensors::write(&mut wrong, &[("output", &output)], &[]).unwrap();
-    let wrong = scratch.write("wrong", wrong);
+    let wrong = saved(&scratch, "wrong", &[("output", &output)]);
     for (flags, advice) in
-        [(&[][..], "give --image"), (&["--image", &network.image], "every stage matches")]
+        [(&[][..], "give --image"), (&["--image", &network.image], "every operation matches")]
     {
         let said = expecting(&wrong, flags).stderr;
         assert!(
@@ -258,12 +254,11 @@ fn expect_takes_outputs_from_run_or_from_pytorch() {
 #[test]
 fn input_that_does_not_suit_the_board_is_refused() {
     let scratch = Scratch::new();
-    let network = Converted::new("plain", "f32", &scratch);
-    let (board, other) =
-        (Plugged::with_network(&network.image), "networks/every-part-example.safetensors");
+    let network = Converted::new("kwt", "f32", &scratch);
+    let (board, other) = (Plugged::with_network(&network.image), &example("masked"));
     board.live(&["--json"]).fails(1, &["waits for windows", "--input"]);
     board.live(&["--prompt", "the"]).fails(1, &["waits for windows"]);
-    board.live(&["--input", other]).fails(1, &["11, 3]", "takes [n, 3, 3]"]);
+    board.live(&["--input", other]).fails(1, &["[10, 4]", "takes [12, 25]"]);
     board.live(&["--input", "pronouns.csv"]).fails(1, &["pronouns.csv"]);
     board.live(&["--input", &network.input, "--expect"]).fails(2, &["--expect needs"]);
     let reader = Plugged::new(builtin::image(), TextProgram::floats);
@@ -271,17 +266,16 @@ fn input_that_does_not_suit_the_board_is_refused() {
 
     run(&["live", "--emulate", "--image", &network.image]).fails(2, &["--input"]);
     run(&["live", "--emulate", "--input", &network.input]).fails(2, &["--image"]);
-    run(&["live", "--emulate", "--image", &network.image, "--input", other])
-        .fails(1, &["[n, 3, 3]"]);
+    run(&["live", "--emulate", "--image", &network.image, "--input", other]).fails(1, &["padding"]);
 }
 
 #[test]
 fn the_explorer_is_fed_one_window_after_another_or_the_one_that_it_asks_for() {
     let scratch = Scratch::new();
-    let network = Converted::new("every-part", "f32", &scratch);
+    let network = Converted::new("kwt", "f32", &scratch);
     let (board, windows) = (
         Plugged::with_network(&network.image),
-        read_windows(&fixtures().join(&network.input), None).unwrap(),
+        Arc::new(Windows::open(&fixtures().join(&network.input), None).unwrap()),
     );
     let session =
         Session::new(Box::new(Port::open(&board.port, 115_200).unwrap()), Reference::new(None));
@@ -291,10 +285,13 @@ fn the_explorer_is_fed_one_window_after_another_or_the_one_that_it_asks_for() {
         let signal = polls
             .find_map(|_| feed.poll()?.trace?.signal.clone().filter(|it| it.window >= index))
             .unwrap();
-        assert_eq!(Some(&signal.frames.values[..]), windows.get(signal.window));
+        assert_eq!(
+            Vec::from_iter((0..12).flat_map(|at| signal.channel(at))),
+            windows.get(signal.window).unwrap()
+        );
         assert_eq!(json!(signal.outputs.values[..]), network.output()[signal.window]);
     };
     wait_for(&mut feed, 1);
-    feed.show_window(windows.len() - 1).unwrap();
-    wait_for(&mut feed, windows.len() - 1);
+    feed.show_window(windows.count() - 1).unwrap();
+    wait_for(&mut feed, windows.count() - 1);
 }

@@ -130,9 +130,17 @@ impl View for HeadsView {
                     .map(|found| found.as_ref().map(|it| order.rank_behaviour(it)).map_err(text))
             }
             (order, _) => {
+                // The selected tokens are those of the first layer that is like the selected one.
+                let layer =
+                    (0..scope.layer).find(|&layer| scope.attention().shares_tokens_with(layer));
                 self.scores.sync(
                     jobs,
-                    (all, order, scope.query, scope.key),
+                    (
+                        Focus { layer: layer.unwrap_or(scope.layer), ..all },
+                        order,
+                        scope.query,
+                        scope.key,
+                    ),
                     |(focus, order, query, key), _| order.rank_text(focus, *query, *key),
                 );
                 // Until the new scores are there, the last ones of the same order stand in.
@@ -199,9 +207,8 @@ impl View for HeadsView {
 
     fn figure(&self, scope: &Scope) -> Option<Figure> {
         let tiles = self.tiles.as_ref()?.as_ref().ok().filter(|_| self.order != Order::Place)?;
-        let attention = scope.attention();
-        let mut scores =
-            vec![vec![f32::NAN; attention.heads_under(scope.lens.measure)]; attention.layers()];
+        let heads = places(&scope.focus()).map(|(_, head)| head + 1).max()?;
+        let mut scores = vec![vec![f32::NAN; heads]; scope.attention().layers()];
         for &(layer, head, score) in tiles {
             *scores.get_mut(layer)?.get_mut(head)? = score;
         }
@@ -254,8 +261,7 @@ fn position(tiles: &[Ranked], focus: &Focus) -> usize {
 
 /// Every layer and head, in order.
 fn places(focus: &Focus) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let heads = focus.attention().heads_under(focus.lens.measure);
-    (0..focus.attention().layers() * heads).map(move |index| (index / heads, index % heads))
+    focus.attention().places(focus.lens.measure)
 }
 
 fn thumbnails(focus: &Focus, progress: &Progress) -> Result<Vec<Thumbnail>> {

@@ -47,12 +47,12 @@ impl Sheet {
         zoom: isize,
         (columns, lines): (usize, usize),
     ) -> Self {
-        let attention = focus.attention();
+        let attention = focus.trace.attention_at(focus.kind, 0);
         let heads = attention.heads_under(focus.lens.measure);
         let queries = attention.query_axis(focus.lens).labels().len();
         let keys = attention.key_axis(focus.lens).labels().len();
-        let is_grid = !is_scored && heads > 1 && attention.layers() > 1;
-        let count = attention.layers() * heads;
+        let is_grid = !is_scored && heads > 1 && attention.layers() > 1 && attention.is_even();
+        let count = attention.places(focus.lens.measure).count();
         let last = format!(
             "#{count} {}.{} ",
             attention.layers().saturating_sub(1),
@@ -108,7 +108,7 @@ impl Sheet {
         corner: (usize, usize),
     ) -> Hits<(usize, usize)> {
         let (theme, focus) = (canvas.theme, scope.focus());
-        let heads = scope.attention().heads_under(scope.lens.measure);
+        let places = Vec::from_iter(scope.attention().places(scope.lens.measure));
         let mut hits = Hits::default();
         // One more row than fits is drawn, and its being cut off shows that the sheet goes on.
         for (row, tiles) in
@@ -140,7 +140,9 @@ impl Sheet {
                 } else {
                     tile.text(0, 0, &format!("{name:<0$}", self.size.1), marked(style));
                 }
-                if let Some(thumbnail) = thumbnails.get(layer * heads + head) {
+                if let Some(thumbnail) =
+                    places.binary_search(&(layer, head)).ok().and_then(|at| thumbnails.get(at))
+                {
                     thumbnail.draw(&mut tile.below(1), self.size);
                 }
                 if is_off {

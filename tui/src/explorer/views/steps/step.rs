@@ -1,7 +1,7 @@
 //! The steps of a layer, and what each is for.
 
 use attnscope_engine::trace::Kind;
-use attnscope_model::{Config, Position};
+use attnscope_model::{Config, Position, Stage};
 
 use crate::explorer::command::stepped;
 use crate::explorer::scope::Scope;
@@ -38,9 +38,21 @@ const ATTENTION: [Step; 5] = [Dot, Scale, Mask, Softmax, Sum];
 const BLOCK: [Step; 10] = [Embed, Project, Dot, Scale, Mask, Softmax, Sum, Join, Add, FeedForward];
 
 impl Step {
-    /// The steps that the source has. Bare tensors have no layer around them.
+    /// The steps that the source has. Bare tensors have no layer around them, and a network has as much
+    /// of one as is of the usual design.
     pub(super) fn all(scope: &Scope) -> &'static [Step] {
-        if scope.config().is_some() { &BLOCK } else { &ATTENTION }
+        let has =
+            |layer, stage| scope.trace.recording.contains_key(&(scope.kind.layer(layer), stage));
+        if scope.engine.is_some() {
+            return &BLOCK;
+        } else if scope.input.is_none() || !has(scope.layer, Stage::Joined) {
+            return &ATTENTION;
+        }
+        let has_stem = has(0, Stage::Input) && scope.attention().shares_tokens_with(0);
+        let lacking =
+            [Stage::AttentionResidual, Stage::Inner].map(|stage| !has(scope.layer, stage));
+        &BLOCK[usize::from(!has_stem)
+            ..BLOCK.len() - lacking.into_iter().filter(|&lacks| lacks).count()]
     }
 
     /// The step with this short name.
@@ -83,6 +95,10 @@ impl Step {
         let site = scope.kind.layer(scope.layer);
         let has_window = config.is_some_and(|config| config.window_at(site).is_some());
         match (self, position) {
+            (Embed, _) if scope.input.is_some() && scope.timeline().is_none() => {
+                "The network's first layers turn its input into vectors: the tokens. Attention \
+                 is blind to order, so most networks add a vector for the position."
+            }
             (Embed, _) if scope.input.is_some() => {
                 "The stem turns a few frames of the signal into one vector: a token. Attention \
                  is blind to order, so most networks add a vector for the position."
