@@ -32,6 +32,42 @@
 /** The version of this interface. It goes up when the header changes. */
 #define ATTNSCOPE_INTERFACE_VERSION 3
 
+/** The code for one kind of a network's operations. See `attnscope_network_run`. */
+typedef struct attnscope_operator attnscope_operator;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern const attnscope_operator
+    attnscope_operator_STAGE, attnscope_operator_RESULT,
+    attnscope_operator_INPUT, attnscope_operator_OUTPUT,
+    attnscope_operator_COPY, attnscope_operator_SELECT,
+    attnscope_operator_GATHER, attnscope_operator_GATHER_F16,
+    attnscope_operator_ACTIVATION, attnscope_operator_FUNCTION,
+    attnscope_operator_WAVE, attnscope_operator_ARITHMETIC,
+    attnscope_operator_POWER, attnscope_operator_NORM,
+    attnscope_operator_SOFTMAX, attnscope_operator_LOG_SOFTMAX,
+    attnscope_operator_REDUCE, attnscope_operator_LINEAR,
+    attnscope_operator_LINEAR_F16, attnscope_operator_CONVOLUTION,
+    attnscope_operator_CONVOLUTION_F16, attnscope_operator_DEPTHWISE,
+    attnscope_operator_POOL, attnscope_operator_ATTENTION,
+    attnscope_operator_WEIGHTS, attnscope_operator_INT_INPUT,
+    attnscope_operator_INT_OUTPUT, attnscope_operator_INT_COPY,
+    attnscope_operator_INT_SELECT, attnscope_operator_INT_GATHER,
+    attnscope_operator_INT_EMBEDDING, attnscope_operator_INT_LOOKUP,
+    attnscope_operator_INT_RESCALE, attnscope_operator_INT_SUM,
+    attnscope_operator_INT_ARITHMETIC, attnscope_operator_INT_NORM,
+    attnscope_operator_INT_SOFTMAX, attnscope_operator_INT_LOG_SOFTMAX,
+    attnscope_operator_INT_REDUCE, attnscope_operator_INT_LINEAR,
+    attnscope_operator_INT_PRODUCT, attnscope_operator_INT_CONVOLUTION,
+    attnscope_operator_INT_DEPTHWISE, attnscope_operator_INT_POOL,
+    attnscope_operator_INT_ATTENTION, attnscope_operator_INT_WEIGHTS;
+/** Every operator, and then `NULL`. */
+extern const attnscope_operator *const attnscope_all_operators[];
+#ifdef __cplusplus
+}
+#endif
+
 /** Initializes an `attnscope_tensor` over a whole `float` array (not a pointer). */
 #define ATTNSCOPE_TENSOR(array, heads, rows, cols) \
   ATTNSCOPE_TENSOR_OF(ATTNSCOPE_F32, array, heads, rows, cols)
@@ -389,7 +425,7 @@ typedef struct attnscope_sender {
  */
 typedef struct attnscope_network_info {
   /**
-   * The input is `[frames][channels]`.
+   * The frames in the first input.
    */
   size_t frames;
   /**
@@ -397,21 +433,29 @@ typedef struct attnscope_network_info {
    */
   size_t channels;
   /**
-   * The output is `[output_rows][outputs]`. A network that pools has one row.
+   * The first output is `[output_rows][outputs]`. A network that pools has one row.
    */
   size_t output_rows;
   /**
-   * The numbers in one row of the output, such as a score for each class.
+   * The numbers in one row of it, such as a score for each class.
    */
   size_t outputs;
   /**
-   * The bytes of work that run it at full speed.
+   * The bytes of work that it needs.
    */
   size_t work_size;
   /**
-   * Whether it is for `attnscope_network_run_int8`, rather than `attnscope_network_run_f32`.
+   * Whether it was converted with `--store int8`.
    */
   bool integers;
+  /**
+   * The bytes of all of its inputs.
+   */
+  size_t input_size;
+  /**
+   * The bytes of all of its outputs.
+   */
+  size_t output_size;
 } attnscope_network_info;
 
 /**
@@ -580,9 +624,19 @@ typedef bool (*attnscope_write)(void *context, const uint8_t *bytes, size_t size
 #define ATTNSCOPE_ERROR_IMAGE 14
 
 /**
- * The image was made by a later version, and needs something that this library lacks.
+ * The image is of another version. `attnscope convert OLD.img -o NEW.img` migrates an older one.
  */
 #define ATTNSCOPE_ERROR_VERSION 15
+
+/**
+ * In int8, an input or a result is far outside the example's range. The outputs may be wrong.
+ */
+#define ATTNSCOPE_ERROR_RANGE 16
+
+/**
+ * The network needs an operator that is not in the list.
+ */
+#define ATTNSCOPE_ERROR_OPERATOR 17
 
 /**
  * `float`.
@@ -990,61 +1044,55 @@ attnscope_status attnscope_network_check(const void *image,
                                          struct attnscope_network_info *info);
 
 /**
- * Runs a network of `f32` or `f16` weights on one window.
+ * Runs a network on one sample. In int8 it does no float arithmetic, even on the input and the
+ * output, and gives the same bits on every processor.
  *
  * - `image`: at a multiple of 4 bytes. Its checksum is not read, so a damaged weight gives a wrong
  *   output: see `attnscope_network_check`.
- * - `input`: `[frames][channels]`.
- * - `output`: `[output_rows][outputs]`.
+ * - `operators`: those that it may use, and then `NULL`. Only these are linked. A generated header
+ *   has its network's list, and `attnscope_all_operators` runs any.
+ * - `input`, `output`: all of its inputs, or outputs, one after another. Real numbers are `float`s,
+ *   and ids and flags are `int32_t`s.
  * - `work`: as much as its header or `attnscope_network_check` says. Its contents do not matter.
  *
- * An image of the other kind gives `ATTNSCOPE_ERROR_DTYPE`.
+ * `ATTNSCOPE_ERROR_RANGE` says that the sample is too far from the example for int8. The output is
+ * still written. An id outside its table gives `ATTNSCOPE_ERROR_INDEX`, and in int8 an input that is
+ * not finite gives `ATTNSCOPE_ERROR_INVALID`.
  */
-attnscope_status attnscope_network_run_f32(const void *image,
-                                           size_t image_size,
-                                           const float *input,
-                                           size_t input_size,
-                                           float *output,
-                                           size_t output_size,
-                                           float *work,
-                                           size_t work_size);
+attnscope_status attnscope_network_run(const void *image,
+                                       size_t image_size,
+                                       const attnscope_operator *const *operators,
+                                       const void *input,
+                                       size_t input_size,
+                                       void *output,
+                                       size_t output_size,
+                                       float *work,
+                                       size_t work_size);
 
 /**
- * Like `attnscope_network_run_f32`, for a network of `--store int8`. It does no float arithmetic,
- * even on the input and the output, and gives the same bits on every processor. An input that is not
- * finite gives `ATTNSCOPE_ERROR_INVALID`.
+ * Like `attnscope_network_run`, for a program with no floats at all. In int8, a real number is given
+ * and taken as a count of the unit that `attnscope_network_exponent` gives. An output has one unit
+ * for all of its values, so the largest is the class.
  */
-attnscope_status attnscope_network_run_int8(const void *image,
+attnscope_status attnscope_network_run_integers(const void *image,
+                                                size_t image_size,
+                                                const attnscope_operator *const *operators,
+                                                const int32_t *input,
+                                                size_t input_size,
+                                                int32_t *output,
+                                                size_t output_size,
+                                                float *work,
+                                                size_t work_size);
+
+/**
+ * For the value at `index` of the input or, with `is_output`, of the output: one unit of its
+ * `int32_t` is 2 to the power of `exponent`.
+ */
+attnscope_status attnscope_network_exponent(const void *image,
                                             size_t image_size,
-                                            const float *input,
-                                            size_t input_size,
-                                            float *output,
-                                            size_t output_size,
-                                            float *work,
-                                            size_t work_size);
-
-/**
- * Like `attnscope_network_run_int8`, for a program with no floats at all. The input and the output
- * have the scales that `attnscope_network_scales` gives, so the largest output is the class.
- */
-attnscope_status attnscope_network_run_i16(const void *image,
-                                           size_t image_size,
-                                           const int16_t *input,
-                                           size_t input_size,
-                                           int16_t *output,
-                                           size_t output_size,
-                                           int32_t *work,
-                                           size_t work_size);
-
-/**
- * For a network of `--store int8`, writes the scale of each input channel, and that of the outputs.
- * An integer stands for itself times its scale.
- */
-attnscope_status attnscope_network_scales(const void *image,
-                                          size_t image_size,
-                                          float *input_scales,
-                                          size_t input_scales_size,
-                                          float *output_scale);
+                                            bool is_output,
+                                            size_t index,
+                                            int32_t *exponent);
 
 /**
  * Sets `*multiplier` to the one nearest to `scale`, which must be finite and not negative.
