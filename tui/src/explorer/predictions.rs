@@ -44,9 +44,11 @@ fn tags(scope: &Scope) -> Option<Vec<Tagged<'_>>> {
 }
 
 /// Whether the text closes with an end marker. A board still guesses then, as no model learned to.
+/// A task head reads such a text like any other.
 fn has_ended(trace: &Trace) -> bool {
     let tokens = trace.attention(Kind::Decoder).map(|attention| attention.queries());
-    matches!(tokens, Some([_, .., last]) if matches!(&*last.piece, "[EOS]" | "[SEP]"))
+    trace.verdict.is_none()
+        && matches!(tokens, Some([_, .., last]) if matches!(&*last.piece, "[EOS]" | "[SEP]"))
 }
 
 /// A candidate's text or, where another among `all` reads the same, its spelling in the vocabulary.

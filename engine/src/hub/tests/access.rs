@@ -84,9 +84,14 @@ fn each_refusal_has_its_own_message() {
         let user = User::with(&[("HF_TOKEN", token)]);
         user.fault(move |_, answer| *answer = Answer::new(status, b"").with(name, value));
         user.fails(&words);
-        // A repository without a config might hold an adapter, and a model might need no token.
-        let asks_again = value == "EntryNotFound" || (status == 401 && !token.is_empty());
-        assert_eq!(user.hub.state().log.len(), 1 + usize::from(asks_again));
+        let requests = match (value, status, token) {
+            // A repository without a config might hold an adapter, or a model in a subfolder.
+            ("EntryNotFound", ..) => 3,
+            // A model might need no token.
+            (_, 401, "given") => 2,
+            _ => 1,
+        };
+        assert_eq!(user.hub.state().log.len(), requests, "{value}");
     }
 }
 
