@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::limits::MAX_LIST;
+use super::stored;
 use super::wire::fields::attribute;
 use super::wire::{DAMAGED, Message};
-use super::{MAX_LIST, stored};
 use crate::graph::limits::at_most;
 use crate::graph::{Graph, Id, Kind, Tensor};
 

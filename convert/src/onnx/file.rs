@@ -6,8 +6,11 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{EXPORT, MAX_FILE_BYTES};
+use super::limits::MAX_FILE_BYTES;
 use crate::graph::limits::at_most;
+
+/// The line of Python that writes a PyTorch model as a file that attnscope reads.
+pub const EXPORT: &str = r#"torch.onnx.export(model.eval(), (x[:1],), "model.onnx")"#;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());

@@ -5,6 +5,7 @@
 
 mod call;
 mod file;
+mod limits;
 mod operators;
 mod ports;
 mod refusals;
@@ -12,11 +13,12 @@ mod stored;
 mod walk;
 pub(crate) mod wire;
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+pub use file::EXPORT;
+pub use limits::{MAX_DEPTH, MAX_FILE_BYTES, MAX_FILE_NODES, MAX_LIST, MAX_PORTS, OPSETS};
 pub use operators::operators;
 
 use self::call::Value;
@@ -27,25 +29,6 @@ use self::wire::fields::{graph, model};
 use crate::graph::limits::at_most;
 use crate::graph::{Graph, Kind, Port, Tensor, evaluate};
 use crate::samples::{PortShape, SampleFile};
-
-/// The versions of ONNX's operators that are read.
-pub const OPSETS: RangeInclusive<i64> = 11..=29;
-/// The largest model file. External data counts only towards the limit on constants.
-pub const MAX_FILE_BYTES: u64 = 1 << 30;
-/// The most nodes and initializers in a file. A function's count at each call.
-pub const MAX_FILE_NODES: usize = 100_000;
-/// The most inputs of a graph, and the most outputs.
-pub const MAX_PORTS: usize = 256;
-/// The longest list: of a node's inputs or outputs, in an attribute, or in a sequence.
-pub const MAX_LIST: usize = 4096;
-/// How deep functions and branches may lie inside each other.
-pub const MAX_DEPTH: usize = 32;
-
-/// The line of Python that writes a PyTorch model as a file that [`import`] reads.
-pub const EXPORT: &str = r#"torch.onnx.export(model.eval(), (x[:1],), "model.onnx")"#;
-
-const QUANTISED: &str =
-    "the graph is already quantised; export it in floats, and convert that with --store int8";
 
 /// The model's graph for one sample. `example` gives the sizes of its free axes.
 pub fn import(path: &Path, example: &SampleFile) -> Result<Graph> {

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::limits::MAX_PORTS;
+use super::stored;
 use super::wire::Message;
 use super::wire::fields::{axis, graph, port, port_type, shape, tensor, tensor_type};
-use super::{MAX_PORTS, stored};
 use crate::graph::Kind;
 use crate::graph::limits::{MAX_RANK, at_most};
 use crate::samples::{PortShape, SampleFile, transposition_hint};

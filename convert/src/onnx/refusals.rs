@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use anyhow::{Result, bail};
 
-use super::QUANTISED;
 use super::call::Value;
+use super::stored::QUANTISED;
 
 const RECURRENT: &str = "a recurrent layer cannot run; replace it with attention or a convolution";
 const CONTROL_FLOW: &str = "a loop cannot run; export by tracing, so that it is unrolled";

@@ -6,11 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use safetensors::Dtype;
 
+use super::file;
 use super::wire::fields::{entry, tensor};
 use super::wire::{DAMAGED, Message};
-use super::{QUANTISED, file};
 use crate::graph::limits::MAX_RANK;
 use crate::graph::{Graph, Id, Tensor};
+
+pub const QUANTISED: &str =
+    "the graph is already quantised; export it in floats, and convert that with --store int8";
 
 /// The type that a `TensorProto.DataType` stands for.
 pub fn dtype(code: i64) -> Result<Dtype> {

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::{Attributes, Call, Value};
+use super::limits::{MAX_DEPTH, MAX_FILE_BYTES, MAX_FILE_NODES, MAX_LIST, OPSETS};
 use super::refusals::Refusals;
 use super::wire::Message;
 use super::wire::fields::{attribute, function, graph, model, node, opset, port, tensor};
-use super::{MAX_DEPTH, MAX_FILE_BYTES, MAX_FILE_NODES, MAX_LIST, OPSETS, operators, stored};
+use super::{operators, stored};
 use crate::graph::Graph;
 use crate::graph::limits::{TooLarge, at_most};
 

@@ -4,9 +4,10 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
 use anyhow::Result;
 
-use super::Spelling::{Each, One};
-use super::{Call, Operator, plus_optional};
+use super::spelling::Spelling::{Each, One};
+use super::spelling::{Operator, plus_optional};
 use crate::graph::{Formula, Graph, Id, of};
+use crate::onnx::call::Call;
 
 pub const OPERATORS: &[Operator] = &[
     Operator("Relu", "", Each(|x, _| Ok(of(x).max(0.0)))),

@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 use safetensors::Dtype;
 
-use super::Spelling::{Each, One, Several};
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::{Each, One, Several};
 use crate::graph::{Binary, Formula, Graph, Id, Kind, Tensor, of};
+use crate::onnx::call::Call;
 use crate::onnx::stored::dtype;
 
 pub const OPERATORS: &[Operator] = &[

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::Spelling::{One, Several};
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::{One, Several};
 use crate::graph::{Formula, Graph, Id, Kind, Reduce, of};
+use crate::onnx::call::Call;
 
 pub const OPERATORS: &[Operator] = &[
     Operator(

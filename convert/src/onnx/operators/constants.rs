@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Spelling::One;
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::One;
 use crate::graph::{Graph, Id, Kind, Tensor, of};
-use crate::onnx::call::sizes;
+use crate::onnx::call::{Call, sizes};
 use crate::onnx::stored::dtype;
 
 pub const OPERATORS: &[Operator] = &[

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Spelling::One;
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::One;
 use crate::graph::{Binary, Graph, Id, of};
+use crate::onnx::call::Call;
 
 pub const OPERATORS: &[Operator] = &[
     Operator("Gather", "axis", One(gather)),

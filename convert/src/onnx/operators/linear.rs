@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::Spelling::One;
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::One;
 use crate::graph::limits::{MAX_RANK, at_most};
 use crate::graph::{Graph, Id, Reduce, of};
+use crate::onnx::call::Call;
 
 pub const OPERATORS: &[Operator] = &[
     Operator("MatMul", "", One(|g, n| g.matmul(n.input(0)?, n.input(1)?))),

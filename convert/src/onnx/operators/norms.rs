@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::Spelling::{One, Several};
 use super::reductions::{norm, over};
-use super::{Call, Operator, by_channel, plus_optional};
+use super::spelling::Spelling::{One, Several};
+use super::spelling::{Operator, by_channel, plus_optional};
 use crate::graph::{Graph, Id, Reduce, of};
-use crate::onnx::call::axes;
+use crate::onnx::call::{Call, axes};
 
 const LAYER: &str = "axis epsilon stash_type";
 

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::Spelling::One;
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::One;
 use crate::graph::Reduce::{self, ArgMax, Max, Mean, Min, Product, Sum};
 use crate::graph::{Formula, Graph, Id, of};
-use crate::onnx::call::{axes, axis};
+use crate::onnx::call::{Call, axes, axis};
 
 const AXES: &str = "axes keepdims noop_with_empty_axes";
 const AXIS: &str = "axis keepdims select_last_index";

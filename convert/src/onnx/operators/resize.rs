@@ -3,10 +3,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::Spelling::One;
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::One;
 use crate::graph::{Graph, Id, Tensor};
-use crate::onnx::call::{axes, sizes};
+use crate::onnx::call::{Call, axes, sizes};
 
 pub const OPERATORS: &[Operator] = &[Operator(
     "Resize",

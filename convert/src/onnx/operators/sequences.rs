@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 
-use super::Spelling::{One, Sequence, Several};
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::{One, Sequence, Several};
 use crate::graph::limits::at_most;
 use crate::graph::{Graph, Id};
-use crate::onnx::MAX_LIST;
-use crate::onnx::call::sizes;
+use crate::onnx::call::{Call, sizes};
+use crate::onnx::limits::MAX_LIST;
 
 pub const OPERATORS: &[Operator] = &[
     Operator("Split", "axis split num_outputs", Several(split)),

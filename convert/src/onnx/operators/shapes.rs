@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Spelling::One;
-use super::{Call, Operator};
+use super::spelling::Operator;
+use super::spelling::Spelling::One;
 use crate::graph::limits::size_of;
 use crate::graph::{Graph, Id};
-use crate::onnx::call::{axes, axis, sizes};
+use crate::onnx::call::{Call, axes, axis, sizes};
 
 pub const OPERATORS: &[Operator] = &[
     Operator("Reshape", "allowzero", One(reshape)),

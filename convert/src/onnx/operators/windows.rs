@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Spelling::One;
-use super::{Call, Operator, by_channel};
+use super::spelling::Spelling::One;
+use super::spelling::{Operator, by_channel};
 use crate::graph::{Graph, Id, Window, of};
-use crate::onnx::call::sizes;
+use crate::onnx::call::{Call, sizes};
 
 pub const OPERATORS: &[Operator] = &[
     Operator("Conv", "auto_pad dilations kernel_shape pads strides group", One(conv)),
