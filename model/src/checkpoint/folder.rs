@@ -11,6 +11,7 @@ use super::text;
 
 pub(super) const SINGLE: &str = "model.safetensors";
 pub(super) const INDEX: &str = "model.safetensors.index.json";
+const MODULES: &str = "modules.json";
 const PICKLES: [&str; 2] = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
 const ADAPTER: [&str; 3] =
     ["adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"];
@@ -21,7 +22,7 @@ const ADAPTER: [&str; 3] =
 ///
 /// If `modules.json` is malformed.
 pub fn model_folder(root: &Path) -> Result<PathBuf, E> {
-    let modules = root.join("modules.json");
+    let modules = root.join(MODULES);
     let name = modules.exists().then(|| subfolder(&text::read(&modules)?)).transpose()?.flatten();
     // A model that was moved up out of its subfolder often keeps the old `modules.json`.
     let inner = name.map(|name| root.join(name)).filter(|it| it.exists() || !has_weights(root));
@@ -66,7 +67,14 @@ pub(super) fn refuse_other_formats(folder: &Path) -> Result<(), E> {
     }
 }
 
+/// A large model has a subfolder for each of its precisions.
 fn has_gguf(folder: &Path) -> bool {
-    let mut files = folder.read_dir().into_iter().flatten().flatten();
-    files.any(|file| file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("gguf")))
+    let entries =
+        |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let is_gguf =
+        |file: PathBuf| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("gguf"));
+    let is_parted = || {
+        !folder.join(MODULES).exists() && entries(folder).flat_map(|it| entries(&it)).any(is_gguf)
+    };
+    entries(folder).any(is_gguf) || is_parted()
 }

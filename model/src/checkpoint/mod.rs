@@ -106,7 +106,7 @@ impl Checkpoint {
             known.running.push(name.clone());
             known.tensors.insert(name.clone());
         }
-        let aside = unused::check(&known, &files)?;
+        let aside = unused::check(description.config.family, &known, &files)?;
         let task_note = task::note(&description, task_head.as_ref(), &aside);
         layout::arrange(&description.config, &mut slots, &mut files)?;
         Ok(Self {

@@ -9,13 +9,10 @@ use std::vec::Vec;
 use super::alteration::Alteration;
 use super::error::CheckpointError as E;
 use super::files::Files;
+use crate::Family;
 
 /// How the names end of what `transformers` saves, or once saved, and computes without.
-const BUFFERS: [&str; 11] = [
-    "attn.bias",
-    "attn.masked_bias",
-    "attention.bias",
-    "attention.masked_bias",
+const BUFFERS: [&str; 7] = [
     "rotary_emb.inv_freq",
     "rotary_emb.original_inv_freq",
     "rotary_emb.cos_cached",
@@ -24,6 +21,15 @@ const BUFFERS: [&str; 11] = [
     "token_type_ids",
     "EncDecAttention.relative_attention_bias.weight",
 ];
+
+/// The same for the causal masks of two families. In any other, such a tensor was learned.
+fn saved_masks(family: Family) -> &'static [&'static str] {
+    match family {
+        Family::Gpt2 => &["attn.bias", "attn.masked_bias"],
+        Family::GptNeoX => &["attention.bias", "attention.masked_bias"],
+        _ => &[],
+    }
+}
 
 /// The modules that `transformers` and TRL put after a base model: those that predict tokens, and
 /// the others. They only read its output, so one that does not run changes nothing.
@@ -80,7 +86,11 @@ pub(super) fn remove(files: &mut Files, ignored: &[String]) -> Result<Vec<String
 }
 
 /// Refuses every unread tensor that may change the result, and returns the heads that do not run.
-pub(super) fn check(known: &Known, files: &Files) -> Result<BTreeSet<&'static str>, E> {
+pub(super) fn check(
+    family: Family,
+    known: &Known,
+    files: &Files,
+) -> Result<BTreeSet<&'static str>, E> {
     let (mut idle, mut unread) = (BTreeSet::new(), Vec::new());
     for (name, entry) in files.tensors.iter().filter(|(name, _)| !known.tensors.contains(*name)) {
         if let Some(&(_, key)) = known.undeclared.iter().find(|(bias, _)| bias == name) {
@@ -94,7 +104,11 @@ pub(super) fn check(known: &Known, files: &Files) -> Result<BTreeSet<&'static st
             return Err(E::Altered { name: name.clone(), alteration });
         } else if let Some(head) = known.idle_head(name, TOKEN_HEADS) {
             idle.insert(head);
-        } else if !BUFFERS.iter().any(|buffer| is_or_ends_with(name, buffer)) {
+        } else if !BUFFERS
+            .iter()
+            .chain(saved_masks(family))
+            .any(|buffer| is_or_ends_with(name, buffer))
+        {
             unread.push(name.clone());
         }
     }

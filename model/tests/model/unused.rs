@@ -73,6 +73,7 @@ fn any_other_unread_tensor_is_refused_wherever_it_lies() {
         ("bert", "bert.embeddings.task_embeddings.weight"),
         ("bert", "bert.embeddings_project.weight"),
         ("bert", "bert.encoder.layer.1.gamma_1"),
+        ("bert", "bert.encoder.layer.1.attention.bias"),
         ("bert", "bert.encoder.layer.7.output.dense.weight"),
         ("bert", "bert.encoder.LayerNorm.weight"),
         ("bert", "cls.predictions.transform.gate.weight"),

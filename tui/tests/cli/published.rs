@@ -131,7 +131,9 @@ fn a_model_opens_in_the_subfolder_that_modules_json_names() {
 #[test]
 fn gguf_is_refused_as_gguf() {
     let scratch = Scratch::new();
-    for model in [scratch.write("tiny.Q4.gguf", "GGUF"), scratch.path("")] {
+    fs::create_dir_all(scratch.path("large/Q4")).unwrap();
+    scratch.write("large/Q4/part-1.gguf", "GGUF");
+    for model in [scratch.write("tiny.Q4.gguf", "GGUF"), scratch.path(""), scratch.path("large")] {
         run(&["show", "the cat", "-m", &model]).fails(1, &["GGUF"]);
     }
 }

@@ -245,6 +245,13 @@ mod tests {
     }
 
     #[test]
+    fn an_esp32c3_is_reset_in_the_way_that_leaves_its_boot_loader() {
+        let config = include_str!("../../esp32c3/.cargo/config.toml");
+        let runner = config.lines().find(|line| line.starts_with("runner")).unwrap();
+        assert!(runner.contains("--after watchdog-reset"), "{runner}");
+    }
+
+    #[test]
     fn a_board_can_be_filled_to_the_byte() {
         assert_eq!(NUCLEO_F4.fits(Needs::new(384 * KIB, 80 * KIB)), Ok(()));
         assert!(NUCLEO_F4.fits(Needs::new(0, 80 * KIB + 1)).is_err());
