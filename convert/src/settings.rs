@@ -106,9 +106,13 @@ pub fn beyond_f16(values: &[f32]) -> usize {
     values.iter().filter(|value| value.abs() > f16::MAX.to_f32()).count()
 }
 
-/// The note for a tensor called `name`, if `store` clamps any of its values.
-pub fn saturation_note(name: &str, values: &[f32], store: Store) -> Option<String> {
-    let count = if store == Store::F16 { beyond_f16(values) } else { 0 };
-    (count > 0)
-        .then(|| format!("f16 saturates at ±65504 in {count} of {name}'s values; use --store f32"))
+/// Fails if f16 would clamp any of the `values` of the tensor called `name`.
+pub fn check_fits_f16(name: &str, values: &[f32]) -> anyhow::Result<()> {
+    let count = beyond_f16(values);
+    anyhow::ensure!(
+        count == 0,
+        "f16 saturates at ±65504 in {count} of {name}'s values, so the results would be wrong; use \
+         --store f32"
+    );
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::threads::Threads;
 use crate::tokenizer::Encoded;
 use crate::trace::{
     Addend, Attention, Blank, Block, Kind, Operand, Prediction, Projections, Recording, Request,
-    Rules, Site, Stage, Store, Token, Trace, Verdict, first_saturation,
+    Rules, Site, Stage, Store, Token, Trace, Verdict,
 };
 
 /// How many candidates a prediction lists.
@@ -253,7 +253,8 @@ impl Inference {
                 operand(Stage::Value, config.kv_heads)?,
             ];
             let rules = Rules::from(model.attention_rules(site));
-            let layer = Projections::new(operands, bias.clone(), rules, self.request.compute)?;
+            let layer = Projections::new(operands, bias.clone(), rules, self.request.compute)
+                .with_context(|| format!("in layer {layer}"))?;
             Ok(layer.owned_by(Arc::clone(&self.loaded.checkpoint), site))
         };
         let layers = (0..config.layers(kind)).map(layer).collect::<Result<_>>()?;
@@ -289,8 +290,7 @@ impl Inference {
             (cut_off, format!("{name} had not finished writing at its limit of {decoded} tokens")),
         ];
         let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note));
-        let saturation = first_saturation(&self.recorder.recording, self.request.compute.store);
-        saturation.into_iter().chain(notes).chain(self.loaded.notes()).collect()
+        notes.chain(self.loaded.notes()).collect()
     }
 }
 

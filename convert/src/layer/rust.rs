@@ -13,7 +13,7 @@ use crate::tensors::Tensor;
 const NUMBERS: &str =
     "#[rustfmt::skip]\n#[allow(dead_code, clippy::approx_constant, clippy::excessive_precision)]";
 
-/// What the user should know about the module, beyond [`Source::notes`].
+/// What the user should know about the module, beyond [`Source::note`].
 pub fn note(source: &Source) -> Option<&'static str> {
     source
         .mask

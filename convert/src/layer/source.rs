@@ -7,7 +7,7 @@ use attnscope_kernel::f16;
 use attnscope_kernel::internal::microcontroller_scratch_len;
 
 use super::input::{Input, Mask};
-use super::stages::saturation;
+use super::stages::check_fits_cache;
 use super::state_dict::StateDict;
 use crate::settings::{Rules, Store};
 use crate::source::literals::plain;
@@ -35,7 +35,8 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Fails if `rules` reach further than a 32-bit chip can count.
+    /// Fails if `rules` reach further than a 32-bit chip can count, or if the cache cannot hold
+    /// the sample's keys and values.
     pub fn new(
         layer: &'a StateDict,
         sizing: Sizing<'a>,
@@ -52,7 +53,11 @@ impl<'a> Source<'a> {
             Sizing::Frames(frames) => (None, frames, frames),
         };
         let mask = input.map(|input| input.mask_beyond(rules)).transpose()?.flatten();
-        Ok(Source { layer, input, mask, rules, store, frames, memory_frames })
+        let source = Source { layer, input, mask, rules, store, frames, memory_frames };
+        if let (Some(input), Store::F16, Some(_)) = (input, store, source.cache_frames()) {
+            check_fits_cache(layer, input)?;
+        }
+        Ok(source)
     }
 
     /// The frames in a ring cache, if a frame at a time gives what a window does. Through a ring,
@@ -70,25 +75,20 @@ impl<'a> Source<'a> {
     }
 
     /// What the user should know before building on the source.
-    pub fn notes(&self) -> Result<Vec<String>> {
+    pub fn note(&self) -> Option<String> {
         let Some(ring) = self.cache_frames() else {
             let hint = "the layer is not causal, so the source has no cache for a frame at a time; \
                         give --causal if it was trained so";
             let looks_ahead = !self.rules.causal && self.rules.look_ahead != Some(0);
-            return Ok(Vec::from_iter(
-                (looks_ahead && self.is_self_attention()).then(|| hint.into()),
-            ));
+            return (looks_ahead && self.is_self_attention()).then(|| hint.into());
         };
-        let clamped = self.input.map(|input| saturation(self.layer, input, self.store));
-        let mut notes = clamped.transpose()?.unwrap_or_default();
-        if ring > self.frames {
-            notes.push(format!(
+        (ring > self.frames).then(|| {
+            format!(
                 "--look-back needs a cache of {ring} frames, more than the window's {}; its \
                  capacity is CACHE_FRAMES, not FRAMES",
                 self.frames
-            ));
-        }
-        Ok(notes)
+            )
+        })
     }
 
     /// Whether the explorer can leave out the keys after each query.

@@ -10,7 +10,7 @@ use safetensors::Dtype;
 
 use super::input::Input;
 use super::state_dict::{Projection, StateDict};
-use crate::settings::{Compute, Rules, Store, saturation_note};
+use crate::settings::{Compute, Rules, Store, check_fits_f16};
 use crate::tensors::{Tensor, check_size, write_header, write_values};
 
 /// Fails, from its header, if the input in `path` gives too many weights to [`save`].
@@ -19,13 +19,12 @@ pub fn check_input(state: &StateDict, path: &Path) -> Result<()> {
 }
 
 /// Writes `q`, `k`, `v`, `output`, any `mask` and `weights`, the last a row at a time.
-/// `warn` hears of values that f16 cannot hold, and `output_file` is given what writes the result.
+/// `output_file` is given what writes the result.
 pub fn save(
     state: &StateDict,
     input: &Input,
     rules: Rules,
     compute: Compute,
-    warn: impl Fn(&str),
     output_file: impl FnOnce(&dyn Fn(&mut dyn Write) -> Result<()>) -> Result<()>,
 ) -> Result<()> {
     let (heads, frames, keys) = (state.heads, input.x.shape[0], input.keys().shape[0]);
@@ -36,8 +35,8 @@ pub fn save(
 
     layer.project(matrix(&input.x)?, matrix(input.keys())?, &mut buffers)?;
     if compute.store == Store::F16 {
-        store_as_f16("k", buffers.keys, &warn)?;
-        store_as_f16("v", buffers.values, &warn)?;
+        store_as_f16("k", buffers.keys)?;
+        store_as_f16("v", buffers.values)?;
     }
     let attention = layer.attention(buffers.queries, buffers.keys, buffers.values)?;
     let attention = match &input.mask {
@@ -73,16 +72,16 @@ pub fn save(
     })
 }
 
-/// A note for the keys of `input`, and one for its values, if a cache of `store` clamps them.
-pub(super) fn saturation(state: &StateDict, input: &Input, store: Store) -> Result<Vec<String>> {
-    let (frames, mut notes) = (input.keys().shape[0], Vec::new());
+/// Fails if an f16 cache would clamp the keys or the values of `input`.
+pub(super) fn check_fits_cache(state: &StateDict, input: &Input) -> Result<()> {
+    let frames = input.keys().shape[0];
     let mut projected = vec![0.0; frames * state.width];
     for (name, projection) in ["k", "v"].into_iter().zip(&state.projections[1..]) {
         let output = MatrixMut::new(&mut projected, frames, state.width)?;
         linear(projection)?.apply(matrix(input.keys())?, output)?;
-        notes.extend(saturation_note(name, &projected, store));
+        check_fits_f16(name, &projected)?;
     }
-    Ok(notes)
+    Ok(())
 }
 
 fn view(state: &StateDict) -> Result<Layer<'_>> {
@@ -110,8 +109,8 @@ fn by_head(tensor: attnscope_kernel::Tensor<'_>) -> Tensor {
 }
 
 /// Leaves in `values` what an f16 cache would give back.
-fn store_as_f16(name: &str, values: &mut [f32], warn: impl Fn(&str)) -> Result<()> {
-    saturation_note(name, values, Store::F16).iter().for_each(|note| warn(note));
+fn store_as_f16(name: &str, values: &mut [f32]) -> Result<()> {
+    check_fits_f16(name, values)?;
     let mut stored = vec![f16::ZERO; values.len()];
     narrow(values, &mut stored)?;
     Ok(widen(&stored, values)?)

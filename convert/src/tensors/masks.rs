@@ -63,19 +63,14 @@ impl TensorFile {
     }
 }
 
+/// Whether `name` is that of a mask, a bias on the scores, or lengths that stand for a mask.
 fn sounds_like_mask(name: &str) -> bool {
-    const PARTS: [&str; 8] = [
-        "mask",
-        "padding",
-        "causal",
-        "alibi",
-        "attn_bias",
-        "attention_bias",
-        "position_bias",
-        "pos_bias",
-    ];
+    const PARTS: &str = "mask padding causal alibi attn_bias attention_bias position_bias pos_bias \
+                         rel_bias relative_bias score_bias scores_bias seqlen seq_len valid_len \
+                         kv_len key_len segment_ids";
     // A state dict may share the file, and its modules' own tensors are no masks of the input.
     let name = name.to_lowercase();
     let is_parameter = name.ends_with(".weight") || name.ends_with(".bias");
-    name == "bias" || (!is_parameter && PARTS.iter().any(|part| name.contains(part)))
+    ["bias", "pad", "lengths"].contains(&&*name)
+        || (!is_parameter && PARTS.split(' ').any(|part| name.contains(part)))
 }

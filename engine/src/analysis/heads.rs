@@ -74,9 +74,6 @@ pub struct Behaviours {
     pub duplicate: Scores,
     /// On the token after that first occurrence.
     pub induction: Scores,
-    /// The note that f16 clamped a key or a value, if it did.
-    #[serde(skip)]
-    pub saturation: Option<String>,
 }
 
 /// Runs the model on a seeded sequence. Of an encoder-decoder, it scores the encoder.
@@ -99,7 +96,6 @@ pub fn behaviours(engine: &Engine, compute: Compute) -> Result<Behaviours> {
         previous: mean(first + 1..end, 1)?,
         duplicate: mean(first + run..end, run)?,
         induction: mean(first + run..end, run - 1)?,
-        saturation: trace.saturation(),
     })
 }
 

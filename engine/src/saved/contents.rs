@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::names::{EXPORTED, choose};
 use super::outputs::Outputs;
-use super::shape::Shape;
+use super::shape::{Batch, Shape};
 use super::spelling;
 use super::weights::Weights;
 use crate::catalog::stored_name;
@@ -79,12 +79,12 @@ impl<'a> Contents<'a> {
         Ok(Self { arrays: [own?, decoder?, cross?], ..Self::default() })
     }
 
-    /// Shows one `item` of a batch, with `labels` in place of the file's own for the keys.
+    /// Shows one item of a `batch`, with `labels` in place of the file's own for the keys.
     pub fn into_trace(
         self,
         file: &str,
         labels: Option<&[String]>,
-        item: Option<usize>,
+        batch: Batch,
         fits: &dyn Fn(&Trace) -> Result<()>,
     ) -> Result<Trace> {
         let Self { arrays, description: about, texts } = self;
@@ -93,6 +93,7 @@ impl<'a> Contents<'a> {
             "it is an export of version {}, and this attnscope reads up to {VERSION}",
             about.version
         );
+        let item = batch.item();
         let is_export = about.version > 0 && about.measure.is_some();
         ensure!(!is_export || item.is_none(), "an export has no batch; leave out --item");
         let shape = |array: &Array<'_>| Shape::new(&array.shape, item);
@@ -101,22 +102,27 @@ impl<'a> Contents<'a> {
         let outline = shapes.map(|shape| Some(Weights::outline(shape?.axes)));
         fits(&about.trace(file, labels, outline)?)?;
 
+        let is_one_text = texts.map_or(labels.is_some() || about.tokens.is_some(), |it| it == 1);
         let (mut all, mut notes) = ([None, None, None], Vec::new());
         for (role, (array, shape)) in arrays.into_iter().zip(shapes).enumerate() {
             let Some((Array { shape: given, read }, shape)) = array.zip(shape) else { continue };
             // Only here could the first axis be a batch, and be taken for layers or heads.
-            let is_in_doubt =
-                !is_export && item.is_none() && matches!(given.len(), 3 | 4) && given[0] > 1;
-            let batch = || {
+            let is_in_doubt = !is_export
+                && batch == Batch::Unstated
+                && matches!(given.len(), 3 | 4)
+                && given[0] > 1;
+            let doubt = || {
+                let (count, axis) = (given[0], if given.len() == 4 { "layers" } else { "heads" });
                 format!(
-                    "the attention is {given:?}, and seems to be a batch of {}; choose an --item, or \
-                     save it as [layers, 1, heads, queries, keys] if it is not",
-                    given[0]
+                    "the attention is {given:?}, which could be {count} {axis} or a batch of \
+                     {count}; give --no-batch for {axis}, or --item N for one text of a batch"
                 )
             };
-            ensure!(!(is_in_doubt && texts == Some(given[0])), batch());
+            let may_be_batch =
+                if given.len() == 4 { !is_one_text } else { texts == Some(given[0]) };
+            ensure!(!(is_in_doubt && may_be_batch), doubt());
             let weights = Weights::new(shape.axes, &given, shape.select(read()?)?)?;
-            ensure!(!(is_in_doubt && weights.is_padded_unevenly()), batch());
+            ensure!(!(is_in_doubt && weights.is_padded_unevenly()), doubt());
             if about.measure()? == Measure::Weights {
                 notes.extend(weights.notes(if role == 0 {
                     "the attention"

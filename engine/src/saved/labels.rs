@@ -35,7 +35,9 @@ fn label(item: Value) -> Result<String> {
     match item {
         Value::String(label) => Ok(label),
         Value::Number(number) => Ok(number.to_string()),
-        Value::Array(_) => bail!("it is a list of lists; save the tokens of one text"),
+        Value::Array(_) => bail!(
+            "it is a list of lists; save the tokens of one text, and choose that text of a batch with --item"
+        ),
         other => bail!("{other} is not a label; save a list of strings"),
     }
 }

@@ -18,6 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 use attnscope_convert::tensors::npy;
 
 use self::contents::NO_PICKLES;
+pub use self::shape::Batch;
 use crate::files::extension;
 use crate::tensors::{self, TensorFile};
 use crate::trace::{Compute, Rules, Trace};
@@ -58,8 +59,8 @@ impl Format {
 pub struct Options<'a> {
     /// A file with a label for each key, in place of any that were saved with the tensors.
     pub tokens: Option<&'a Path>,
-    /// Says that the weights are a batch, and which of its items to show.
-    pub item: Option<usize>,
+    /// Whether the weights are a batch, and which of its items to show.
+    pub batch: Batch,
     /// The mask and the scale, for `q`, `k` and `v`.
     pub rules: Rules,
     /// The back end and the storage type, for the same.
@@ -71,7 +72,7 @@ pub type Fits<'a> = &'a dyn Fn(&Trace) -> Result<()>;
 
 /// Opens saved weights, or `q`, `k` and `v`, unless `fits` refuses them before they are read.
 pub fn open(path: &Path, options: Options<'_>, fits: Fits<'_>) -> Result<Trace> {
-    let Options { tokens, item, rules, compute } = options;
+    let Options { tokens, batch, rules, compute } = options;
     let format = Format::of(path)?;
     let labels = tokens.map(labels::read).transpose()?;
     ensure!(
@@ -83,19 +84,22 @@ pub fn open(path: &Path, options: Options<'_>, fits: Fits<'_>) -> Result<Trace> 
     let archive;
     let contents = match &format {
         Format::Inputs => {
-            ensure!(item.is_none(), "--item goes with saved weights; save one item of q, k and v");
+            ensure!(
+                batch.item().is_none(),
+                "--item goes with saved weights; save one item of q, k and v"
+            );
             let keys = labels.map(|labels| spelling::tokens(&labels, None));
             return tensors::open_trace(path, keys, rules, compute, fits);
         }
         Format::Npy => arrays::npy(File::open(path)?).with_context(failure)?,
         Format::Npz => {
             archive = npy::Archive::new(File::open(path)?).with_context(failure)?;
-            arrays::npz(&archive, labels.is_some(), item).with_context(failure)?
+            arrays::npz(&archive, labels.is_some(), batch.item()).with_context(failure)?
         }
         Format::Weights(file) => arrays::safetensors(file).with_context(failure)?,
         Format::Json => json::read(path)?,
     };
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let trace = contents.into_trace(&name, labels.as_deref(), item, fits);
+    let trace = contents.into_trace(&name, labels.as_deref(), batch, fits);
     trace.with_context(|| format!("cannot show {}", path.display()))
 }

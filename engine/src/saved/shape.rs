@@ -8,6 +8,24 @@ use crate::tensors::check_size;
 pub const MAX_LAYERS: usize = 256;
 const MAX_HEADS: usize = 1024;
 
+/// What the user has said of a batch among the axes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Batch {
+    /// Nothing, so the file must show what its axes are.
+    #[default]
+    Unstated,
+    /// There is none.
+    Absent,
+    /// There is one, and this item of it is to be shown.
+    Item(usize),
+}
+
+impl Batch {
+    pub(super) fn item(self) -> Option<usize> {
+        if let Self::Item(item) = self { Some(item) } else { None }
+    }
+}
+
 /// The shape of an array that the explorer can lay out.
 #[derive(Clone, Copy)]
 pub struct Shape {

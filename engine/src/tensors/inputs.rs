@@ -13,7 +13,7 @@ use safetensors::Dtype;
 use crate::loaded::MAX_TOKENS;
 use crate::trace::{
     Addend, Attention, Compute, Kind, Operand, Projections, Rows, Rules, Stages, Store, Token,
-    Trace, WhatIf, saturation_note,
+    Trace, WhatIf,
 };
 
 /// The most heads that the explorer lays out.
@@ -65,12 +65,6 @@ impl Inputs {
                 Self::new(q?, k?, v?, file.mask()?)
             }
         }
-    }
-
-    /// A note for each of `k` and `v` that the chosen store clamps.
-    pub fn saturation(&self, compute: Compute) -> Vec<String> {
-        let stored = ["k", "v"].into_iter().zip(&self.operands[1..]);
-        stored.filter_map(|(name, it)| saturation_note(name, it.values(), compute.store)).collect()
     }
 
     /// `[heads, queries, keys]`.
@@ -135,10 +129,9 @@ impl Inputs {
             ensure!(labels.len() == count, "there are {} labels for {count} {what}", labels.len());
         }
         let kind = kind_of(rules, &queries, &keys);
-        let notes = self.saturation(compute);
         let layer = self.projections(rules, compute)?;
         let attention = Attention::from_projections(kind, queries.into(), keys.into(), vec![layer]);
-        Ok(Trace { notes, ..Trace::new(name, attention) })
+        Ok(Trace::new(name, attention))
     }
 }
 

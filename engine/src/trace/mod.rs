@@ -12,7 +12,6 @@ mod projections;
 mod request;
 mod rollout;
 mod rows;
-mod saturation;
 mod signal;
 mod token;
 mod verdict;
@@ -20,7 +19,7 @@ mod verdict;
 use std::sync::Arc;
 
 pub use attention::Attention;
-pub use attnscope_convert::settings::{Compute, Rules, Store, saturation_note};
+pub use attnscope_convert::settings::{Compute, Rules, Store};
 pub use attnscope_model::{HeadId, Kind, Site, Stage, Task};
 pub use block::{Block, Recording, Vectors};
 pub(crate) use block::{Outline, Rounded};
@@ -34,7 +33,6 @@ pub use projections::{Head, RoundedHead, Stages, WhatIf};
 pub use request::Request;
 pub use rows::Rows;
 pub(crate) use rows::{Masked, Visible};
-pub(crate) use saturation::first_saturation;
 pub use signal::Signal;
 pub(crate) use token::looks_special;
 pub use token::{CARRIER, CONTINUED, Prediction, SPACE, Token, sentence};
@@ -172,11 +170,6 @@ impl Trace {
             Some(exact) => exact.row(token).map(Vec::from),
             None => self.outline.get(&place)?.row(token),
         }
-    }
-
-    /// The note that f16 clamped a key or a value in a model's run, if it did.
-    pub fn saturation(&self) -> Option<String> {
-        first_saturation(&self.recording, self.request.as_ref()?.compute.store)
     }
 
     /// The size of the stages that a model's run kept exactly, which is most of its memory.

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use attnscope_convert::settings::check_fits_f16;
 use attnscope_kernel::{self as kernel, Mask, Matrix, MatrixMut, Shape, Stage, Storage};
 use attnscope_model::internal::output_projection;
 use attnscope_model::{Checkpoint, Network, Site};
@@ -56,6 +57,8 @@ impl Projections {
         compute: Compute,
     ) -> Result<Self> {
         if compute.store == Store::F16 {
+            check_fits_f16("k", keys.values())?;
+            check_fits_f16("v", values.values())?;
             (keys, values) = (keys.rounded()?, values.rounded()?);
         }
         let value_sizes = vec![OnceLock::new(); queries.shape.heads];

@@ -6,7 +6,7 @@ use anyhow::Result;
 use attnscope_engine::tensors::{Inputs, TensorFile};
 
 use super::flags::KernelFlags;
-use super::output::{Binary, Force, remark};
+use super::output::{Binary, Force};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,7 +25,5 @@ pub fn run(Args { file, output, force, kernel }: Args) -> Result<()> {
     let output = Binary::new(&output, force)?;
     output.protect([&file])?;
     let inputs = Inputs::read(&TensorFile::open(&file)?)?;
-    let compute = kernel.compute.into();
-    inputs.saturation(compute).into_iter().for_each(remark);
-    output.write(inputs.attend(kernel.rules.into(), compute)?)
+    output.write(inputs.attend(kernel.rules.into(), kernel.compute.into())?)
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use attnscope_convert::network::{LoadedNetwork, Windows};
 use attnscope_engine::catalog::BUILTIN;
 use attnscope_engine::files::{Replace, model_files, protect, read_text};
+use attnscope_engine::saved::Batch;
 use attnscope_engine::trace::{Compute, HeadId, Kind, Rules, Trace, kind_name};
 use attnscope_engine::{Engine, MAX_TEXT, Request, saved};
 
@@ -182,6 +183,9 @@ pub(super) struct Subject {
     /// The saved weights are a batch, such as one layer's [batch, heads, queries, keys]: show item N, from 0
     #[arg(long, value_name = "N", help_heading = "Your own tensors")]
     item: Option<usize>,
+    /// The saved weights are no batch: they are [layers, heads, queries, keys], or one layer's heads
+    #[arg(long, help_heading = "Your own tensors", conflicts_with = "item")]
+    no_batch: bool,
     #[command(flatten, next_help_heading = "Your own tensors")]
     rules: RuleFlags,
 }
@@ -244,17 +248,22 @@ impl Subject {
 
     fn source(self, fits: saved::Fits<'_>) -> Result<Source> {
         let (rules, compute) = (self.rules.into(), self.run.compute.into());
+        let batch = match self.item {
+            Some(item) => Batch::Item(item),
+            None if self.no_batch => Batch::Absent,
+            None => Batch::Unstated,
+        };
         if let Some(path) = &self.tensors {
-            let (tokens, item) = (self.tokens.as_deref(), self.item);
-            return saved::open(path, saved::Options { tokens, item, rules, compute }, fits)
+            let tokens = self.tokens.as_deref();
+            return saved::open(path, saved::Options { tokens, batch, rules, compute }, fits)
                 .map(Box::new)
                 .map(Source::Trace);
         }
         if self.tokens.is_some() {
             return Err(usage("a model names its own tokens; --tokens goes with --tensors"));
         }
-        if self.item.is_some() {
-            return Err(usage("--item goes with --tensors"));
+        if batch != Batch::Unstated {
+            return Err(usage("--item and --no-batch go with --tensors"));
         }
         if rules != Rules::default() {
             return Err(usage(

@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let engine = args.model.open()?;
     let found = behaviours(&engine, args.compute.into())?;
-    engine.notes().iter().chain(&found.saturation).for_each(remark);
+    engine.notes().iter().for_each(remark);
     if args.json {
         print_json(engine.name(), &found)
     } else {

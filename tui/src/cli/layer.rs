@@ -68,11 +68,10 @@ pub fn run(args: Args) -> Result<()> {
     if let (Format::Stages, Some(path)) = (&format, &args.input) {
         stages::check_input(&layer, path)?;
     }
-    let warn = |text: &str| remark(text);
     let input = args.input.as_deref().map(|path| Input::read(path, &layer)).transpose()?;
 
     if let (Format::Stages, Some(input)) = (&format, &input) {
-        return stages::save(&layer, input, rules, compute, warn, |write| {
+        return stages::save(&layer, input, rules, compute, |write| {
             write_atomically(&args.output, allowed, write)
         });
     }
@@ -83,7 +82,7 @@ pub fn run(args: Args) -> Result<()> {
         _ => rust::write(out, &source),
     })?;
     note(&source.costs().join("\n"));
-    source.notes()?.into_iter().for_each(remark);
+    source.note().into_iter().for_each(remark);
     if let Format::Rust = format {
         rust::note(&source).into_iter().for_each(remark);
     }

@@ -161,7 +161,7 @@ fn half_precision_is_read_and_stored() {
     assert_output(&[("v", (Dtype::F16, vec![3, 1], halves))], &[], &[6.0, 6.0]);
     let brains = [3.0, 6.0, 9.0].map(|value| bf16::from_f32(value).to_le_bytes()).concat();
     assert_output(&[("v", (Dtype::BF16, vec![3, 1], brains))], &[], &[6.0, 6.0]);
-    let large = [("v", floats(&[3, 1], &[2049.0, 1e6, 0.0]))];
+    let large = [("v", floats(&[3, 1], &[2049.0, 65500.0, 0.0]))];
     assert_output(
         &large,
         &["--store=f16", "--offset=0", "--causal", "--look-back=0"],

@@ -78,7 +78,7 @@ fn weights_for_a_page() {
     on_zeros(&[512, 2048, 128], &page).fails(1, &["the limit for a page"]);
 
     // Within the limits, too little memory is an error too.
-    let show = ["show", "--tensors"];
+    let show = ["show", "--no-batch", "--tensors"];
     npy(&show).fails(1, &["604 MB"]);
     on_named_zeros(&["attention"], &shape, &show).fails(1, &["604 MB"]);
 }

@@ -65,6 +65,9 @@ fn any_other_mask_is_refused_by_name() {
         &[flags("Mask", Dtype::F32, &[3])],
         &[flags("keep", Dtype::BOOL, &[3])],
         &[flags("position_bias", Dtype::F32, &[3])],
+        &[flags("rel_bias", Dtype::F32, &[3])],
+        &[flags("cu_seqlens", Dtype::I64, &[3])],
+        &[flags("lengths", Dtype::I64, &[3])],
         &[flags("attention_mask", Dtype::BOOL, &[3]), flags("mask", Dtype::BOOL, &[3])],
     ] {
         let (file, words) = (with(&scratch, masks), [masks[0].0, "under the name \"mask\""]);

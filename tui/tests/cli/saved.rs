@@ -35,7 +35,8 @@ fn each_way_of_saving_gives_the_same_weights() {
         ("layer.npy", &json!([all[1]]), 1e-7),
         ("head.npy", &json!([[all[1][2]]]), 1e-7),
     ] {
-        let found = export(&format!("saved/{name}"), &[]);
+        let found =
+            export(&format!("saved/{name}"), if name == "f16.npy" { &["--no-batch"] } else { &[] });
         assert_eq!(found.stderr, "", "{name}");
         assert_close(&found.json()["attention"], expected, tolerance, name);
     }

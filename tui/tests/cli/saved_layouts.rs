@@ -81,16 +81,30 @@ fn an_item_is_chosen_from_a_batch() {
 fn a_batch_that_shows_itself_is_not_taken_for_layers() {
     let (whole, padded) = ([[0.5, 0.25, 0.25]; 3], [[0.5, 0.5, 0.0]; 3]);
     for saved in [
-        json!({"attention": [[whole], [padded]]}),
+        json!({"attention": [[whole], [padded]], "tokens": ["a", "b", "c"]}),
         json!({"attention": [[whole], [whole]], "input_ids": [[1, 2, 3], [4, 5, 6]]}),
     ] {
         export(saved.to_string(), &[]).fails(1, &["a batch of 2", "--item"]);
         assert_eq!(export(saved.to_string(), &["--item=0"]).json()["attention"], json!([[whole]]));
     }
     for layers in [json!([[padded], [padded]]), json!([[[whole]], [[padded]]])] {
-        let found = export(json!({"attention": layers}).to_string(), &[]).json();
-        assert_eq!(found["attention"][1], json!([padded]));
+        let saved = json!({"attention": layers, "tokens": ["a", "b", "c"]});
+        assert_eq!(export(saved.to_string(), &[]).json()["attention"][1], json!([padded]));
     }
+}
+
+#[test]
+fn four_axes_are_layers_only_if_a_flag_or_one_texts_tokens_say_so() {
+    let (bare, layers) = (npy(&[2, 1, 2, 2], &[EVEN, UNEVEN]), json!([[EVEN], [UNEVEN]]));
+    export(&bare, &[]).fails(1, &["2 layers or a batch of 2", "--no-batch", "--item"]);
+    export(&bare, &["--no-batch", "--item=0"]).fails(2, &["--no-batch"]);
+    let scratch = Scratch::new();
+    for flags in [&["--no-batch"][..], &["--tokens", &scratch.write("labels.txt", "a\nb\n")]] {
+        assert_eq!(export(&bare, flags).json()["attention"], layers);
+    }
+    let with_ids = |ids| export(json!({"attention": layers, "input_ids": ids}).to_string(), &[]);
+    assert_eq!(with_ids(json!([[1, 2]])).json()["attention"], layers);
+    with_ids(json!([[1, 2], [3, 4], [5, 6]])).fails(1, &["--no-batch"]);
 }
 
 #[test]

@@ -22,8 +22,6 @@ pub struct Outcome {
     pub tokens: [usize; 3],
     /// Whether the model never saw some word of the sentence.
     pub unseen: bool,
-    /// Whether f16 clamped a key or a value.
-    pub saturated: bool,
     /// The pronoun's weight on the referent and on the distractor: `[layer][head]`.
     pub weights: Vec<Vec<[f32; 2]>>,
 }
@@ -78,15 +76,11 @@ impl Report {
         self.headline.map_or((layer, head), |best| (best.layer, best.head))
     }
 
-    /// A warning, if the model was asked about words that it never saw, or f16 changed its numbers.
+    /// A warning, if the model was asked about words that it never saw.
     pub fn caveat(&self) -> Option<String> {
-        let warn = |what: &str, applies: fn(&&Outcome) -> bool| {
-            let (rows, all) = (self.outcomes.iter().filter(applies).count(), self.outcomes.len());
-            (rows > 0).then(|| format!("{what} in {rows} of {all} rows"))
-        };
-        let saturated = warn("--store f16 saturates at ±65504", |outcome| outcome.saturated);
-        let unseen = warn("the model never saw a word", |outcome| outcome.unseen);
-        saturated.into_iter().chain(unseen).reduce(|first, second| format!("{first}, and {second}"))
+        let rows = self.outcomes.iter().filter(|outcome| outcome.unseen).count();
+        let all = self.outcomes.len();
+        (rows > 0).then(|| format!("the model never saw a word in {rows} of {all} rows"))
     }
 
     /// The rows that a head gets wrong, the most confidently wrong first.
@@ -145,7 +139,6 @@ fn try_row(engine: &Engine, row: &Row, base: &Request, lens: Lens) -> Result<Out
     Ok(Outcome {
         row: row.clone(),
         unseen: attention.keys().iter().any(|token| token.unseen),
-        saturated: trace.saturation().is_some(),
         weights: (0..attention.layers()).map(layer).collect::<Result<_>>()?,
         tokens: words.map(|word| word.start),
     })
@@ -265,7 +258,6 @@ mod tests {
                 row,
                 tokens: [0; 3],
                 unseen: false,
-                saturated: false,
                 weights: vec![vec![[first, 0.5], [second, 0.5]]],
             }
         };

@@ -18,8 +18,8 @@ fn guessing(pieces: &[&str], guesses: &[&str]) -> Rig {
 #[test]
 fn each_note_is_a_sentence_of_its_own() {
     let mut trace = invented(Token::labelled(["a", "b"]), None);
-    trace.notes = vec!["f16 saturates".into(), "a tensor is unused".into()];
-    Rig::new(Source::Trace(trace.into())).shows("Note: f16 saturates. Note: a tensor is unused.");
+    trace.notes = vec!["a row is missing".into(), "a word is new".into()];
+    Rig::new(Source::Trace(trace.into())).shows("Note: a row is missing. Note: a word is new.");
 }
 
 #[test]
