@@ -6,8 +6,11 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{EXPORT, MAX_FILE_BYTES};
+use super::limits::MAX_FILE_BYTES;
 use crate::graph::limits::at_most;
+
+/// The line of Python that writes a PyTorch model as a file that attnscope reads.
+pub const EXPORT: &str = r#"torch.onnx.export(model.eval(), (x[:1],), "model.onnx")"#;
 
 /// The open file, and its first few bytes.
 pub fn start(path: &Path) -> Result<(File, Vec<u8>)> {

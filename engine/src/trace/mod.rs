@@ -12,7 +12,6 @@ mod projections;
 mod request;
 mod rollout;
 mod rows;
-mod saturation;
 mod signal;
 mod size;
 mod token;
@@ -21,7 +20,7 @@ mod verdict;
 use std::sync::Arc;
 
 pub use attention::Attention;
-pub use attnscope_convert::settings::{Compute, Rules, Store, saturation_note};
+pub use attnscope_convert::settings::{Compute, Rules, Store};
 pub use attnscope_model::{HeadId, Kind, Site, Stage, Task};
 pub use block::{Block, Recording, Vectors};
 pub(crate) use block::{Outline, Rounded};
@@ -35,7 +34,6 @@ pub use projections::{Head, RoundedHead, Stages, WhatIf};
 pub use request::Request;
 pub use rows::Rows;
 pub(crate) use rows::{Masked, Visible};
-pub(crate) use saturation::first_saturation;
 pub use signal::Signal;
 pub use size::Size;
 pub(crate) use token::looks_special;
@@ -189,11 +187,6 @@ impl Trace {
             Some(exact) => exact.row(token).map(Vec::from),
             None => self.outline.get(&place)?.row(token),
         }
-    }
-
-    /// The note that f16 clamped a key or a value in a model's run, if it did.
-    pub fn saturation(&self) -> Option<String> {
-        first_saturation(&self.recording, self.request.as_ref()?.compute.store)
     }
 
     /// The size of the stages that a model's run kept exactly, which is most of its memory.

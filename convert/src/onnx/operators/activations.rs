@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use super::Spelling::{Each, One};
-use super::{Call, Operator, plus_optional};
+use super::spelling::Spelling::{Each, One};
+use super::spelling::{Operator, plus_optional};
 use crate::graph::{Formula, Graph, Id, of};
+use crate::onnx::call::Call;
 
 pub const OPERATORS: &[Operator] = &[
     Operator("Relu", "", Each(|x, _| Ok(of(x).max(0.0)))),
