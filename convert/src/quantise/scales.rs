@@ -4,13 +4,16 @@
 //! units and large offsets, so they get a scale and a centre each, wherever the operations beside
 //! them can take that in for nothing.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use attnscope_model::internal::format::Channel;
 use attnscope_model::internal::{Arithmetic, Function};
 
 use super::ranges::{HEADROOM, Range, Ranges};
 use crate::compile::program::{BufferId, Job, Operation, View, rows};
-use crate::compile::{Program, affine};
+use crate::compile::{MASKING, Program, affine};
 use crate::graph::Kind;
+use crate::samples::PortShape;
 
 /// Like [`HEADROOM`], for an input. It is less, so that results stay in range for nearly any input that does.
 const INPUT_HEADROOM: f64 = 4.0;
@@ -67,11 +70,12 @@ impl Scales {
     }
 }
 
-/// The buffers whose values may have scales of their own: inputs, outputs, and copies of them.
+/// The buffers whose values may have scales of their own: inputs and what is made of them with
+/// constants, outputs, and copies of either.
 fn free_buffers(program: &Program, inputs: InputScales) -> Vec<bool> {
     let (mut is_input, mut is_output) =
         (vec![true; program.buffers.len()], vec![true; program.buffers.len()]);
-    for Operation { job, inputs: read, output, .. } in
+    for operation @ Operation { job, inputs: read, output, .. } in
         program.operations.iter().filter(|it| it.job.writes())
     {
         is_input[output.buffer] &= match job {
@@ -79,7 +83,7 @@ fn free_buffers(program: &Program, inputs: InputScales) -> Vec<bool> {
                 inputs == InputScales::Apart || program.inputs[*port].kind == Kind::Integer
             }
             Job::Copy => is_input[read[0].buffer],
-            _ => false,
+            _ => affine(program, operation).is_some_and(|(x, _)| is_input[read[x].buffer]),
         };
     }
     for Operation { job, inputs, output, .. } in program.operations.iter().rev() {
@@ -160,6 +164,14 @@ impl<'a> Groups<'a> {
         );
     }
 
+    /// Joins those values of an elementwise result that come from one group of an input.
+    fn follow_groups(&mut self, operation: &Operation, input: usize) {
+        let (start, mut firsts) = (self.starts[operation.inputs[input].buffer], BTreeMap::new());
+        let pairs = operation.reads(input).zip(operation.results());
+        let pairs = Vec::from_iter(pairs.map(|(from, to)| (*firsts.entry(self.root(start + from)).or_insert(to), to)));
+        self.join([operation.output.buffer; 2], pairs.into_iter());
+    }
+
     fn constrain(&mut self, operation: &Operation, ranges: &Ranges) {
         let Operation { job, inputs, output, shape, .. } = operation;
         let mut plain = Vec::from_iter(inputs.iter().chain([output]).map(|view| view.buffer));
@@ -209,8 +221,12 @@ impl<'a> Groups<'a> {
             }
             Job::Stage { .. } => plain.clear(),
             Job::Arithmetic(_)
-                if affine(self.program, operation).is_some() && !ranges.hides[output.buffer] =>
+                if let Some((x, _)) = affine(self.program, operation)
+                    && !ranges.hides[output.buffer] =>
             {
+                if !self.is_plain[output.buffer] && !self.is_plain[inputs[x].buffer] {
+                    self.follow_groups(operation, x);
+                }
                 plain.clear()
             }
             Job::Gather { .. } => {
@@ -276,7 +292,7 @@ impl<'a> Groups<'a> {
                 .filter_map(|view| self.program.constant(view))
                 .flat_map(|values| values.iter());
             let room = values
-                .filter(|&&x| !(hides && x <= crate::compile::MASKING))
+                .filter(|&&x| !(hides && x <= MASKING))
                 .fold(room, |room, &x| room.max(x.abs().into()));
             let need = &mut needs[operation.output.buffer];
             *need = [need[0].max(room), need[1].max(headroom)];
@@ -293,7 +309,7 @@ impl<'a> Groups<'a> {
             may_centre: true,
         };
         let roots = Vec::from_iter((0..self.parents.len()).map(|value| self.root(value)));
-        let mut demands = std::collections::BTreeMap::<usize, Demand>::new();
+        let mut demands = BTreeMap::<usize, Demand>::new();
         for (buffer, [room, headroom]) in self.needs(ranges).into_iter().enumerate() {
             let own =
                 roots[self.starts[buffer]..self.starts[buffer + 1]].iter().zip(ranges.of(buffer));
@@ -315,7 +331,7 @@ impl<'a> Groups<'a> {
 
         let mut channels = vec![Channel::default(); roots.len()];
         for buffer in 0..self.program.buffers.len() {
-            let own = std::collections::BTreeSet::from_iter(
+            let own = BTreeSet::from_iter(
                 roots[self.starts[buffer]..self.starts[buffer + 1]]
                     .chunk_by(|a, b| a == b)
                     .map(|run| run[0]),
@@ -364,7 +380,7 @@ impl Demand {
 }
 
 /// The axis of an input whose places differ the most in their ranges, as `[size, stride]`.
-fn channel_axis(port: &crate::samples::PortShape, ranges: &[Range]) -> [usize; 2] {
+fn channel_axis(port: &PortShape, ranges: &[Range]) -> [usize; 2] {
     let all = ranges.iter().fold(Range::EMPTY, |all, &range| all.joined(range));
     let bits = |&[count, stride]: &[usize; 2]| {
         let mut channels = vec![Range::EMPTY; count];

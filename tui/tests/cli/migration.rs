@@ -15,7 +15,7 @@ fn stored(name: &str) -> String {
 fn an_image_of_version_2_gives_what_it_gave_in_each_store_and_migrates() {
     let scratch = Scratch::new();
     let [new, before, after] = ["new.img", "before", "after"].map(|name| scratch.path(name));
-    for name in ["every-part", "by-frame", "last-token", "one-of-each"] {
+    for name in ["every-part", "by-frame", "plain", "last-token", "one-of-each"] {
         for (store, bound) in [("f32", 1e-4), ("f16", 1e-4), ("int8", 0.05)] {
             let [old, input, gave] = [
                 format!("{store}.img"),

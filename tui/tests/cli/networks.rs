@@ -1,8 +1,7 @@
 //! The small ONNX networks in `tests/fixtures/networks`, and the files that go with them.
 
-use std::path::Path;
-
-use attnscope_engine::tensors::{self, Tensor, TensorFile};
+use attnscope_convert::samples::SampleFile;
+use attnscope_engine::tensors::{self, Tensor};
 use serde_json::{Value, json};
 
 use crate::support::{Finished, Scratch, fixtures, run};
@@ -17,7 +16,9 @@ pub fn example(name: &str) -> String {
 
 /// A tensor of a file, whose path is absolute or starts at the fixtures.
 pub fn tensor(file: &str, name: &str) -> Tensor {
-    TensorFile::open(&fixtures().join(Path::new(file))).unwrap().require(name).unwrap()
+    let file = SampleFile::open(&fixtures().join(file)).unwrap();
+    let tensor = file.get(name).unwrap().unwrap();
+    Tensor::new(&tensor.shape[..], tensor.to_floats().into_owned())
 }
 
 /// Saves some tensors, and gives the path.

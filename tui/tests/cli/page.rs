@@ -34,8 +34,8 @@ fn the_sheet_has_a_thumbnail_of_each_head_with_its_masked_cells_left_out() {
 
 #[test]
 fn a_networks_window_is_shown_and_exported() {
-    let (scratch, example) = (Scratch::new(), "stored/networks/last-token-example.safetensors");
-    let image = "stored/networks/last-token-f32.img";
+    let (scratch, example) = (Scratch::new(), "stored/networks/plain-example.safetensors");
+    let image = "stored/networks/plain-f32.img";
     let on = |flags: &[&str]| run(&[flags, &["--image", image, "--input", example]].concat());
     let (found, pytorch) =
         (on(&["export", "-o", "-", "--window=2"]).json(), fixtures().join(example));
@@ -43,7 +43,7 @@ fn a_networks_window_is_shown_and_exported() {
         let tensor = TensorFile::open(&pytorch).unwrap().require(name).unwrap();
         tensor.values.chunks(tensor.values.len() / tensor.shape[0]).nth(2).unwrap().to_vec()
     };
-    let expected = json!({"window": 2, "tokens": ["t0", "t1", "t2", "t3", "t4", "t5"], "output": of_window("y")});
+    let expected = json!({"window": 2, "tokens": ["t0", "t1", "t2"], "output": of_window("y")});
     assert_close(&found, &expected, 1e-5, "the export");
     assert_close(&found["attention"][0][0][0], &json!(of_window("attention")[..3]), 1e-5, "a row");
 

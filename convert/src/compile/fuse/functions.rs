@@ -5,7 +5,8 @@ use attnscope_model::internal::Function;
 use super::pointwise::{arguments, values_at};
 use crate::graph::{Graph, Id, Kind};
 
-/// Those that a chip computes at once, and a graph spells in several nodes or as a power.
+/// Those that a chip computes at once, and a graph spells in several nodes or as a power. Each gives 0
+/// for 0.
 const KNOWN: [Function; 8] = [
     Function::Relu,
     Function::Gelu,
@@ -33,7 +34,8 @@ pub fn find(graph: &Graph, id: Id) -> Option<(Id, Function)> {
             let close = |(&a, b): (&f32, f32)| {
                 (a - b).abs() <= TOLERANCE * b.abs().max(1.0) || (a.is_nan() && b.is_nan())
             };
-            found.iter().zip(apply(function, &probes)).all(close)
+            // A tiny constant that keeps a divisor from 0 shows only at 0, which is the first probe.
+            found[0] == 0.0 && found.iter().zip(apply(function, &probes)).all(close)
         };
         KNOWN.into_iter().find(is_same).map(|function| (x, function))
     })

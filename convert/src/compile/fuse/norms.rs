@@ -18,6 +18,9 @@ const MOST_NODES: usize = 20;
 /// The sizes of the probes, which show any ε from 10⁻¹² up. The first two give the gains and biases.
 const SIZES: [f32; 7] = [64.0, -64.0, 0.0, 1e-4, 3e-3, 0.1, 3.0];
 
+/// With a much larger ε, any multiple of the probes would pass for their norm.
+const MOST_EPSILON: f32 = 16.0;
+
 const TOLERANCE: f64 = 2e-5;
 
 /// A node, the node that it is a norm of, the axes and the norm.
@@ -98,7 +101,7 @@ impl Region {
             .filter_map(|&id| number(graph, id));
         // A constant may be ε itself, or be added to the sum of the squares in place of their mean.
         let epsilons =
-            constants.filter(|&c| c > 0.0).flat_map(|c| [c, c / len as f32]).chain([0.0]).collect();
+            constants.filter(|&c| c > 0.0 && c <= MOST_EPSILON).flat_map(|c| [c, c / len as f32]).chain([0.0]).collect();
         let mut region = Self { x, nodes, results: Vec::new(), len, stride, epsilons };
         if region.candidates(graph).is_empty() {
             return Ok(None);

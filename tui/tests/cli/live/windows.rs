@@ -14,7 +14,7 @@ use attnscope_host::{Feed, Reference, Session, Windows};
 use serde_json::{Value, json};
 use serialport::{SerialPort, TTYPort};
 
-use crate::networks::{Converted, example, saved, tensor};
+use crate::networks::{Converted, saved, tensor};
 use crate::support::{Finished, Scratch, assert_close, fixtures, run};
 
 struct Terminal {
@@ -255,10 +255,10 @@ fn expect_takes_outputs_from_run_or_from_pytorch() {
 fn input_that_does_not_suit_the_board_is_refused() {
     let scratch = Scratch::new();
     let network = Converted::new("kwt", "f32", &scratch);
-    let (board, other) = (Plugged::with_network(&network.image), &example("masked"));
+    let (board, other) = (Plugged::with_network(&network.image), "stored/networks/every-part-example.safetensors");
     board.live(&["--json"]).fails(1, &["waits for windows", "--input"]);
     board.live(&["--prompt", "the"]).fails(1, &["waits for windows"]);
-    board.live(&["--input", other]).fails(1, &["[10, 4]", "takes [12, 25]"]);
+    board.live(&["--input", other]).fails(1, &["[11, 3]", "takes [12, 25]"]);
     board.live(&["--input", "pronouns.csv"]).fails(1, &["pronouns.csv"]);
     board.live(&["--input", &network.input, "--expect"]).fails(2, &["--expect needs"]);
     let reader = Plugged::new(builtin::image(), TextProgram::floats);
@@ -266,7 +266,7 @@ fn input_that_does_not_suit_the_board_is_refused() {
 
     run(&["live", "--emulate", "--image", &network.image]).fails(2, &["--input"]);
     run(&["live", "--emulate", "--input", &network.input]).fails(2, &["--image"]);
-    run(&["live", "--emulate", "--image", &network.image, "--input", other]).fails(1, &["padding"]);
+    run(&["live", "--emulate", "--image", &network.image, "--input", other]).fails(1, &["[samples, 1, 12, 25]"]);
 }
 
 #[test]
