@@ -42,7 +42,8 @@ impl<'a> Answers<'a> {
     /// Writes a safetensors file: a lone output as `output`, and several under their own names. If any
     /// sample was out of range, `out_of_range` has a flag for each.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        let ports = self.network.outputs();
+        let frames = self.network.steps(&self.samples.inputs[0]).count();
+        let [_, ports] = self.network.ports(frames);
         let mut tensors = Vec::from_iter(ports.iter().enumerate().map(|(at, port)| {
             let own = Vec::from_iter(self.outputs.iter().map(|outputs| outputs[at].clone()));
             (if ports.len() == 1 { "output" } else { &*port.name }, port.stack(&own))

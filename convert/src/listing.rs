@@ -45,9 +45,8 @@ pub fn output_projection(network: Outline<'_>, layer: usize) -> Option<Vec<f32>>
 
 /// The operation with this number, and all after it.
 fn from(network: Outline<'_>, number: usize) -> impl Iterator<Item = Operation<'_>> {
-    let shows = [Operator::STAGE, Operator::WEIGHTS, Operator::INT_WEIGHTS].map(|it| it.code());
-    let is_it =
-        move |head: &Head| head.number as usize == number && !shows.contains(&head.operator);
+    let shows = |code| code == Operator::STAGE.code() || Operator::shows_weights(code);
+    let is_it = move |head: &Head| head.number as usize == number && !shows(head.operator);
     network.operations(Detail::Stages).skip_while(move |operation| !is_it(operation.head))
 }
 
@@ -83,6 +82,7 @@ fn job_of(operation: Operation<'_>) -> Option<String> {
         "LINEAR" if operation.settings::<settings::Linear>()?.weights.place == View::ARENA => {
             Some("product".into())
         }
+        "RING_ATTENTION" => Some("attention".into()),
         "LOOKUP" => Some("function".into()),
         "EMBEDDING" => Some("gather".into()),
         name => Some(name.to_lowercase().replace('_', " ")),

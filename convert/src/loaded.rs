@@ -47,6 +47,8 @@ impl LoadedNetwork {
     pub fn new(bytes: Vec<u8>) -> Result<Self> {
         let bytes = Arc::<[u8]>::from(bytes);
         let network = Network::parse(&bytes)?;
+        let is_timed = |port: Port<'_>| port.time_axis() == network.is_stream().then_some(1);
+        ensure!(network.inputs().all(is_timed), Error::Image);
         let ports = network.inputs().chain(network.outputs()).map(|port| port.size());
         let needed =
             ports.fold(network.words(), usize::saturating_add).saturating_mul(size_of::<f32>());
@@ -95,21 +97,64 @@ impl LoadedNetwork {
         self.network().outputs().map(shape_of).collect()
     }
 
-    /// Runs one sample, which has a tensor for each input.
-    pub fn run(&self, sample: &[Tensor], observer: &mut dyn Observer) -> Result<Answer> {
-        self.run_flat(&flat(sample), observer)
+    /// Its inputs and its outputs for one sample, which in a stream has so many `frames`.
+    pub fn ports(&self, frames: usize) -> [Vec<PortShape>; 2] {
+        let whole = |port: Port<'_>| {
+            let mut whole = shape_of(port);
+            port.time_axis().inspect(|&axis| whole.shape[axis] = frames);
+            whole
+        };
+        [
+            self.network().inputs().map(whole).collect(),
+            self.network().outputs().map(whole).collect(),
+        ]
     }
 
-    /// Runs one sample, whose inputs lie one after another.
-    pub fn run_flat(&self, input: &[f32], observer: &mut dyn Observer) -> Result<Answer> {
+    /// Each frame of a stream's sample, as the inputs of one step. Any other sample is one run's.
+    pub fn steps<'a>(&self, sample: &'a [Tensor]) -> impl Iterator<Item = Vec<Tensor>> + use<'a> {
+        let frames = self.network().is_stream().then(|| sample[0].shape[1]);
+        let part = move |input: &Tensor, at| {
+            frames.map_or_else(|| input.clone(), |_| input.slice(1, at, 1, 1))
+        };
+        (0..frames.unwrap_or(1)).map(move |at| sample.iter().map(|input| part(input, at)).collect())
+    }
+
+    /// A buffer for [`step`](Self::step), in which a stream starts afresh.
+    pub fn buffer(&self) -> Vec<f32> {
+        vec![0.0; self.network().words()]
+    }
+
+    /// Runs one sample, which has a tensor for each input. A stream takes it a frame at a time.
+    pub fn run(&self, sample: &[Tensor], observer: &mut dyn Observer) -> Result<Answer> {
+        let mut buffer = self.buffer();
+        let steps =
+            self.steps(sample).map(|inputs| self.step(&flat(&inputs), &mut buffer, observer));
+        let mut steps = steps.collect::<Result<Vec<_>>>()?;
+        if steps.len() == 1 {
+            return Ok(steps.remove(0));
+        }
+        let whole = |(at, port): (usize, Port<'_>)| {
+            let frames = Vec::from_iter(steps.iter().map(|step| &step.outputs[at]));
+            Ok(Tensor::concat(&frames, port.time_axis().ok_or(Error::Image)?))
+        };
+        let outputs = self.network().outputs().enumerate().map(whole).collect::<Result<_>>()?;
+        Ok(Answer { outputs, out_of_range: steps.iter().find_map(|step| step.out_of_range) })
+    }
+
+    /// Runs the program once, on inputs that lie one after another.
+    pub fn step(
+        &self,
+        input: &[f32],
+        buffer: &mut [f32],
+        observer: &mut dyn Observer,
+    ) -> Result<Answer> {
         let network = self.network();
         let mut values = vec![0.0; self.outline().ends()[1]];
-        let out_of_range =
-            match network.run(input, &mut values, &mut vec![0.0; network.words()], observer) {
-                Ok(()) => None,
-                Err(Error::InputOutOfRange(number) | Error::OutOfRange(number)) => Some(number),
-                Err(error) => return Err(error.into()),
-            };
+        let out_of_range = match network.run(input, &mut values, buffer, observer) {
+            Ok(()) => None,
+            Err(Error::InputOutOfRange(number) | Error::OutOfRange(number)) => Some(number),
+            Err(error) => return Err(error.into()),
+        };
         let mut rest = &values[..];
         let output = |port: PortShape| {
             let own =

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use attnscope_model::internal::MAGIC;
 use attnscope_model::{ImageError, Network};
 
-use crate::conversion::{Converted, Precision, convert};
+use crate::conversion::{Converted, Options, convert};
 use crate::loaded::LoadedNetwork;
 use crate::samples::{PortShape, SampleFile, Samples};
 use crate::{migrate, onnx};
@@ -21,31 +21,35 @@ pub fn with_samples(network: &Path, input: &Path) -> Result<(LoadedNetwork, Samp
         let samples = samples(&network, input)?;
         return Ok((network, samples));
     }
-    let (converted, example) = graph(network, input, Precision::F32, Precision::F32.max_error())?;
+    let (converted, example) = graph(network, input, Options::default())?;
     Ok((converted.network, example))
 }
 
 /// Converts an `.onnx` file, and gives the samples of its example too.
-pub fn graph(
-    path: &Path,
-    example: &Path,
-    precision: Precision,
-    max_error: f64,
-) -> Result<(Converted, Samples)> {
+pub fn graph(path: &Path, example: &Path, options: Options) -> Result<(Converted, Samples)> {
     let file = SampleFile::open(example)?;
     let graph = onnx::import(path, &file)?;
     let [inputs, outputs] =
         [&graph.inputs, &graph.outputs].map(|ports| PortShape::of(&graph, ports));
     let example = Samples::read(&file, &inputs, &outputs)?;
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let converted = convert(&graph, &example, &name, precision, max_error)
+    let converted = convert(&graph, &example, &name, options)
         .with_context(|| format!("cannot convert {}", path.display()))?;
     Ok((converted, example))
 }
 
 /// The samples that a file has for a network.
 pub fn samples(network: &LoadedNetwork, path: &Path) -> Result<Samples> {
-    Samples::read(&SampleFile::open(path)?, &network.inputs(), &network.outputs())
+    let (file, inputs) = (SampleFile::open(path)?, network.inputs());
+    let mut frames = 1;
+    if network.network().is_stream() {
+        // The file's own first axis, where it has one, runs over its samples.
+        let given = &file.input(&inputs[0].name, inputs.len() == 1)?.shape;
+        let axis = (given.len() + 1).checked_sub(inputs[0].shape.len());
+        frames = axis.and_then(|axis| given.get(axis)).map_or(1, |&frames| frames.max(1));
+    }
+    let [inputs, outputs] = network.ports(frames);
+    Samples::read(&file, &inputs, &outputs)
 }
 
 /// Reads a network's flash image.

@@ -26,14 +26,22 @@ pub fn paragraphs(converted: &Converted, precision: Precision) -> Vec<String> {
     ]
 }
 
-/// One line that gives the names and shapes of a network's inputs and outputs.
+/// Gives the names and shapes of a network's inputs and outputs.
 pub fn ports(network: &LoadedNetwork) -> String {
     let listed = |ports: Vec<PortShape>| {
         Vec::from_iter(ports.iter().map(|port| format!("{} {:?}", safe(&port.name), port.shape)))
             .join(", ")
     };
     let name = safe(network.network().name());
-    format!("{name}: {} → {}", listed(network.inputs()), listed(network.outputs()))
+    let line = format!("{name}: {} → {}", listed(network.inputs()), listed(network.outputs()));
+    match network.outline().header().stream.limit {
+        _ if !network.network().is_stream() => line,
+        NONE => line + "\nIt takes a frame at a time, and runs for ever.",
+        frames => format!(
+            "{line}\nIt takes a frame at a time. It has a position table or sees every earlier frame, so it \
+             is full after {frames}."
+        ),
+    }
 }
 
 fn operations(Converted { network, image, .. }: &Converted) -> String {
@@ -78,7 +86,11 @@ fn attentions(Converted { network, program, image, .. }: &Converted) -> String {
 fn attention(layer @ Layer { heads, kv_heads, queries, rules, .. }: &Layer) -> String {
     let mut facts = vec![
         format!("{} of {}", counted(*heads, "head"), rules.key_dim),
-        format!("{queries} queries by {} keys", rules.keys),
+        format!(
+            "{queries} {} by {} keys",
+            if *queries == 1 { "query" } else { "queries" },
+            rules.keys
+        ),
     ];
     facts.extend((kv_heads != heads).then(|| format!("keys in {}", counted(*kv_heads, "group"))));
     facts.extend(match rules.look_ahead {

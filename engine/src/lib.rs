@@ -26,6 +26,7 @@ pub mod network;
 mod progress;
 mod recorder;
 pub mod saved;
+pub mod scroll;
 pub mod tensors;
 mod threads;
 mod tokenizer;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use attnscope_convert::graph::{Kind, Tensor};
 use attnscope_convert::listing;
-use attnscope_convert::loaded::{Answer, LoadedNetwork};
+use attnscope_convert::loaded::{Answer, LoadedNetwork, flat};
 use attnscope_convert::samples::Samples;
 use attnscope_model::internal::format::NONE;
 use attnscope_model::internal::{Layer, Timeline};
 use attnscope_model::{Activations, HeadId, Observer, Site};
 
+use crate::loaded::MAX_TOKENS;
 use crate::recorder::{BUDGET, Keep, Recorder};
+use crate::scroll::{Frame, Scroll};
 use crate::text::counted;
 use crate::trace::{
     Addend, Attention, Compute, Operand, Projections, Rules, Signal, Size, Stage, Token, Trace,
@@ -33,6 +35,16 @@ pub fn trace(network: &LoadedNetwork, samples: &Samples, index: usize) -> Result
         "the network has no attention to show; `attnscope run` gives its outputs"
     );
 
+    if network.network().is_stream() {
+        let heads = Vec::from_iter(layers.iter().map(|layer| layer.heads));
+        let trace = scroll(network, sample, index)?.trace(
+            network.network().name(),
+            &heads,
+            [index, windows],
+        );
+        return trace.context("the window has no frames");
+    }
+
     let mut watcher = Watcher::new(network, &layers);
     let answer = network.run(sample, &mut watcher)?;
     answer.check_numbers(index)?;
@@ -52,6 +64,7 @@ pub fn trace(network: &LoadedNetwork, samples: &Samples, index: usize) -> Result
         outputs: Signal::outputs_of(outputs[0].to_floats().into_owned(), width, &sizes),
         window: index,
         windows,
+        is_stream: false,
         out_of_range: out_of_range.map(|number| network.describe(number)),
     };
     let attention = Attention::from_sized_projections(kind, sizes, projections);
@@ -59,6 +72,37 @@ pub fn trace(network: &LoadedNetwork, samples: &Samples, index: usize) -> Result
     trace.notes.extend(signal.note());
     (trace.signal, trace.recording) = (Some(signal), watcher.recorder.recording);
     Ok(trace)
+}
+
+/// Runs a stream over the sample at `index`, and keeps as many of its last frames as can be shown.
+fn scroll(network: &LoadedNetwork, sample: &[Tensor], index: usize) -> Result<Scroll> {
+    let (mut scroll, mut state) = (Scroll::new(MAX_TOKENS), network.buffer());
+    for (position, inputs) in network.steps(sample).enumerate() {
+        let mut frame = Frame { position, ..Frame::default() };
+        let answer = network.step(&flat(&inputs), &mut state, &mut frame)?;
+        answer.check_numbers(index)?;
+        frame
+            .input
+            .extend(flat(&inputs[..1]).into_iter().filter(|_| inputs[0].kind() == Kind::Float));
+        frame.output = flat(&answer.outputs[..1]);
+        frame.out_of_range = answer.out_of_range.map(|number| network.describe(number));
+        scroll.push(frame);
+    }
+    Ok(scroll)
+}
+
+impl Observer for Frame {
+    fn wants_stages(&self) -> bool {
+        false
+    }
+
+    fn wants_weights(&self, _: Site) -> bool {
+        true
+    }
+
+    fn weights(&mut self, HeadId { site, head }: HeadId, _: usize, row: &[f32]) {
+        self.rows.push((site.layer, head, row.to_vec()));
+    }
 }
 
 /// The first layer's keys: each named after its frames, or its id, or else its place.

@@ -89,6 +89,9 @@ pub enum Error {
     #[error("operation {0} is far outside the range of the example, so the outputs may be wrong")]
     OutOfRange(usize),
 
+    #[error("the stream is full after {0} frames, the length that it was exported with; reset it")]
+    Full(usize),
+
     #[error("the observer stopped the pass")]
     Stopped,
 

@@ -22,6 +22,16 @@ pub struct Program {
     pub operations: Vec<Operation>,
     pub inputs: Vec<PortShape>,
     pub outputs: Vec<PortShape>,
+    /// If it is one step of a stream.
+    pub stream: Option<Stream>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stream {
+    /// The most frames that it takes, if it has a position table or sees every earlier frame.
+    pub limit: Option<usize>,
+    /// For each output, its axis of time. For an input, that is axis 1.
+    pub time_axes: Vec<usize>,
 }
 
 /// A result, or a constant.
@@ -94,6 +104,13 @@ pub enum Job {
     },
     /// `[queries, keys, values]`, and perhaps a mask.
     Attention(Rules),
+    /// Its input's latest frames, along the third axis: in order, or in a ring for an attention. Its
+    /// buffer lasts from one step to the next.
+    History {
+        is_ring: bool,
+    },
+    /// It has none, and gives the number of the step.
+    Position,
     /// Shows an observer the weights of the attention with these inputs.
     Weights(Rules),
     /// Shows an observer its input, whose first axis runs over the tokens.
@@ -222,6 +239,7 @@ impl Operation {
         match (&self.job, input) {
             (Job::Norm(_) | Job::Softmax | Job::LogSoftmax, _) => last(width),
             (Job::Reduce { len, .. }, _) => last(*len),
+            (Job::History { .. }, _) => [None, None, Some(1), Some(width)],
             (Job::Gather { rows }, 0) => [None, None, Some(*rows), None],
             (Job::Linear { inputs, .. }, 0) => last(*inputs),
             (Job::Linear { inputs, .. }, _) => [None, None, Some(width), Some(*inputs)],

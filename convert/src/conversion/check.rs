@@ -96,7 +96,7 @@ pub fn against_graph(
     graph: &Graph,
     inputs: &[Vec<Tensor>],
     outputs: &[Vec<Tensor>],
-    image: &Image,
+    (network, image): (&LoadedNetwork, &Image),
     max_error: f64,
 ) -> Result<Errors> {
     let work: usize = image
@@ -104,6 +104,8 @@ pub fn against_graph(
         .iter()
         .map(|cost| cost.multiply_adds + 10 * cost.shape.iter().flatten().product::<usize>())
         .sum();
+    // A step of a stream has the work of one frame.
+    let work = work * if network.network().is_stream() { inputs[0][0].shape[1] } else { 1 };
     let count = (PLAIN_WORK / work.max(1)).max(2).min(inputs.len());
     let (mut found, mut wanted, ports) =
         (Vec::new(), Vec::new(), PortShape::of(graph, &graph.outputs));

@@ -17,7 +17,7 @@ pub use self::narrowing::Rounding;
 pub use self::precision::Precision;
 pub(crate) use self::restore::restore;
 use crate::compile::image::{Floats, Image, Writer};
-use crate::compile::{Program, compile};
+use crate::compile::{Program, compile, compile_step};
 use crate::graph::Graph;
 use crate::loaded::LoadedNetwork;
 use crate::samples::Samples;
@@ -35,20 +35,32 @@ pub struct Converted {
     pub rounding: Option<Rounding>,
 }
 
-/// `name` is stored in the image. `max_error` is a share, as [`Errors`] measures them.
+/// What the user asks of a conversion.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub precision: Precision,
+    /// A share, as [`Errors`] measures them. By default it is the precision's own.
+    pub max_error: Option<f64>,
+    /// Whether the network is to take a frame at a time.
+    pub stream: bool,
+}
+
+/// `name` is stored in the image.
 pub fn convert(
     graph: &Graph,
     example: &Samples,
     name: &str,
-    precision: Precision,
-    max_error: f64,
+    options: Options,
 ) -> Result<Converted> {
-    let program = compile(graph)?;
+    let Options { precision, max_error, stream } = options;
+    let max_error = max_error.unwrap_or(precision.max_error());
+    let program = if stream { compile_step(graph)? } else { compile(graph)? };
     let writer = Writer::new(&program, name);
     let image = writer.write(&Floats::default())?;
     let network = LoadedNetwork::new(image.bytes.clone())?;
     let outputs = check::run_all(&network, &example.inputs)?;
-    let from_graph = check::against_graph(graph, &example.inputs, &outputs, &image, max_error)?;
+    let from_graph =
+        check::against_graph(graph, &example.inputs, &outputs, (&network, &image), max_error)?;
     let from_example = check::against_example(&network, example, &outputs, max_error)?;
 
     let floats = Reference {

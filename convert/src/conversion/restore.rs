@@ -14,7 +14,7 @@ use crate::loaded::LoadedNetwork;
 use crate::quantise::Ranges;
 
 /// The error above which a layer is widened. Its weights have been rounded once already.
-const GOAL: f64 = 0.0075;
+const GOAL: f64 = 0.005;
 
 /// In integers, `samples` are made up within the stored ranges of the inputs, and `rooms` has the
 /// names of some nodes, each with the most that it could hold. It will hold no less.

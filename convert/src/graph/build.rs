@@ -61,6 +61,11 @@ impl Graph {
         Ok(node)
     }
 
+    /// An [`Op::Position`].
+    pub fn position(&mut self) -> Id {
+        self.push(self.node(Op::Position, &[], &[1], Kind::Integer))
+    }
+
     /// How many numbers a constant of this shape has, if the limits leave room for it.
     pub fn room_for(&self, shape: &[usize]) -> Result<usize> {
         at_most(self.nodes.len() + 1, MAX_NODES, "primitive operations")?;

@@ -51,6 +51,7 @@ pub fn evaluate(
 pub(super) fn apply(node: &Node, inputs: &[&Tensor]) -> Result<Tensor> {
     let (x, shape) = (inputs[0], &node.shape[..]);
     let result = match &node.op {
+        Op::History { .. } | Op::Position => bail!("a step of a stream cannot be evaluated alone"),
         Op::Input | Op::Constant(_) => bail!("an input or a constant takes no inputs"),
         Op::Reshape | Op::Cast => x.clone().reshape(shape),
         Op::Transpose { order } => x.transpose(order),

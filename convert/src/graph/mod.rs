@@ -132,6 +132,14 @@ pub enum Op {
     LogSoftmax {
         axis: usize,
     },
+
+    /// Only in a step of a stream. Its input has one place along `axis`, and it has the node's size of
+    /// them: what the input was in the latest steps, the oldest first, and zeros before the first step.
+    History {
+        axis: usize,
+    },
+    /// Only there too: how many steps came before this one.
+    Position,
 }
 
 /// A window that slides over height and width. The node's shape says where it stops, so the padding

@@ -46,7 +46,8 @@ pub struct Ranges {
     /// For each value of each result.
     ranges: Vec<Vec<Range>>,
     sums: Vec<Vec<f64>>,
-    samples: usize,
+    /// How often the program has run: once for each sample, or for each frame of a stream.
+    runs: usize,
     /// For each buffer, whether its very low values only hide something, and so were left out.
     pub hides: Vec<bool>,
 }
@@ -63,7 +64,7 @@ impl Ranges {
             lens().map(|len| vec![Range::EMPTY; len]).collect(),
             lens().map(|len| vec![0.0; len]).collect(),
         );
-        Self { ranges, sums, samples: 0, hides: masks::find(program) }
+        Self { ranges, sums, runs: 0, hides: masks::find(program) }
     }
 
     /// Takes one more sample in. `floats` is the program's image in floats, and `costs` its operations.
@@ -83,7 +84,6 @@ impl Ranges {
                 floats.describe(number)
             );
         }
-        self.samples += 1;
         Ok(())
     }
 
@@ -99,7 +99,7 @@ impl Ranges {
     }
 
     pub fn mean(&self, buffer: BufferId, at: usize) -> f64 {
-        self.sums[buffer][at] / self.samples as f64
+        self.sums[buffer][at] / self.runs as f64
     }
 }
 
@@ -115,6 +115,7 @@ struct Watcher<'a> {
 impl Observer for Watcher<'_> {
     fn operation(&mut self, number: usize, first: usize, values: &[f32]) {
         let operation = &self.program.operations[self.costs[number].index];
+        self.ranges.runs += usize::from((number, first) == (0, 0));
         if first == 0 {
             self.places = Box::new(operation.results());
         }

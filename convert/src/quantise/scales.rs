@@ -82,7 +82,7 @@ fn free_buffers(program: &Program, inputs: InputScales) -> Vec<bool> {
             Job::Input(port) => {
                 inputs == InputScales::Apart || program.inputs[*port].kind == Kind::Integer
             }
-            Job::Copy => is_input[read[0].buffer],
+            Job::Copy | Job::History { .. } => is_input[read[0].buffer],
             _ => affine(program, operation).is_some_and(|(x, _)| is_input[read[x].buffer]),
         };
     }
@@ -168,7 +168,9 @@ impl<'a> Groups<'a> {
     fn follow_groups(&mut self, operation: &Operation, input: usize) {
         let (start, mut firsts) = (self.starts[operation.inputs[input].buffer], BTreeMap::new());
         let pairs = operation.reads(input).zip(operation.results());
-        let pairs = Vec::from_iter(pairs.map(|(from, to)| (*firsts.entry(self.root(start + from)).or_insert(to), to)));
+        let pairs = Vec::from_iter(
+            pairs.map(|(from, to)| (*firsts.entry(self.root(start + from)).or_insert(to), to)),
+        );
         self.join([operation.output.buffer; 2], pairs.into_iter());
     }
 
@@ -204,6 +206,16 @@ impl<'a> Groups<'a> {
                 self.join(
                     [inputs[0].buffer, output.buffer],
                     operation.reads(0).zip(operation.results()),
+                );
+                plain.clear();
+            }
+            Job::History { .. } => {
+                let frames = Vec::from_iter(operation.reads(0)).repeat(shape[2]);
+                // It starts with the integer 0.
+                self.uncentred.extend(frames.iter().map(|at| self.starts[inputs[0].buffer] + at));
+                self.join(
+                    [inputs[0].buffer, output.buffer],
+                    frames.into_iter().zip(operation.results()),
                 );
                 plain.clear();
             }
@@ -273,7 +285,7 @@ impl<'a> Groups<'a> {
                     | Function::Cos,
                 ) => [1.0, 0.0],
                 // These give only values that their inputs have, or means of those.
-                Job::Copy | Job::Select | Job::Attention(_) => [0.0, 1.0],
+                Job::Copy | Job::Select | Job::History { .. } | Job::Attention(_) => [0.0, 1.0],
                 Job::Function(Function::Square) => [0.0, 2.0 * HEADROOM],
                 Job::Arithmetic(Arithmetic::Multiply) if !is_constant(0) && !is_constant(1) => {
                     [0.0, 2.0 * HEADROOM]

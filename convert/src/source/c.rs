@@ -32,15 +32,16 @@ pub fn write(out: &mut dyn Write, source: &Source, path: &Path) -> Result<()> {
         "#ifndef {upper}_NETWORK_H\n#define {upper}_NETWORK_H\n\n#include \"attnscope.h\"\n"
     )?;
     write_sizes(out, source, upper)?;
+    let [input, _] = source.words();
     for (meaning, noun, side) in
-        [("reads", "window", &source.inputs), ("gives", "output", &source.outputs)]
+        [("reads", input, &source.inputs), ("gives", "output", &source.outputs)]
     {
         writeln!(out, "\n/* What the network {meaning}. Flags are 0 or 1. */")?;
         write_type(out, &format!("{name}_{noun}"), side)?;
     }
     for (meaning, noun, side) in [
-        ("The first samples of the example.", "window", &source.inputs),
-        ("The outputs that they should give.", "output", &source.outputs),
+        ("The start of the example.", input, &source.inputs),
+        ("The outputs that it should give.", "output", &source.outputs),
     ] {
         let sample = |tensors: &Vec<Tensor>| {
             let fields = side
@@ -73,7 +74,7 @@ pub fn write(out: &mut dyn Write, source: &Source, path: &Path) -> Result<()> {
 fn write_sizes(out: &mut dyn Write, source: &Source, upper: &str) -> Result<()> {
     let others = [
         ("CAUSAL", source.is_causal().into(), "Whether a token sees only those up to itself."),
-        ("WINDOW_LEN", source.inputs.size(), "The values of all inputs."),
+        ("INPUT_LEN", source.inputs.size(), "The values of all inputs."),
         ("OUTPUT_LEN", source.outputs.size(), "The values of all outputs."),
     ];
     for (name, size, meaning) in source.sizes().into_iter().chain(others) {
@@ -81,14 +82,16 @@ fn write_sizes(out: &mut dyn Write, source: &Source, upper: &str) -> Result<()> 
     }
     let Header { arena, scratch, head_dims: [key_dim, value_dim], .. } =
         source.network.outline().header();
-    writeln!(out, "\n/* The floats of work on this target. */")?;
+    let memory = memory(source);
+    let len = format!("{upper}_{}_LEN", memory.to_uppercase());
+    writeln!(out, "\n/* The floats of {memory} on this target. */")?;
     if *key_dim == 0 {
-        return Ok(writeln!(out, "#define {upper}_WORK_LEN {}", arena + scratch)?);
+        return Ok(writeln!(out, "#define {len} {}", arena + scratch)?);
     }
     let kernel = format!("ATTNSCOPE_SCRATCH_LEN({key_dim}, {value_dim})");
     Ok(writeln!(
         out,
-        "#define {upper}_WORK_LEN \\\n  ({arena} + ({kernel} > {scratch} ? {kernel} : {scratch}))"
+        "#define {len} \\\n  ({arena} + ({kernel} > {scratch} ? {kernel} : {scratch}))"
     )?)
 }
 
@@ -121,31 +124,52 @@ fn write_calls(out: &mut dyn Write, source: &Source, name: &str, upper: &str) ->
     }
     writeln!(out, "  NULL,\n}};")?;
 
-    let [window, output] =
-        [("window", &source.inputs), ("output", &source.outputs)].map(|(noun, side)| {
-            side.lone().map_or(format!("{name}_{noun}"), |field| element(field).into())
-        });
-    let natural = "Runs the network on one sample. A lone array is given by its first value.";
-    let mut calls = vec![(natural, "run", [window, output])];
+    let ([input, call], memory) = (source.words(), memory(source));
+    let len = format!("{upper}_{}_LEN", memory.to_uppercase());
+    let natural = [(input, &source.inputs), ("output", &source.outputs)].map(|(noun, side)| {
+        side.lone().map_or(format!("{name}_{noun}"), |field| element(field).into())
+    });
+    let meaning =
+        format!("Runs the network on one {input}. A lone array is given by its first value.");
+    let mut calls = vec![(meaning, "", natural)];
     if source.network.network().has_integers() {
         let meaning = "The same for a program with no floats: see attnscope_network_run_integers.";
-        calls.push((meaning, "run_integers", ["int32_t"; 2].map(String::from)));
+        calls.push((meaning.into(), "_integers", ["int32_t"; 2].map(String::from)));
     }
-    for (meaning, call, [window, output]) in calls {
+    let contents = if source.is_stream() {
+        "which start as zeros and last from step to step"
+    } else {
+        "whose contents do not matter"
+    };
+    for (meaning, suffix, [input_type, output_type]) in calls {
         writeln!(
             out,
             "
 /* {meaning}
- * work has {upper}_WORK_LEN floats, whose contents do not matter. */
-static inline attnscope_status {name}_{call}(const {window} *window, {output} *output, float *work) {{
-  return attnscope_network_{call}(
+ * {memory} has {len} floats, {contents}. */
+static inline attnscope_status {name}_{call}{suffix}(const {input_type} *{input}, {output_type} *output, float *{memory}) {{
+  return attnscope_network_run{suffix}(
       {name}_image, sizeof {name}_image, {name}_operators,
-      window, sizeof({name}_window), output, sizeof({name}_output),
-      work, sizeof(float) * {upper}_WORK_LEN);
+      {input}, sizeof({name}_{input}), output, sizeof({name}_output),
+      {memory}, sizeof(float) * {len});
+}}"
+        )?;
+    }
+    if source.is_stream() {
+        writeln!(
+            out,
+            "
+/* Forgets every frame so far. */
+static inline void {name}_reset(float *state) {{
+  for (size_t at = 0; at < {len}; at++) state[at] = 0;
 }}"
         )?;
     }
     Ok(())
+}
+
+fn memory(source: &Source) -> &'static str {
+    if source.is_stream() { "state" } else { "work" }
 }
 
 /// Words keep the weights aligned. The last is padded with zeros, which a reader ignores.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use attnscope_model::internal::Timeline;
+use attnscope_model::program::Port;
 
 use super::costs::Costs;
 use super::literals::plain;
@@ -28,7 +29,7 @@ pub(super) struct Side {
 pub(super) struct Field {
     pub name: String,
     pub kind: Kind,
-    /// Its shape without the batch. It has an axis at least.
+    /// Its shape without the batch, or a stream's time. It has an axis at least.
     pub shape: Vec<usize>,
 }
 
@@ -43,28 +44,46 @@ pub(super) struct Style {
 }
 
 impl<'a> Source<'a> {
-    /// Holds `count` samples, or as many as there are. Outputs that the example lacks are the PC's.
+    /// Holds `count` samples, or as many as there are, or for a stream each frame of the first. Outputs
+    /// that the example lacks are the PC's.
     pub fn new(
         network: &'a LoadedNetwork,
         example: Option<&Samples>,
         count: usize,
     ) -> Result<Self> {
-        let inputs =
-            Vec::from_iter(example.iter().flat_map(|it| it.inputs.iter().take(count)).cloned());
-        let mut outputs = Vec::new();
-        for (at, sample) in inputs.iter().enumerate() {
-            let mut own = network.run(sample, &mut ())?.outputs;
-            for (own, given) in own.iter_mut().zip(example.iter().flat_map(|it| &it.outputs)) {
+        let (ports, is_stream) = (network.network(), network.network().is_stream());
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        let samples =
+            example.iter().flat_map(|it| it.inputs.iter().take(if is_stream { 1 } else { count }));
+        for (at, sample) in samples.enumerate() {
+            let mut whole = network.run(sample, &mut ())?.outputs;
+            for (own, given) in whole.iter_mut().zip(example.iter().flat_map(|it| &it.outputs)) {
                 *own =
                     given.as_ref().map_or(own.clone(), |all| all[at].clone().into_kind(own.kind()));
             }
-            outputs.push(own);
+            for (frame, step) in network.steps(sample).enumerate() {
+                let part = |(all, port): (&Tensor, Port<'_>)| {
+                    port.time_axis()
+                        .map_or_else(|| all.clone(), |axis| all.slice(axis, frame, 1, 1))
+                };
+                inputs.push(step);
+                outputs.push(whole.iter().zip(ports.outputs()).map(part).collect());
+            }
         }
         Ok(Source {
             network,
-            inputs: Side::new(&network.inputs(), "input", inputs),
-            outputs: Side::new(&network.outputs(), "output", outputs),
+            inputs: Side::new(network.inputs().iter().zip(ports.inputs()), "input", inputs),
+            outputs: Side::new(network.outputs().iter().zip(ports.outputs()), "output", outputs),
         })
+    }
+
+    pub(super) fn is_stream(&self) -> bool {
+        self.network.network().is_stream()
+    }
+
+    /// What one call takes, and what the call is named.
+    pub(super) fn words(&self) -> [&'static str; 2] {
+        if self.is_stream() { ["frame", "step"] } else { ["window", "run"] }
     }
 
     /// The lines of the opening comment.
@@ -79,8 +98,13 @@ impl<'a> Source<'a> {
         let (outline, mut sizes) = (self.network.outline(), Vec::new());
         if self.inputs.lone().is_some() {
             let Timeline { planes, frames, channels, .. } = outline.timeline();
-            sizes.push(("FRAMES", frames, "The frames in a window."));
-            sizes.push(("CHANNELS", planes * channels, "The values in a frame."));
+            let channels = if self.is_stream() { self.inputs.size() } else { planes * channels };
+            sizes.extend((!self.is_stream()).then_some((
+                "FRAMES",
+                frames,
+                "The frames in a window.",
+            )));
+            sizes.push(("CHANNELS", channels, "The values in a frame."));
         }
         if let Some((&width, rows)) = self.outputs.lone().and_then(|it| it.shape.split_last()) {
             let meaning = "The rows of the output: 1 if the network pools its tokens.";
@@ -95,7 +119,7 @@ impl<'a> Source<'a> {
             (
                 "SAMPLES",
                 self.inputs.samples.len(),
-                "The samples of the example that are in this file.",
+                "The windows or frames of the example that are in this file.",
             ),
         ]);
         sizes
@@ -107,14 +131,21 @@ impl<'a> Source<'a> {
 }
 
 impl Side {
-    fn new(ports: &[PortShape], prefix: &str, samples: Vec<Vec<Tensor>>) -> Self {
-        let field = |(port, name): (&PortShape, String)| {
-            let mut shape = port.shape.clone();
-            port.batch_axis.map(|axis| shape.remove(axis));
+    fn new<'a>(
+        ports: impl Iterator<Item = (&'a PortShape, Port<'a>)>,
+        prefix: &str,
+        samples: Vec<Vec<Tensor>>,
+    ) -> Self {
+        let ports = Vec::from_iter(ports);
+        let field = |((port, stored), name): (&(&PortShape, Port<'_>), String)| {
+            let is_kept =
+                |&axis: &usize| ![port.batch_axis, stored.time_axis()].contains(&Some(axis));
+            let mut shape =
+                Vec::from_iter((0..port.shape.len()).filter(is_kept).map(|axis| port.shape[axis]));
             shape.extend(shape.is_empty().then_some(1));
             Field { name, kind: port.kind, shape }
         };
-        let names = fields(ports.iter().map(|port| &*port.name), prefix);
+        let names = fields(ports.iter().map(|(port, _)| &*port.name), prefix);
         Self { fields: ports.iter().zip(names).map(field).collect(), samples }
     }
 

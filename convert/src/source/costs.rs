@@ -31,14 +31,14 @@ impl Costs {
         }
     }
 
-    /// The `f32`s of the demo firmware's arena.
+    /// The `f32`s of the demo firmware's arena, with one for the position of a stream's frame.
     pub fn demo_words(&self) -> usize {
-        (self.buffer + self.ends) / size_of::<f32>()
+        (self.buffer + self.ends) / size_of::<f32>() + 1
     }
 
     /// What the demo firmware needs with this network.
     pub fn in_demo(&self) -> Needs {
-        Needs::new(self.image, self.buffer + self.ends)
+        Needs::new(self.image, self.demo_words() * size_of::<f32>())
     }
 
     /// A line each for the flash, the RAM and the stack.

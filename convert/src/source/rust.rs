@@ -32,32 +32,39 @@ pub fn write(out: &mut dyn Write, source: &Source) -> Result<()> {
     writeln!(out, "/// Whether a token sees only those up to itself.\n#[allow(dead_code)]")?;
     writeln!(out, "pub const CAUSAL: bool = {};", source.is_causal())?;
     let Header { arena, scratch, head_dims, .. } = source.network.outline().header();
-    writeln!(out, "/// The `f32`s of the buffer that the network runs in, on this target.")?;
+    let (input, memory, meaning) = match source.is_stream() {
+        true => (
+            "Frame",
+            "State",
+            "All of its memory, which lasts from step to step. It starts as zeros.",
+        ),
+        false => (
+            "Window",
+            "Buffer",
+            "All of the memory that it works in. What is in it does not matter.",
+        ),
+    };
+    let len = format!("{}_LEN", memory.to_uppercase());
+    writeln!(out, "/// The `f32`s of a [`{memory}`], on this target.")?;
     writeln!(
         out,
-        "pub const BUFFER_LEN: usize = program::buffer_len({arena}, {scratch}, {head_dims:?});\n"
+        "pub const {len}: usize = program::buffer_len({arena}, {scratch}, {head_dims:?});\n"
     )?;
 
-    write_type(out, "What the network reads.", "Window", &source.inputs)?;
+    write_type(out, "What the network reads.", input, &source.inputs)?;
     write_type(out, "What it gives.", "Output", &source.outputs)?;
-    writeln!(out, "/// All of the memory that it works in. What is in it does not matter.")?;
-    writeln!(out, "pub type Buffer = [f32; BUFFER_LEN];\n")?;
+    writeln!(out, "/// {meaning}\npub type {memory} = [f32; {len}];\n")?;
     let zeros = value("Output", &source.outputs, |_, field| array(field, element(field)[2]));
     writeln!(
         out,
         "/// An output of zeros, to be filled.\n{ITEM}\npub const ZERO_OUTPUT: Output = {zeros};"
     )?;
-    write_calls(out, source)?;
+    write_calls(out, source, [input, memory])?;
+    let samples = format!("SAMPLE_{}S", input.to_uppercase());
+    write_samples(out, "The start of the example.", &samples, input, &source.inputs)?;
     write_samples(
         out,
-        "The first samples of the example.",
-        "SAMPLE_WINDOWS",
-        "Window",
-        &source.inputs,
-    )?;
-    write_samples(
-        out,
-        "The outputs that they should give.",
+        "The outputs that it should give.",
         "SAMPLE_OUTPUTS",
         "Output",
         &source.outputs,
@@ -126,9 +133,16 @@ fn argument(name: &str, side: &Side, suffix: &str) -> String {
     }
 }
 
-fn write_calls(out: &mut dyn Write, source: &Source) -> Result<()> {
+fn write_calls(out: &mut dyn Write, source: &Source, [input, memory]: [&str; 2]) -> Result<()> {
+    let ([noun, call], buffer) = (source.words(), memory.to_lowercase());
+    if source.is_stream() {
+        writeln!(
+            out,
+            "\n/// Forgets every frame so far.\n{ITEM}\npub fn reset(state: &mut State) {{\n    state.fill(0.0);\n}}"
+        )?;
+    }
     let (window, output) =
-        (argument("window", &source.inputs, ""), argument("output", &source.outputs, "_mut"));
+        (argument(noun, &source.inputs, ""), argument("output", &source.outputs, "_mut"));
     let [needed, observed] = [Detail::Outputs, Detail::Stages].map(|detail| {
         let operators = source.network.operators(detail).into_iter();
         String::from_iter(
@@ -138,22 +152,22 @@ fn write_calls(out: &mut dyn Write, source: &Source) -> Result<()> {
     Ok(write!(
         out,
         "
-/// Runs the network on one sample.
+/// Runs the network on one {noun}.
 {ITEM}
-pub fn run(window: &Window, output: &mut Output, buffer: &mut Buffer) -> Result<(), Error> {{
-    open()?.run({window}, {output}, buffer, &mut ())
+pub fn {call}({noun}: &{input}, output: &mut Output, {buffer}: &mut {memory}) -> Result<(), Error> {{
+    open()?.run({window}, {output}, {buffer}, &mut ())
 }}
 
-/// Like [`run`], and shows `observer` each stage and any attention that it asks for.
+/// Like [`{call}`], and shows `observer` each stage and any attention that it asks for.
 {ITEM}
 pub fn observe(
-    window: &Window,
+    {noun}: &{input},
     output: &mut Output,
-    buffer: &mut Buffer,
+    {buffer}: &mut {memory},
     observer: &mut dyn Observer,
 ) -> Result<(), Error> {{
     let network = Network::in_program(IMAGE, OBSERVED).or(Err(Error::Image))?;
-    network.run({window}, {output}, buffer, observer)
+    network.run({window}, {output}, {buffer}, observer)
 }}
 
 /// The network, which describes its inputs and outputs, and can give and take them as integers.
@@ -162,7 +176,7 @@ pub fn open() -> Result<Network<'static>, Error> {{
     Network::in_program(IMAGE, OPERATORS).or(Err(Error::Image))
 }}
 
-/// The only operators that [`run`] links.
+/// The only operators that [`{call}`] links.
 {ITEM}
 pub static OPERATORS: &[&Operator] = &[
 {needed}];

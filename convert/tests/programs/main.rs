@@ -6,4 +6,5 @@ mod networks;
 mod observing;
 mod plans;
 mod running;
+mod streams;
 mod support;

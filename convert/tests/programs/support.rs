@@ -1,7 +1,7 @@
 //! Builds seeded graphs and samples, and compares their programs with the plain evaluation.
 
 use anyhow::Result;
-use attnscope_convert::conversion::{Converted, Precision, convert};
+use attnscope_convert::conversion::{Converted, Options, Precision, convert};
 use attnscope_convert::graph::{Formula, Graph, Id, Kind, Port, Tensor, evaluate};
 use attnscope_convert::measure::{Distance, distance};
 use attnscope_convert::samples::Samples;
@@ -98,7 +98,12 @@ pub fn convert_on(
     max_error: f64,
 ) -> Result<Converted> {
     let example = Samples { inputs, outputs: vec![None; graph.outputs.len()], labels: None };
-    convert(graph, &example, "test", precision, max_error)
+    convert(
+        graph,
+        &example,
+        "test",
+        Options { precision, max_error: Some(max_error), stream: false },
+    )
 }
 
 pub fn in_floats(graph: &Graph) -> Converted {

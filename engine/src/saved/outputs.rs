@@ -185,6 +185,7 @@ impl Outputs {
             outputs,
             window: parsed(&self.window)?,
             windows: parsed(&self.windows)?,
+            is_stream: false,
             out_of_range: self.out_of_range.as_str().map(|what| safe(what).into_owned()),
         })
     }

@@ -19,6 +19,8 @@ pub struct Signal {
     pub windows: usize,
     /// In int8, the input or the operation that was out of range, so that the outputs may be wrong.
     pub out_of_range: Option<String>,
+    /// Whether these are the latest frames of a stream, which has a token for each.
+    pub is_stream: bool,
 }
 
 impl Signal {

@@ -1,7 +1,7 @@
 //! Takes the windows that it is sent through a network.
 
 use attnscope_model::internal::{Outline, Timeline};
-use attnscope_model::program::{Operator, Port};
+use attnscope_model::program::{Operator, Port, ValueKind};
 use attnscope_model::{Error, HeadId, Kind, Network, Observer, Site};
 use attnscope_wire::{Begin, Description, Detail, Place, RowId, WindowPiece, WindowShape};
 
@@ -23,6 +23,8 @@ pub struct NetworkProgram<'a> {
     buffer: &'a mut [f32],
     /// The window that is coming, and how many of its values are here.
     asked: Option<(Asked, usize)>,
+    /// In a stream, the position of the last frame that has run, and what was out of range in it.
+    last_frame: Option<(u32, Option<usize>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +44,8 @@ impl<'a> NetworkProgram<'a> {
         let network = Network::parse_with(image, operators).map_err(Problem::Image)?;
         let outline = Outline(network);
         let ([inputs, outputs], [heads, queries, keys]) = (outline.ends(), outline.most());
+        // A stream's frame comes with its position.
+        let inputs = inputs + usize::from(network.is_stream());
         let (found, needed) = (arena.len(), inputs + outputs + outline.board_words());
         if found < needed {
             return Err(Problem::Model(Error::Arena { found, needed }));
@@ -50,13 +54,18 @@ impl<'a> NetworkProgram<'a> {
         // The buffer comes first, where the arena is aligned.
         let (buffer, ends) = arena.split_at_mut(found - inputs - outputs);
         let (window, output) = ends.split_at_mut(inputs);
-        let shape = window_shape(outline.timeline())?;
-        Ok(Self { network, shape, sizes, window, output, buffer, asked: None })
+        let shape = if network.is_stream() {
+            frame_shape(&network)?
+        } else {
+            window_shape(outline.timeline())?
+        };
+        Ok(Self { network, shape, sizes, window, output, buffer, asked: None, last_frame: None })
     }
 
     /// Gives the number of the first input or operation that was out of range, if one was.
     fn run(&mut self, observer: &mut dyn Observer) -> Result<Option<usize>, Problem> {
-        match self.network.run(self.window, self.output, self.buffer, observer) {
+        let inputs = &self.window[..self.window.len() - usize::from(self.network.is_stream())];
+        match self.network.run(inputs, self.output, self.buffer, observer) {
             Ok(()) => Ok(None),
             Err(Error::InputOutOfRange(number) | Error::OutOfRange(number)) => Ok(Some(number)),
             Err(error) => Err(Problem::Model(error)),
@@ -75,22 +84,66 @@ impl<'a> NetworkProgram<'a> {
         reporter.describe(&description);
         reporter.begin(Begin::new(tokens).answering(asked.request));
         reporter.send(|sender| sender.place(asked.place));
-        let (out_of_range, micros) = self.time(reporter.board()).map_err(Problem::of_window)?;
-        reporter.timing(tokens.into(), micros);
+        let is_watched = asked.detail >= Detail::Attention;
+        let (out_of_range, micros) = match self.network.is_stream() {
+            true => self.step(asked.detail, reporter),
+            false => self
+                .time(reporter.board())
+                .map(|(out_of_range, micros)| (out_of_range, Some(micros))),
+        }
+        .map_err(Problem::of_window)?;
+        micros.inspect(|&micros| reporter.timing(tokens.into(), micros));
         if let Some(number) = out_of_range {
             reporter.send(|sender| sender.tensor("out_of_range", &[1], &[number as f32]));
         }
         send_ports(reporter, "output", self.network.outputs(), self.output);
-        if asked.detail >= Detail::Attention {
+        if is_watched {
             for (offset, layer) in (0..).step_by(3).zip(outline.layers()) {
                 let sizes = layer.sizes().map(|size| size as f32);
                 reporter.send(|sender| sender.tensor_part("sizes", &[layers, 3], offset, &sizes));
             }
             send_ports(reporter, "x", self.network.inputs(), self.window);
+        }
+        if is_watched && !self.network.is_stream() {
             self.run(&mut Watcher { reporter, outline, detail: asked.detail, shape: None })?;
         }
         reporter.end(tokens.into());
         Ok(())
+    }
+
+    /// Runs a stream's frame, which can be done only once: timed, or else watched. A frame that is
+    /// asked for again gets the outputs that it had.
+    fn step(
+        &mut self,
+        detail: Detail,
+        reporter: &mut Reporter<impl Board>,
+    ) -> Result<(Option<usize>, Option<u32>), Problem> {
+        let position = self.window[self.window.len() - 1];
+        reporter.send(|sender| sender.tensor("position", &[1], &[position]));
+        match (position as u32, self.last_frame.take()) {
+            (0, _) => self.buffer.fill(0.0),
+            (position, Some((last, _))) if position == last + 1 => {}
+            (position, Some(last)) if position == last.0 => {
+                return Ok((self.last_frame.insert(last).1, None));
+            }
+            (position, _) => return Err(Problem::FrameOutOfTurn(position)),
+        }
+        let (out_of_range, micros) = match detail {
+            Detail::Output => {
+                self.time(reporter.board()).map(|(number, micros)| (number, Some(micros)))?
+            }
+            _ => (
+                self.run(&mut Watcher {
+                    reporter,
+                    outline: Outline(self.network),
+                    detail,
+                    shape: None,
+                })?,
+                None,
+            ),
+        };
+        self.last_frame = Some((position as u32, out_of_range));
+        Ok((out_of_range, micros))
     }
 
     fn take_whole(&mut self) -> Option<Asked> {
@@ -110,6 +163,7 @@ impl Program for NetworkProgram<'_> {
     fn introduce(&self, reporter: &mut Reporter<impl Board>) {
         let (name, [layers, heads, _], WindowShape { planes, frames, channels, .. }) =
             (self.network.name(), self.sizes, self.shape);
+        let frames = frames.max(1);
         let channels = u32::from(planes) * u32::from(channels);
         let numbers = if self.network.has_integers() { "int8" } else { "floats" };
         reporter.print(format_args!(
@@ -163,8 +217,11 @@ impl Program for NetworkProgram<'_> {
                 reporter.problem(problem, asked.request);
             }
         } else if reporter.audience == Audience::Monitor {
+            let noun = if self.network.is_stream() { "frame" } else { "window" };
+            self.buffer.fill(0.0);
+            self.last_frame = None;
             match self.time(reporter.board()) {
-                Ok((_, micros)) => reporter.print(format_args!("A window takes {micros} us.\n")),
+                Ok((_, micros)) => reporter.print(format_args!("A {noun} takes {micros} us.\n")),
                 Err(problem) => reporter.problem(problem, 0),
             }
         }
@@ -189,6 +246,14 @@ fn window_shape(
         .with_planes(planes)
         .with_convolution(kernel, stride, padding)
         .with_class_token(framing.class_tokens == 1))
+}
+
+/// What a stream takes: no window, and a token for each frame if its first input is a signal.
+fn frame_shape(network: &Network<'_>) -> Result<WindowShape, Problem> {
+    let first = network.inputs().next();
+    let [channels] = short([first.map_or(0, |port| port.size())])?;
+    let is_signal = first.is_some_and(|port| port.kind() == ValueKind::Float);
+    Ok(WindowShape::new(0, channels).with_convolution(is_signal.into(), 1, 0))
 }
 
 /// Sends each port's part of `values` as a tensor.

@@ -24,6 +24,7 @@ pub enum Problem {
     WindowLength { found: usize, needed: usize },
     Window(Error),
     LongAxis,
+    FrameOutOfTurn(u32),
     NoSuchHead { layers: usize, heads: usize },
     NoSuchCommand,
     Garbled,
@@ -34,9 +35,9 @@ pub enum Problem {
 impl Problem {
     /// Blames the window, and not the model, for what only its values can cause.
     pub(crate) fn of_window(self) -> Self {
-        use Error::{Id, InputNotFinite, InputNotWhole};
+        use Error::{Full, Id, InputNotFinite, InputNotWhole};
         match self {
-            Self::Model(error @ (Id { .. } | InputNotFinite(_) | InputNotWhole(_))) => {
+            Self::Model(error @ (Full(_) | Id { .. } | InputNotFinite(_) | InputNotWhole(_))) => {
                 Self::Window(error)
             }
             other => other,
@@ -78,6 +79,9 @@ impl fmt::Display for Problem {
             }
             Self::WindowLength { found, needed } => {
                 write!(f, "the window has {found} values, and the network takes {needed}")
+            }
+            Self::FrameOutOfTurn(position) => {
+                write!(f, "frame {position} came out of turn; start the stream again")
             }
             Self::LongAxis => f.write_str("an axis has over 65535 places, and cannot be sent"),
             Self::NoSuchHead { layers, heads } => {

@@ -20,9 +20,13 @@ pub fn port_name(stem: &str, port: usize) -> String<24> {
     if port == 0 { String::try_from(stem).unwrap_or_default() } else { numbered(stem, port) }
 }
 
-/// A port's own shape without its batch or, if the line cannot carry that, any shape of its size.
+/// A port's own shape without its batch and a stream's time or, if the line cannot carry that, any shape of its size.
 pub fn port_shape(port: &Port<'_>) -> Option<Shape> {
-    let axes = port.shape().iter().enumerate().filter(|&(axis, _)| Some(axis) != port.batch_axis());
+    let axes = port
+        .shape()
+        .iter()
+        .enumerate()
+        .filter(|&(axis, _)| ![port.batch_axis(), port.time_axis()].contains(&Some(axis)));
     let mut shape = Shape::new();
     let fits =
         { axes }.all(|(_, &size)| u16::try_from(size).is_ok_and(|size| shape.push(size).is_ok()));

@@ -1,6 +1,7 @@
 //! What a board has answered to a series of windows.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde_json::{Value, json};
 
@@ -13,6 +14,8 @@ pub struct Answers {
     by_window: BTreeMap<usize, (Vec<Received>, Option<f64>)>,
     /// The windows that were out of range.
     pub out_of_range: BTreeSet<usize>,
+    /// In a stream, the windows at which a sample starts.
+    starts: BTreeSet<usize>,
     /// The windows that were compared with anything.
     compared: BTreeSet<usize>,
     /// On the first window that differs, or else on the one that came nearest to it.
@@ -25,6 +28,7 @@ impl Answers {
         if let (Some(window), outputs @ [_, ..]) = (run.window(), &run.outputs()[..]) {
             self.by_window
                 .insert(window, (outputs.iter().copied().cloned().collect(), run.micros()));
+            self.starts.extend((run.position() == Some(0)).then_some(window));
             self.out_of_range.extend(run.out_of_range().map(|_| window));
         }
         let Some(new) = verdict else { return };
@@ -60,11 +64,12 @@ impl Answers {
             several => several.iter().map(nested).collect(),
         };
         let last = *self.by_window.last_key_value()?.0;
-        Some(
-            (0..=last)
-                .map(|window| self.by_window.get(&window).map_or(Value::Null, nested))
-                .collect(),
-        )
+        let of = |windows: Range<usize>| -> Value {
+            windows.map(|window| self.by_window.get(&window).map_or(Value::Null, nested)).collect()
+        };
+        let ends = self.starts.iter().skip(1).copied().chain([last + 1]);
+        let samples = self.starts.iter().zip(ends).map(|(&start, end)| of(start..end));
+        Some(if self.starts.is_empty() { of(0..last + 1) } else { samples.collect() })
     }
 }
 

@@ -34,6 +34,11 @@ pub struct BoardInfo {
 }
 
 impl BoardInfo {
+    /// Whether it runs a network that takes a frame at a time.
+    pub(crate) fn is_stream(&self) -> bool {
+        self.windows.is_some_and(|shape| shape.frames == 0)
+    }
+
     /// The first `len` tokens of any window, each with the frames that it is made from.
     pub(crate) fn window_tokens(&self, len: usize) -> Option<Vec<Token>> {
         let shape = self.windows.filter(|shape| shape.kernel > 0)?;

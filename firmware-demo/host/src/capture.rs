@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use attnscope_wire::Detail;
 
 use crate::question::objection;
+use crate::stream::SHOWN;
 use crate::{BoardRun, Event, Link, Question, Session, Windows};
 
 /// How many damaged runs are put up with.
@@ -56,8 +57,8 @@ pub fn from_board(
 
 /// Sends the board each of `windows`, until `report` has seen enough, and gives the last run.
 ///
-/// Only the last window's attention is asked for, since that is most of what a board can send. The
-/// first window that differs from what is expected is run again, for its stages.
+/// Only the attention of the last window, or of a stream's last frames, is asked for, since that is most
+/// of what a board can send. The first window that differs from what is expected is run again, for its stages.
 pub fn each_window(
     session: &mut Session,
     windows: &Arc<Windows>,
@@ -70,8 +71,12 @@ pub fn each_window(
     let mut index = 0;
     loop {
         let is_last = index + 1 == windows.count();
-        let mut run =
-            ask(session, index, if is_last { Detail::Attention } else { Detail::Output })?;
+        // A frame is either timed or watched, so the first is never watched.
+        let shown =
+            windows.frames.map_or(1, |frames| frames.min(SHOWN).min(windows.count() - 1).max(1));
+        let detail =
+            if index + shown >= windows.count() { Detail::Attention } else { Detail::Output };
+        let mut run = ask(session, index, detail)?;
         if session.take_suspect().is_some() {
             run = ask(session, index, Detail::Stages)?;
         }

@@ -4,6 +4,7 @@ mod network;
 mod tolerance;
 mod verdict;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ const STAGES: [&str; 5] = ["q", "k", "v", "weights", "output"];
 const INPUTS: [&str; 3] = ["x", "memory", "mask"];
 
 /// All that `--expect` compares a run with.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Checks {
     /// A layer's stages, or a network's outputs for each window.
     pub file: Option<Expected>,
@@ -35,29 +36,73 @@ pub struct Checks {
     pub network: Option<LoadedNetwork>,
     /// The windows that the board is sent. Without them, the PC runs the `x` that the board sends.
     pub input: Option<Arc<Windows>>,
+    /// In a stream, the PC's state before the window of this number.
+    state: RefCell<(usize, Vec<f32>)>,
 }
 
 impl Checks {
+    /// Compares with whichever of these are given.
+    pub fn new(
+        file: Option<Expected>,
+        network: Option<LoadedNetwork>,
+        input: Option<Arc<Windows>>,
+    ) -> Self {
+        let state = (0, network.as_ref().map(LoadedNetwork::buffer).unwrap_or_default()).into();
+        Self { file, network, input, state }
+    }
+
     /// `None` if the run's input is not known, so that there is nothing to compare it with.
     pub fn verdict(&self, run: &BoardRun) -> Option<Verdict> {
         if let (Some(file), None) = (&self.file, run.window()) {
             return Some(file.compare(&run.tensors));
         }
-        let sent = self.input.as_ref().zip(run.window()).and_then(|(windows, at)| windows.get(at));
-        let returned = run.inputs();
-        let window = sent.or(returned.as_deref());
         let judge = || {
+            let window = match &self.network {
+                Some(network) if network.network().is_stream() => self.catch_up(network, run)?,
+                _ => self.sent(run.window()).map(Vec::from).or(run.inputs()),
+            };
             let ports = self.network.as_ref().map(LoadedNetwork::outputs).unwrap_or_default();
-            let saved =
-                self.file.as_ref().zip(run.window()).map(|(file, at)| file.outputs_for(at, &ports));
-            network::judge(run, self.network.as_ref().zip(window), saved.transpose()?)
+            let frames = self.input.as_ref().and_then(|windows| windows.frames);
+            let saved = self
+                .file
+                .as_ref()
+                .zip(run.window())
+                .map(|(file, at)| file.outputs_for(at, frames, &ports));
+            let state = &self.state.borrow().1;
+            let pc = self
+                .network
+                .as_ref()
+                .zip(window.as_deref())
+                .map(|(it, window)| (it, window, &state[..]));
+            network::judge(run, pc, saved.transpose()?)
         };
         judge().unwrap_or_else(|error| Some(Verdict::failed(&error, run.window())))
     }
 
-    /// Whether a run of the same window with its stages would say more than this one.
+    fn sent(&self, window: Option<usize>) -> Option<&[f32]> {
+        self.input.as_ref()?.get(window?)
+    }
+
+    /// Brings the PC's stream up to the frame that `run` answers, and gives that frame.
+    fn catch_up(&self, network: &LoadedNetwork, run: &BoardRun) -> Result<Option<Vec<f32>>> {
+        let frame = |window| self.sent(Some(window))?.split_last();
+        let Some((window, (&position, own))) = run.window().and_then(|at| Some((at, frame(at)?)))
+        else {
+            return Ok(None);
+        };
+        let ((next, state), start) = (&mut *self.state.borrow_mut(), window - position as usize);
+        if !(start + 1..=window).contains(next) {
+            (*next, *state) = (start, network.buffer());
+        }
+        for (_, earlier) in (std::mem::replace(next, window)..window).filter_map(frame) {
+            network.step(earlier, state, &mut ())?;
+        }
+        Ok(Some(own.to_vec()))
+    }
+
+    /// Whether a run of the same window with its operations would say more. A stream cannot go back.
     pub(crate) fn could_locate(&self, run: &BoardRun) -> bool {
-        self.network.is_some() && !network::has_results(run)
+        self.network.is_some() && !network::has_results(run) && !run.board.is_stream()
     }
 }
 
@@ -119,7 +164,12 @@ impl Expected {
 
     /// One window's part of each output, and the tolerance for them. A lone one is `output`, as `run`
     /// writes it, or `y`. Several have the names of the network's `ports`.
-    fn outputs_for(&self, window: usize, ports: &[PortShape]) -> Result<(Vec<Tensor>, f32)> {
+    fn outputs_for(
+        &self,
+        window: usize,
+        frames: Option<usize>,
+        ports: &[PortShape],
+    ) -> Result<(Vec<Tensor>, f32)> {
         let row = |at: usize| {
             let (port, lone) =
                 (ports.get(at), ["output", "y"].into_iter().filter(|_| ports.len() <= 1));
@@ -130,6 +180,14 @@ impl Expected {
                  --image if there are several",
             )?;
             let axis = port.and_then(|port| port.batch_axis).unwrap_or(0);
+            if let Some(frames) = frames {
+                ensure!(
+                    shape.get(1) == Some(&frames),
+                    "the file's outputs are {shape:?}, and not [n, {frames}, …]"
+                );
+                // Each frame of each sample is a window.
+                shape.splice(..2, [shape[0] * frames]);
+            }
             ensure!(
                 shape.get(axis).is_some_and(|&count| window < count),
                 "the file's outputs are {shape:?}, so it has none for window {window}"

@@ -63,7 +63,7 @@ pub struct Feed {
 impl Feed {
     /// Moves `session` to a thread, which sends the board any `windows` one after another.
     pub fn spawn(mut session: Session, windows: Option<Arc<Windows>>) -> Self {
-        let has_windows = windows.is_some();
+        let has_windows = windows.as_ref().is_some_and(|windows| windows.frames.is_none());
         let playlist = windows.map(|windows| Playlist::start(windows, &mut session));
         let (orders, inbox) = mpsc::channel();
         let (newest, verdict) = (Arc::default(), LatestVerdict::default());
@@ -98,7 +98,7 @@ impl Feed {
     pub fn show_window(&self, index: usize) -> Result<()> {
         ensure!(
             self.has_windows,
-            "a recording has only the windows that were played; b and f step through them"
+            "a recording or a stream has only what was played; b and f step through that"
         );
         self.order(Order::Window(index))
     }
@@ -179,7 +179,7 @@ impl Worker {
     fn refresh_trace(&mut self) {
         let Some(run) = self.session.run() else { return };
         let is_ready = |trace: &Trace| run.board.windows.is_none() || trace.signal.is_some();
-        let Some(trace) = run.trace(run.shown()).filter(is_ready) else { return };
+        let Some(trace) = self.session.trace(run, run.shown()).filter(is_ready) else { return };
         let snapshot = &mut self.snapshot;
         (snapshot.trace, snapshot.sequence) = (Some(Arc::new(trace)), run.number);
         (snapshot.finished, snapshot.prompted) = (run.has_ended(), run.request().is_some());

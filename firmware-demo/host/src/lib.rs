@@ -26,6 +26,7 @@ mod reference;
 mod run;
 mod session;
 mod status;
+mod stream;
 mod tensors;
 mod window_run;
 mod windows;

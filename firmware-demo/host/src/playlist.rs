@@ -9,6 +9,8 @@ use crate::{Question, Session, Windows};
 
 /// How long a window stays on the screen.
 const PAUSE: Duration = Duration::from_secs(1);
+/// How long a stream waits between frames, so that it scrolls at a pace that can be followed.
+const FRAME_PAUSE: Duration = Duration::from_millis(60);
 /// After this long without a frame, a run's End is taken to be lost.
 const PATIENCE: Duration = Duration::from_secs(15);
 
@@ -38,7 +40,8 @@ impl Playlist {
         if has_grown {
             self.changed = Instant::now();
         }
-        let rest = if session.open_run().is_some() { PATIENCE } else { PAUSE };
+        let pause = if self.windows.frames.is_some() { FRAME_PAUSE } else { PAUSE };
+        let rest = if session.open_run().is_some() { PATIENCE } else { pause };
         if let Some(index) = session.take_suspect() {
             self.next = None;
             self.send(session, index, Detail::Stages);

@@ -56,6 +56,13 @@ pub(crate) fn objection(question: Option<&Question>, board: &BoardInfo) -> Optio
             "{name} runs {model}, and takes no windows; flash the demo with an image from `attnscope \
              convert`, or leave out --input"
         )),
+        (Some(Question::Window(windows, ..)), Some(_))
+            if windows.frames.is_some() != board.is_stream() =>
+        {
+            let what = if board.is_stream() { "a frame" } else { "a window" };
+            Some(format!("{model} on {name} takes {what} at a time; give its own image as --image"))
+        }
+        (Some(Question::Window(..)), Some(_)) if board.is_stream() => None,
         (Some(Question::Window(windows, ..)), Some(taken)) => {
             let (axes, taken) = (windows.axes(), [taken.planes, taken.frames, taken.channels]);
             let taken = Vec::from_iter(taken.map(usize::from).into_iter().filter(|&size| size > 1));

@@ -46,7 +46,7 @@ impl Reference {
         let twin = self.chosen.as_ref()?.1.as_ref()?;
         if let Twin::Network(network) = twin {
             let mut keep = Keep::new(&run.board);
-            network.run_flat(&run.inputs()?, &mut keep).ok()?;
+            network.step(&run.inputs()?, &mut network.buffer(), &mut keep).ok()?;
             let mut own = run.clone();
             own.rows = keep.0;
             return largest_difference(&run.window_trace()?, &own.window_trace()?);
@@ -62,7 +62,9 @@ impl Reference {
     fn twin_of(&self, board: &BoardInfo) -> Option<Twin> {
         if board.windows.is_some() {
             let network = open::stored(self.image.clone()?).ok();
-            return network.filter(|it| it.has_checksum(board.checksum)).map(Twin::Network);
+            return network
+                .filter(|it| it.has_checksum(board.checksum) && !board.is_stream())
+                .map(Twin::Network);
         }
         let built_in = [builtin::image, builtin::image_int8].into_iter();
         let built_in = built_in.filter(|_| board.model == builtin::NAME).map(|pack| pack());

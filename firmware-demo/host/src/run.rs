@@ -35,6 +35,8 @@ pub struct BoardRun {
     len: usize,
     pieces: BTreeMap<usize, (u32, String)>,
     pub(crate) rows: Rows,
+    /// In a stream, each layer and head with its one row.
+    pub(crate) newest_rows: BTreeMap<(usize, usize), Vec<f32>>,
     /// By query, how many rows have come.
     row_counts: BTreeMap<usize, usize>,
     /// The shortest and the longest row.
@@ -60,6 +62,7 @@ impl BoardRun {
             ended: false,
             len: 0,
             pieces: BTreeMap::new(),
+            newest_rows: BTreeMap::new(),
             row_counts: BTreeMap::new(),
             row_lengths: None,
             growing: None,
@@ -156,6 +159,9 @@ impl BoardRun {
             ));
         }
         self.rows.set(layer, head, query, 0, row);
+        if self.board.is_stream() {
+            self.newest_rows.insert((layer, head), row.to_vec());
+        }
         *self.row_counts.entry(query).or_default() += 1;
         let (shortest, longest) = self.row_lengths.unwrap_or((row.len(), row.len()));
         self.row_lengths = Some((shortest.min(row.len()), longest.max(row.len())));

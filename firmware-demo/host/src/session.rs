@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use attnscope_engine::text::safe;
+use attnscope_engine::trace::Trace;
 use attnscope_wire::Sender;
 
 use crate::expect::Checks;
 use crate::question::{Question, objection};
 use crate::recording::Recorder;
+use crate::stream::Stream;
 use crate::{
     Answers, BoardInfo, BoardRun, Event, Heard, Line, Link, Receiver, Reference, Status, Verdict,
 };
@@ -41,6 +43,7 @@ pub struct Session {
     reference: Reference,
     checks: Option<Checks>,
     answers: Answers,
+    stream: Stream,
     /// The first window that differed, until its stages have been asked for.
     suspect: Option<usize>,
     /// Whether the board has been given any input.
@@ -69,6 +72,7 @@ impl Session {
             reference,
             checks: None,
             answers: Answers::default(),
+            stream: Stream::new(),
             suspect: None,
             has_asked: false,
             // A board may still be answering an earlier session.
@@ -143,6 +147,11 @@ impl Session {
     /// The newest run.
     pub fn run(&self) -> Option<&BoardRun> {
         self.receiver.run()
+    }
+
+    /// The first `len` positions of `run` or, if the board streams, its latest frames.
+    pub fn trace(&self, run: &BoardRun, len: usize) -> Option<Trace> {
+        if run.board.is_stream() { self.stream.trace() } else { run.trace(len) }
     }
 
     /// The newest run, while more of it may come.
@@ -298,6 +307,7 @@ impl Session {
         }
         let has_differed = |status: &Status| status.verdict.as_ref().is_some_and(|it| !it.matches);
         let had_differed = has_differed(&self.status);
+        self.stream.add(run);
         self.answers.add(run, verdict);
         self.status.verdict = self.answers.verdict();
         let could_locate = self.checks.as_ref().is_some_and(|checks| checks.could_locate(run));

@@ -1,5 +1,6 @@
 //! What a board has said about one window of a network.
 
+use attnscope_engine::scroll::Frame;
 use attnscope_engine::trace::{Attention, Kind, Signal, Size, Token, Trace};
 
 use crate::{BoardRun, Received};
@@ -37,8 +38,30 @@ impl BoardRun {
         Some(format!("{} {number}", if is_input { "input" } else { "operation" }))
     }
 
+    /// In a stream, how many frames came before this one.
+    pub fn position(&self) -> Option<usize> {
+        Some(*self.tensors.get("position")?.values.first()? as usize)
+            .filter(|_| self.board.is_stream())
+    }
+
+    /// A stream's frame, once the board has sent it with its attention.
+    pub(crate) fn frame(&self) -> Option<Frame> {
+        let is_signal = self.board.windows?.kernel > 0;
+        Some(Frame {
+            position: self.position()?,
+            input: self.tensors.get("x")?.values.iter().copied().filter(|_| is_signal).collect(),
+            output: self.tensors.get("output")?.values.clone(),
+            rows: self
+                .newest_rows
+                .iter()
+                .map(|(&(layer, head), row)| (layer, head, row.clone()))
+                .collect(),
+            out_of_range: self.what_is_out_of_range(),
+        })
+    }
+
     /// Each layer's `[heads, queries, keys]`: as the board sent them, or else as it described itself.
-    fn sizes(&self) -> Vec<[usize; 3]> {
+    pub(crate) fn sizes(&self) -> Vec<[usize; 3]> {
         let most = [self.board.heads, self.board.positions, self.board.positions];
         let sent =
             self.tensors.get("sizes").map_or(&[][..], |sizes| sizes.values.as_chunks::<3>().0);
@@ -77,6 +100,7 @@ impl BoardRun {
             outputs: Signal::outputs_of(output.values.clone(), width, sizes),
             window: self.window()?,
             windows: self.place?.count as usize,
+            is_stream: false,
             out_of_range: self.what_is_out_of_range(),
         })
     }

@@ -6,7 +6,8 @@ use crate::Values;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WindowShape {
-    /// Time steps in a window.
+    /// Time steps in a window, or 0 for a stream. A window is then one frame, and after it, as one
+    /// more value, how many frames have gone before it since the stream began.
     pub frames: u16,
     /// Values in a time step.
     pub channels: u16,

@@ -51,17 +51,22 @@ extern const attnscope_operator
     attnscope_operator_LINEAR_F16, attnscope_operator_CONVOLUTION,
     attnscope_operator_CONVOLUTION_F16, attnscope_operator_DEPTHWISE,
     attnscope_operator_POOL, attnscope_operator_ATTENTION,
-    attnscope_operator_WEIGHTS, attnscope_operator_INT_INPUT,
-    attnscope_operator_INT_OUTPUT, attnscope_operator_INT_COPY,
-    attnscope_operator_INT_SELECT, attnscope_operator_INT_GATHER,
-    attnscope_operator_INT_EMBEDDING, attnscope_operator_INT_LOOKUP,
-    attnscope_operator_INT_RESCALE, attnscope_operator_INT_SUM,
-    attnscope_operator_INT_ARITHMETIC, attnscope_operator_INT_NORM,
-    attnscope_operator_INT_SOFTMAX, attnscope_operator_INT_LOG_SOFTMAX,
-    attnscope_operator_INT_REDUCE, attnscope_operator_INT_LINEAR,
-    attnscope_operator_INT_PRODUCT, attnscope_operator_INT_CONVOLUTION,
-    attnscope_operator_INT_DEPTHWISE, attnscope_operator_INT_POOL,
-    attnscope_operator_INT_ATTENTION, attnscope_operator_INT_WEIGHTS;
+    attnscope_operator_WEIGHTS, attnscope_operator_HISTORY,
+    attnscope_operator_POSITION, attnscope_operator_RING,
+    attnscope_operator_RING_ATTENTION, attnscope_operator_RING_WEIGHTS,
+    attnscope_operator_INT_INPUT, attnscope_operator_INT_OUTPUT,
+    attnscope_operator_INT_COPY, attnscope_operator_INT_SELECT,
+    attnscope_operator_INT_GATHER, attnscope_operator_INT_EMBEDDING,
+    attnscope_operator_INT_LOOKUP, attnscope_operator_INT_RESCALE,
+    attnscope_operator_INT_SUM, attnscope_operator_INT_ARITHMETIC,
+    attnscope_operator_INT_NORM, attnscope_operator_INT_SOFTMAX,
+    attnscope_operator_INT_LOG_SOFTMAX, attnscope_operator_INT_REDUCE,
+    attnscope_operator_INT_LINEAR, attnscope_operator_INT_PRODUCT,
+    attnscope_operator_INT_CONVOLUTION, attnscope_operator_INT_DEPTHWISE,
+    attnscope_operator_INT_POOL, attnscope_operator_INT_ATTENTION,
+    attnscope_operator_INT_WEIGHTS, attnscope_operator_INT_HISTORY,
+    attnscope_operator_INT_POSITION, attnscope_operator_INT_RING,
+    attnscope_operator_INT_RING_ATTENTION, attnscope_operator_INT_RING_WEIGHTS;
 /** Every operator, and then `NULL`. */
 extern const attnscope_operator *const attnscope_all_operators[];
 #ifdef __cplusplus
@@ -456,6 +461,10 @@ typedef struct attnscope_network_info {
    * The bytes of all of its outputs.
    */
   size_t output_size;
+  /**
+   * Whether it was converted with `--stream`.
+   */
+  bool is_stream;
 } attnscope_network_info;
 
 /**
@@ -604,7 +613,7 @@ typedef bool (*attnscope_write)(void *context, const uint8_t *bytes, size_t size
 #define ATTNSCOPE_ERROR_UNINITIALIZED 10
 
 /**
- * The cache has no room for the new tokens.
+ * The cache, or a stream, has no room for the new tokens.
  */
 #define ATTNSCOPE_ERROR_FULL 11
 
@@ -1054,6 +1063,9 @@ attnscope_status attnscope_network_check(const void *image,
  * - `input`, `output`: all of its inputs, or outputs, one after another. Real numbers are `float`s,
  *   and ids and flags are `int32_t`s.
  * - `work`: as much as its header or `attnscope_network_check` says. Its contents do not matter.
+ *
+ * A network of `--stream` takes one frame, and keeps its state in `work`. Fill that with zeros to
+ * start. `ATTNSCOPE_ERROR_FULL` says that its positions have run out.
  *
  * `ATTNSCOPE_ERROR_RANGE` says that the sample is too far from the example for int8. The output is
  * still written. An id outside its table gives `ATTNSCOPE_ERROR_INDEX`, and in int8 an input that is

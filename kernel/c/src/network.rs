@@ -30,6 +30,8 @@ pub struct attnscope_network_info {
     pub input_size: usize,
     /// The bytes of all of its outputs.
     pub output_size: usize,
+    /// Whether it was converted with `--stream`.
+    pub is_stream: bool,
 }
 
 /// Checks all of a network's image, with its checksum, and describes it. An image that arrives at run
@@ -54,6 +56,7 @@ pub unsafe extern "C" fn attnscope_network_check(
             integers: network.has_integers(),
             input_size: bytes::<f32>(inputs)?,
             output_size: bytes::<f32>(outputs)?,
+            is_stream: network.is_stream(),
         };
         call.answer(info, found)
     })
@@ -69,6 +72,9 @@ pub unsafe extern "C" fn attnscope_network_check(
 /// - `input`, `output`: all of its inputs, or outputs, one after another. Real numbers are `float`s,
 ///   and ids and flags are `int32_t`s.
 /// - `work`: as much as its header or `attnscope_network_check` says. Its contents do not matter.
+///
+/// A network of `--stream` takes one frame, and keeps its state in `work`. Fill that with zeros to
+/// start. `ATTNSCOPE_ERROR_FULL` says that its positions have run out.
 ///
 /// `ATTNSCOPE_ERROR_RANGE` says that the sample is too far from the example for int8. The output is
 /// still written. An id outside its table gives `ATTNSCOPE_ERROR_INDEX`, and in int8 an input that is
@@ -161,6 +167,7 @@ impl<T: Input + Output> Buffers<'_, T> {
                 Error::InputOutOfRange(_) | Error::OutOfRange(_) => ATTNSCOPE_ERROR_RANGE,
                 Error::Arena { .. } => ATTNSCOPE_ERROR_TOO_SMALL,
                 Error::InputNotFinite(_) | Error::InputNotWhole(_) => ATTNSCOPE_ERROR_INVALID,
+                Error::Full(_) => ATTNSCOPE_ERROR_FULL,
                 Error::Id { .. } => ATTNSCOPE_ERROR_INDEX,
                 Error::NotLinked(_) => ATTNSCOPE_ERROR_OPERATOR,
                 _ => ATTNSCOPE_ERROR_IMAGE,

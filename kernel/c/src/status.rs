@@ -31,7 +31,7 @@ pub const ATTNSCOPE_ERROR_DTYPE: attnscope_status = 8;
 pub const ATTNSCOPE_ERROR_INVALID: attnscope_status = 9;
 /// A cache or a sender has not been through its `_init`.
 pub const ATTNSCOPE_ERROR_UNINITIALIZED: attnscope_status = 10;
-/// The cache has no room for the new tokens.
+/// The cache, or a stream, has no room for the new tokens.
 pub const ATTNSCOPE_ERROR_FULL: attnscope_status = 11;
 /// The sender's `write` function failed. Some frames may have gone out.
 pub const ATTNSCOPE_ERROR_PORT: attnscope_status = 12;
@@ -61,7 +61,7 @@ pub extern "C" fn attnscope_status_text(status: attnscope_status) -> *const c_ch
         ATTNSCOPE_ERROR_DTYPE => c"a dtype is not one that the argument takes",
         ATTNSCOPE_ERROR_INVALID => c"a value is not allowed, or an option lacks its flag",
         ATTNSCOPE_ERROR_UNINITIALIZED => c"the cache or sender is not initialized",
-        ATTNSCOPE_ERROR_FULL => c"the cache is full",
+        ATTNSCOPE_ERROR_FULL => c"the cache or the stream is full",
         ATTNSCOPE_ERROR_PORT => c"the write function failed",
         ATTNSCOPE_ERROR_TOO_LARGE => c"a size is past the limit for integers",
         ATTNSCOPE_ERROR_IMAGE => c"the image is damaged, cut short or not a network's",

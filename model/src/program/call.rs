@@ -41,6 +41,8 @@ pub(super) struct Call<'a> {
     pub scratch: &'a mut [u8],
     pub ends: &'a mut dyn Ends,
     pub observer: &'a mut dyn Observer,
+    /// In a stream, how many frames came before this one, less some whole periods.
+    pub frame: u32,
     /// Set by an operation in integers whose result does not fit 16 bits.
     pub is_out_of_range: bool,
 }

@@ -55,6 +55,17 @@ records! {
         weight_bits: u32,
         /// How the first attention's keys lie along the first input.
         framing: Framing,
+        /// Zeros, unless a run is one step of a stream.
+        stream: Stream,
+    }
+
+    /// Says that a run takes one frame, and that the arena keeps what later frames need of it. The
+    /// arena's last word counts the frames.
+    Stream {
+        /// A multiple of every ring's length. The count goes back by this when it reaches twice this.
+        period: u32,
+        /// The most frames between resets, or [`NONE`].
+        limit: u32,
     }
 
     /// Some bytes of the image.
@@ -91,6 +102,8 @@ records! {
         kind: u32,
         /// The axis along which a file stacks its samples, or [`NONE`] for a new first axis.
         batch_axis: u32,
+        /// In a stream, the axis of size 1 along which a file has its frames.
+        time_axis: u32,
         /// In a program of integers, one [`Channel`] or more, which the values take in turn.
         channels: Span,
         /// How many neighbouring values share a channel.

@@ -28,6 +28,7 @@ mod run;
 #[doc(hidden)]
 pub mod settings;
 mod sliding;
+pub(crate) mod stream;
 mod values;
 mod watch;
 

@@ -137,6 +137,11 @@ impl<'a> Network<'a> {
         self.program.header.weight_bits == 8
     }
 
+    /// Whether `convert --stream` made it, so that a run takes one frame.
+    pub fn is_stream(&self) -> bool {
+        self.program.header.stream.period != 0
+    }
+
     /// Its inputs, in the graph's order.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = Port<'a>> + use<'a> {
         self.ports(self.inputs, false)
@@ -174,14 +179,17 @@ impl<'a> Network<'a> {
 
     /// Runs one sample. What is in `buffer` does not matter, and `&mut ()` observes nothing.
     ///
+    /// A [stream](Self::is_stream) takes one frame, and keeps its state in `buffer`. Fill that with
+    /// zeros to start, or to start again.
+    ///
     /// `input` and `output` hold the values of all inputs and of all outputs, one after another, as
     /// `f32`s or `i32`s. To give each its own slice and type, pass a list of
     /// [`Values`](super::Values) or of [`ValuesMut`](super::ValuesMut).
     ///
     /// # Errors
     ///
-    /// If a length is wrong, an id is not in its table, or the observer stops the run. In integers,
-    /// also if an input or a result is out of range. The outputs are then still written.
+    /// If a length is wrong, an id is not in its table, a stream is full, or the observer stops the
+    /// run. In integers, also if an input or a result is out of range. The outputs are then still written.
     #[inline]
     pub fn run<I: Input, O: Output>(
         &self,

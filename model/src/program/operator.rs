@@ -4,7 +4,7 @@
 use attnscope_kernel::f16;
 
 use super::call::{Call, Done};
-use super::{floats, integers, moves, watch};
+use super::{floats, integers, moves, stream, watch};
 
 /// The code for one kind of operation. Generated source lists those that its network uses.
 #[derive(Clone, Copy)]
@@ -69,6 +69,11 @@ macro_rules! with_operators {
             30 POOL floats::rows::pool,
             31 ATTENTION floats::attention::attend,
             32 WEIGHTS floats::attention::show_weights,
+        40 HISTORY stream::history::shift::<f32>,
+        41 POSITION stream::floats::position,
+        42 RING stream::floats::ring,
+        43 RING_ATTENTION stream::floats::attend,
+        44 RING_WEIGHTS stream::floats::show_weights,
 
             50 INT_INPUT integers::ends::input,
             51 INT_OUTPUT integers::ends::output,
@@ -91,6 +96,11 @@ macro_rules! with_operators {
             68 INT_POOL integers::rows::pool,
             69 INT_ATTENTION integers::attention::attend,
             70 INT_WEIGHTS integers::attention::show_weights,
+        90 INT_HISTORY stream::history::shift::<i16>,
+        91 INT_POSITION stream::integers::position,
+        92 INT_RING stream::integers::ring,
+        93 INT_RING_ATTENTION stream::integers::attend,
+        94 INT_RING_WEIGHTS stream::integers::show_weights,
         }
     };
 }
@@ -102,6 +112,18 @@ impl Operator {
     #[doc(hidden)]
     pub const fn code(&self) -> u8 {
         self.code
+    }
+
+    /// Whether the operator with this code shows an observer an attention's weights.
+    #[doc(hidden)]
+    pub fn shows_weights(code: u8) -> bool {
+        const CODES: [u8; 4] = [
+            Operator::WEIGHTS.code,
+            Operator::RING_WEIGHTS.code,
+            Operator::INT_WEIGHTS.code,
+            Operator::INT_RING_WEIGHTS.code,
+        ];
+        CODES.contains(&code)
     }
 
     #[inline(always)]

@@ -63,9 +63,9 @@ impl<'a> Outline<'a> {
     /// Its attentions, in the graph's order.
     pub fn layers(self) -> impl Iterator<Item = Layer> {
         self.operations(Detail::Weights).filter_map(|operation| {
-            let codes = [Operator::WEIGHTS.code(), Operator::INT_WEIGHTS.code()];
-            let Attend { mask, rules, .. } =
-                *operation.settings().filter(|_| codes.contains(&operation.head.operator))?;
+            let Attend { mask, rules, .. } = *operation
+                .settings()
+                .filter(|_| Operator::shows_weights(operation.head.operator))?;
             let [batch, heads, queries, value_dim] = operation.head.sizes();
             let [heads, kv_heads] =
                 [heads, rules.kv_heads as usize].map(|n| n.saturating_mul(batch));

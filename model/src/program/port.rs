@@ -52,6 +52,12 @@ impl<'a> Port<'a> {
         Some(self.record.batch_axis).filter(|&axis| axis != NONE).map(|axis| axis as usize)
     }
 
+    /// In a stream, the axis of size 1 along which a file has its frames.
+    #[doc(hidden)]
+    pub fn time_axis(&self) -> Option<usize> {
+        Some(self.record.time_axis as usize).filter(|&axis| self.shape().get(axis) == Some(&1))
+    }
+
     /// When the value at `index` is given or taken as an `i32`, one unit is 2 to this power.
     ///
     /// It is 0 for whole numbers, and in a network of floats. In one of integers, each channel of an

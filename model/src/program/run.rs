@@ -3,6 +3,7 @@
 use super::call::{Call, Fault, Memory};
 use super::format::{Detail, Head, Header, Operation, PortRecord};
 use super::operator::Operator;
+use super::stream;
 use super::values::Ends;
 use crate::{Error, Observer};
 
@@ -32,6 +33,7 @@ impl<'a> Program<'a> {
     ) -> Result<(), Error> {
         let (arena, scratch) =
             buffer.split_at_mut_checked(self.header.arena as usize).ok_or(Error::Image)?;
+        let frame = stream::frame(self.header.stream, arena)?;
         let [arena, scratch] = [arena, scratch].map(bytes_of);
         let (mut list, mut first_out_of_range) = (self.operations, None);
         while !list.is_empty() {
@@ -53,6 +55,7 @@ impl<'a> Program<'a> {
                 scratch,
                 ends,
                 observer,
+                frame,
                 is_out_of_range,
             };
             self.call(head.operator, &mut call)?;
@@ -63,6 +66,7 @@ impl<'a> Program<'a> {
                 first_out_of_range.get_or_insert(head.number as usize);
             }
         }
+        stream::end_frame(self.header.stream, frame, arena);
         first_out_of_range.map_or(Ok(()), |operation| Err(self.out_of_range(operation)))
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use attnscope_convert::conversion::Precision;
+use attnscope_convert::conversion::{Options, Precision};
 use attnscope_convert::loaded::LoadedNetwork;
 use attnscope_convert::samples::Samples;
 use attnscope_convert::source::{Costs, Source, c, rust};
@@ -26,6 +26,9 @@ pub struct Args {
     /// The error above which nothing is written, such as 0.02 or 2% [default: 1%, and 5% in int8]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     max_error: Option<f64>,
+    /// Take a frame at a time, along axis 1 of the inputs. No row may depend on a later one
+    #[arg(long)]
+    stream: bool,
     /// How many samples of the example go into source, to check a chip with
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
@@ -79,7 +82,7 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
-fn from_graph(Args { model, example, store, max_error, .. }: &Args) -> Result<Made> {
+fn from_graph(Args { model, example, store, max_error, stream, .. }: &Args) -> Result<Made> {
     onnx::check_file(model)?;
     let example: &Path = example.as_ref().ok_or_else(|| {
         usage("a graph needs --example FILE, with real samples of each of its inputs")
@@ -89,16 +92,16 @@ fn from_graph(Args { model, example, store, max_error, .. }: &Args) -> Result<Ma
         Some(Store::F16) => Precision::F16,
         Some(Store::Int8) => Precision::Int8,
     };
-    let max_error = max_error.unwrap_or(precision.max_error());
-    let (converted, example) = open::graph(model, example, precision, max_error)?;
+    let options = Options { precision, max_error: *max_error, stream: *stream };
+    let (converted, example) = open::graph(model, example, options)?;
     let report = report::paragraphs(&converted, precision);
     Ok((converted.network, Some(example), report))
 }
 
-fn from_image(Args { model, example, store, max_error, .. }: &Args) -> Result<Made> {
-    if store.is_some() || max_error.is_some() {
+fn from_image(Args { model, example, store, max_error, stream, .. }: &Args) -> Result<Made> {
+    if store.is_some() || max_error.is_some() || *stream {
         return Err(usage(
-            "an image keeps the weights that it has; --store and --max-error go with an .onnx file",
+            "an image stays as it was made; --store, --max-error and --stream go with an .onnx file",
         ));
     }
     let network = open::image(model)?;

@@ -107,7 +107,7 @@ pub fn run(mut args: Args) -> Result<()> {
     let printed = if args.json {
         print::json(&session, &run, difference, verdict.as_ref())
     } else {
-        print::line(&run, difference, verdict.as_ref())
+        print::line(&session, &run, difference, verdict.as_ref())
     };
     // A difference comes before a closed pipe, which alone is no failure.
     if compares {
@@ -137,7 +137,7 @@ fn log(
         let (difference, verdict) = session.judge(run);
         let verdict = verdict.filter(|_| run.is_intact() && run.has_ended());
         if printed.is_ok() {
-            printed = print::line(run, difference, verdict.as_ref());
+            printed = print::line(session, run, difference, verdict.as_ref());
         }
         latest = session.answers().verdict().or(verdict).or(latest.take());
         // A recording may go on to the stages of a window that differs.
@@ -227,7 +227,7 @@ fn checks(
         None if network.is_some() => (None, network),
         None => return Err(usage("--expect needs a file, or a network as --image")),
     };
-    Ok(Checks { file, network, input })
+    Ok(Checks::new(file, network, input))
 }
 
 fn build(args: &Args, image: Option<&[u8]>) -> Result<PathBuf> {

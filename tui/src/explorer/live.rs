@@ -209,7 +209,8 @@ impl Live {
 /// Puts `trace` on screen, with the same head and, if `follows`, its last token selected. The
 /// windows of a signal all have the same tokens, so there the selection stays.
 fn show(scope: &mut Option<Scope>, trace: Arc<Trace>, follows: bool) -> &mut Scope {
-    let follows = if trace.signal.is_some() { scope.is_none() } else { follows };
+    let is_window = trace.signal.as_ref().is_some_and(|signal| !signal.is_stream);
+    let follows = if is_window { scope.is_none() } else { follows };
     let scope = scope.get_or_insert_with(|| {
         let (_, layer, head) = tour::showcase(&trace.model);
         Scope { layer, head, ..Scope::new(Arc::clone(&trace).into()) }

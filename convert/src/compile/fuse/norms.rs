@@ -100,8 +100,11 @@ impl Region {
             .flat_map(|&id| &graph.nodes[id].inputs)
             .filter_map(|&id| number(graph, id));
         // A constant may be ε itself, or be added to the sum of the squares in place of their mean.
-        let epsilons =
-            constants.filter(|&c| c > 0.0 && c <= MOST_EPSILON).flat_map(|c| [c, c / len as f32]).chain([0.0]).collect();
+        let epsilons = constants
+            .filter(|&c| c > 0.0 && c <= MOST_EPSILON)
+            .flat_map(|c| [c, c / len as f32])
+            .chain([0.0])
+            .collect();
         let mut region = Self { x, nodes, results: Vec::new(), len, stride, epsilons };
         if region.candidates(graph).is_empty() {
             return Ok(None);

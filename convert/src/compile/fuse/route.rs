@@ -97,7 +97,7 @@ impl Route {
         route.query_axis = beside.into_iter().chain(others).find(is_of_queries)?;
         let output =
             Layout::dense(0, &[route.heads(), scores[route.query_axis], values.size(scores.len())]);
-        (scores[route.query_axis] > 1 && route.result(&output).is_some()).then_some(route)
+        route.result(&output).is_some().then_some(route)
     }
 
     /// Whether the queries are the left operand of the first product.

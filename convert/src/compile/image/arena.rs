@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use attnscope_model::internal::Arithmetic;
+use attnscope_model::internal::{Arithmetic, ring_bytes};
 
 use crate::compile::program::{BufferId, Job, Operation, Program, Uses};
 
@@ -17,7 +17,11 @@ pub struct Arena {
 /// The operations from the one that first writes a buffer to the one that last reads it.
 fn lives(program: &Program) -> Vec<Option<RangeInclusive<usize>>> {
     let life = |uses: Uses| {
-        Some(*uses.writers.first()?..=*uses.writers.iter().chain(&uses.readers).max()?)
+        let first = *uses.writers.first()?;
+        Some(match program.operations[first].job {
+            Job::History { .. } => 0..=program.operations.len(),
+            _ => first..=*uses.writers.iter().chain(&uses.readers).max()?,
+        })
     };
     program.uses().into_iter().map(life).collect()
 }
@@ -69,7 +73,14 @@ pub fn plan(program: &Program, size: usize) -> Arena {
     }
 
     // The largest goes first, each into the lowest gap among those that live beside it.
-    let bytes = |buffer: BufferId| (program.buffers[buffer].len * size).next_multiple_of(4);
+    let mut sizes =
+        Vec::from_iter(program.buffers.iter().map(|it| (it.len * size).next_multiple_of(4)));
+    for Operation { job, shape: [.., len, width], output, .. } in &program.operations {
+        if *job == (Job::History { is_ring: true }) && size == size_of::<i16>() {
+            sizes[output.buffer] = ring_bytes(*len, *width);
+        }
+    }
+    let bytes = |buffer: BufferId| sizes[buffer];
     let mut waiting = Vec::from_iter(
         lives.into_iter().enumerate().filter_map(|(buffer, life)| Some((buffer, life?))),
     );
@@ -93,5 +104,7 @@ pub fn plan(program: &Program, size: usize) -> Arena {
     }
     let bytes =
         placed.iter().map(|&(buffer, _)| offsets[buffer] + bytes(buffer)).max().unwrap_or(0);
+    // A stream counts its frames in the last word.
+    let bytes = bytes + program.stream.as_ref().map_or(0, |_| size_of::<u32>());
     Arena { offsets: owners.iter().map(|&owner| offsets[owner]).collect(), owners, bytes }
 }

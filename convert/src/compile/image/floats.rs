@@ -104,10 +104,14 @@ impl Numbers for Floats {
                     by_width(&Operator::CONVOLUTION, &Operator::CONVOLUTION_F16)
                 }
             }
+            Job::History { is_ring: false } => &Operator::HISTORY,
+            Job::History { is_ring: true } => &Operator::RING,
+            Job::Position => &Operator::POSITION,
+            Job::Attention(_) if program.stream.is_some() => &Operator::RING_ATTENTION,
             Job::Attention(_) => &Operator::ATTENTION,
             Job::Weights(rules) => {
                 floats = rules.keys;
-                &Operator::WEIGHTS
+                if program.stream.is_some() { &Operator::RING_WEIGHTS } else { &Operator::WEIGHTS }
             }
             Job::Stage { .. } => {
                 floats = operation.size() / operation.shape[0];

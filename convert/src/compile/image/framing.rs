@@ -9,7 +9,8 @@ use crate::compile::program::{Job, Program};
 
 /// How the first attention's keys lie along the first input.
 pub fn find(program: &Program) -> Framing {
-    along_one_axis(program).unwrap_or(Framing { axis: NONE, ..Framing::default() })
+    let framing = program.stream.is_none().then(|| along_one_axis(program));
+    framing.flatten().unwrap_or(Framing { axis: NONE, ..Framing::default() })
 }
 
 fn along_one_axis(program: &Program) -> Option<Framing> {

@@ -10,7 +10,7 @@ mod record;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_model::internal::format::{Detail, Header, NONE, PortRecord};
+use attnscope_model::internal::format::{Detail, Header, NONE, PortRecord, Stream};
 
 pub use self::arena::prefer_working_in_place;
 pub use self::bytes::Bytes;
@@ -79,6 +79,7 @@ impl<'a> Writer<'a> {
         };
         let layers = program.attentions().count() as u32;
         let is_causal = u32::from(layers > 0 && program.attentions().all(is_causal));
+        let is_causal = is_causal | u32::from(program.stream.is_some());
         let header =
             Header { layers, is_causal, framing: framing::find(program), ..Header::default() };
         Self {
@@ -127,6 +128,10 @@ impl<'a> Writer<'a> {
                 _ => continue,
             };
             let mut record = port_record(port, &mut bytes);
+            if let Some(stream) = &program.stream {
+                record.time_axis =
+                    if side == 0 { 1 } else { stream.time_axes[ports[1].len()] as u32 };
+            }
             numbers.describe_port(program, operation, &mut record, &mut bytes);
             ports[side].push(record);
         }
@@ -149,6 +154,7 @@ impl<'a> Writer<'a> {
             head_dims: heads
                 .fold([0; 2], |most, own| [0, 1].map(|at| most[at].max(own[at] as u32))),
             weight_bits: numbers.weight_bits(),
+            stream: stream_record(program)?,
             ..self.header
         };
         Ok(Image { bytes: bytes.finish(&header)?, costs })
@@ -168,6 +174,20 @@ impl<'a> Writer<'a> {
     }
 }
 
+fn stream_record(program: &Program) -> Result<Stream> {
+    const MOST_PERIOD: usize = 1 << 30;
+    let Some(stream) = &program.stream else { return Ok(Stream::default()) };
+    // A stream with a limit stops before its count would go back.
+    let mut period = stream.limit.unwrap_or(1);
+    for (_, rules) in program.attentions().filter(|_| stream.limit.is_none()) {
+        let multiples = (1..=rules.keys).map(|times| period * times);
+        period =
+            { multiples }.find(|it| it.is_multiple_of(rules.keys)).expect("the last is a multiple");
+        ensure!(period <= MOST_PERIOD, "its attentions have too many different bands");
+    }
+    Ok(Stream { period: period as u32, limit: stream.limit.map_or(NONE, |frames| frames as u32) })
+}
+
 fn port_record(port: &PortShape, bytes: &mut Bytes) -> PortRecord {
     PortRecord {
         name: bytes.add(port.name.as_bytes()),
@@ -179,6 +199,7 @@ fn port_record(port: &PortShape, bytes: &mut Bytes) -> PortRecord {
             Kind::Bool => 2,
         },
         batch_axis: port.batch_axis.map_or(NONE, |axis| axis as u32),
+        time_axis: NONE,
         ..PortRecord::default()
     }
 }

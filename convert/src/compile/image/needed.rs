@@ -34,7 +34,7 @@ impl Part {
     /// The least part around this that the operation can do by itself.
     fn widened(mut self, operation: &Operation) -> Self {
         let whole: &[usize] = match operation.job {
-            Job::Input(_) => &[0, 1, 2, 3],
+            Job::Input(_) | Job::History { .. } => &[0, 1, 2, 3],
             Job::Attention(_) => &[0, 1, 3],
             _ if operation.job.is_elementwise() => &[],
             _ => &[3],

@@ -1,6 +1,7 @@
 //! One operation as an image stores it.
 
 use attnscope_model::internal::format::{self, Head, NONE, STAGES, Span};
+use attnscope_model::internal::ring_bytes;
 use attnscope_model::internal::settings::{self, Finish};
 use attnscope_model::program::Operator;
 use bytemuck::bytes_of;
@@ -97,6 +98,9 @@ impl Encoded {
         let mut output = self.output.stored(arena, part.start);
         let last = View { offset: 0, ..self.output.view }.at(part.shape.map(|size| size - 1));
         let mut end = output.offset + ((last + 1) * self.output.size) as u32;
+        if *self.operator == Operator::INT_RING {
+            end = output.offset + ring_bytes(part.shape[2], part.shape[3]) as u32;
+        }
         // An observer may replace a stage that is in the arena. Nothing else that is shown is written.
         if !operation.job.writes()
             && (self.output.constant.is_some() || !matches!(operation.job, Job::Stage { .. }))
@@ -133,7 +137,10 @@ impl Encoded {
             Job::Input(port) | Job::Output(port) => {
                 of(settings::Transfer { port: *port as u32, values: input })
             }
-            Job::Copy | Job::Softmax | Job::LogSoftmax => of(settings::Map { input, function: 0 }),
+            Job::Position => Vec::new(),
+            Job::Copy | Job::Softmax | Job::LogSoftmax | Job::History { .. } => {
+                of(settings::Map { input, function: 0 })
+            }
             Job::Function(function) => of(settings::Map { input, function: *function as u32 }),
             Job::Arithmetic(function) => {
                 of(settings::Pair { left: input, right: view(1), function: *function as u32 })

@@ -12,7 +12,7 @@ use attnscope_model::internal::{Arithmetic, Function, Reduction};
 
 use self::builder::Builder;
 use super::fuse::{Fused, Fusions};
-use super::layout::{Layout, merged};
+use super::layout::{Layout, Run, merged};
 use super::program::{Job, Program, View};
 use crate::graph::{Binary, Graph, Id, Kind, Node, Op, Port, Reduce, Unary};
 use crate::samples::PortShape;
@@ -102,6 +102,12 @@ impl Builder {
             Op::Input => unreachable!("the inputs are laid out first"),
             Op::Constant(tensor) => self.constant(&tensor.to_floats(), shape, kind),
             Op::Cast => x().clone(),
+            &Op::History { axis } => self.history(x(), axis, shape[axis]),
+            Op::Position => {
+                let result = self.room(shape, &[0], kind);
+                self.add(Job::Position, [1; 4], View::flat(result.buffer), Vec::new());
+                result
+            }
             Op::Reshape => self.viewed(x(), |x| x.reshape(shape)),
             Op::Transpose { order } => x().transpose(order),
             &Op::Slice { axis, start, step } => {
@@ -131,6 +137,18 @@ impl Builder {
             &Op::Softmax { axis } => self.along(Job::Softmax, x(), axis..axis + 1, node),
             &Op::LogSoftmax { axis } => self.along(Job::LogSoftmax, x(), axis..axis + 1, node),
         }
+    }
+
+    /// The latest `len` frames of `x`, each of which lies whole.
+    fn history(&mut self, x: &Layout, axis: usize, len: usize) -> Layout {
+        let (frame, width) = (self.dense(x), x.shape().iter().product());
+        let buffer = self.program.buffer(len * width, self.kind(x));
+        let input = View { offset: frame.offset, ..View::flat(frame.buffer) };
+        let output = View { buffer, offset: 0, strides: [0, 0, width, 1] };
+        self.add(Job::History { is_ring: false }, [1, 1, len, width], output, vec![input]);
+        let mut result = Layout::dense(buffer, &x.shape());
+        result.axes[axis] = merged([Run { size: len, stride: width }]);
+        result
     }
 
     /// Adds a job whose rows run along some neighbouring axes.

@@ -144,6 +144,9 @@ impl Encoder<'_> {
             Job::Input(_) => &Operator::INT_INPUT,
             Job::Output(_) => &Operator::INT_OUTPUT,
             Job::Norm(norm) => self.norm(norm)?,
+            Job::History { is_ring: false } => &Operator::INT_HISTORY,
+            Job::History { is_ring: true } => &Operator::INT_RING,
+            Job::Position => &Operator::INT_POSITION,
             Job::Softmax => &Operator::INT_SOFTMAX,
             Job::LogSoftmax => &Operator::INT_LOG_SOFTMAX,
             Job::Reduce { how, len } => {
@@ -256,6 +259,13 @@ impl Encoder<'_> {
         self.scratch = parts.iter().map(|bytes| bytes.next_multiple_of(4)).sum();
         // Only the mask can be a constant.
         self.hides = true;
+        if self.program.stream.is_some() {
+            let queries = self.operation.shape[1] * key_dim * size_of::<i16>();
+            self.scratch = queries.next_multiple_of(4) + 4 * kernel;
+            let operator =
+                if is_shown { &Operator::INT_RING_WEIGHTS } else { &Operator::INT_RING_ATTENTION };
+            return Ok((operator, self.inputs()));
+        }
         Ok((
             if is_shown { &Operator::INT_WEIGHTS } else { &Operator::INT_ATTENTION },
             self.inputs(),

@@ -30,11 +30,11 @@ pub(crate) fn has_results(run: &BoardRun) -> bool {
     run.tensors.begun().any(|name| name.starts_with("operation."))
 }
 
-/// `pc` is the network and the window. `saved` is the outputs in a file and their tolerance, which take
+/// `pc` is the network, the window, and the state that a stream has before it. `saved` is the outputs in a file and their tolerance, which take
 /// the place of the PC's.
 pub(super) fn judge(
     run: &BoardRun,
-    pc: Option<(&LoadedNetwork, &[f32])>,
+    pc: Option<(&LoadedNetwork, &[f32], &[f32])>,
     saved: Option<(Vec<Tensor>, f32)>,
 ) -> anyhow::Result<Option<Verdict>> {
     let comparison = |name: String, mut wanted: Tensor, tolerance| {
@@ -49,7 +49,7 @@ pub(super) fn judge(
     };
     let (mut results, is_saved, mut wanted) = (Results::default(), saved.is_some(), saved);
     let (mut stages, mut has_same_status) = (Vec::new(), true);
-    if let Some((network, window)) = pc {
+    if let Some((network, window, state)) = pc {
         let is_older = network.has_checksum(run.board.checksum)
             && network.network().checksum() != run.board.checksum;
         let tolerance = match (network.network().has_integers(), is_older) {
@@ -58,13 +58,13 @@ pub(super) fn judge(
             (true, true) => MIGRATED_TOLERANCE,
             (false, _) => TOLERANCE,
         };
-        let answer = network.run_flat(window, &mut ())?;
+        let answer = network.step(window, &mut state.to_vec(), &mut ())?;
         has_same_status = is_older || answer.out_of_range == run.out_of_range();
         let outputs =
             answer.outputs.iter().map(|it| Tensor::new(&it.shape[..], it.to_floats().into_owned()));
         wanted.get_or_insert_with(|| (outputs.collect(), tolerance));
         if has_results(run) {
-            network.run_flat(window, &mut results)?;
+            network.step(window, &mut state.to_vec(), &mut results)?;
         }
         stages.extend(results.0.iter().map(|(number, values)| {
             comparison(
@@ -90,7 +90,7 @@ pub(super) fn judge(
     };
     let other = if is_saved && number.is_none() { "the file" } else { "the PC" };
     let cause = match pc {
-        Some((network, _)) if !network.has_checksum(run.board.checksum) => {
+        Some((network, ..)) if !network.has_checksum(run.board.checksum) => {
             "; the board has another image"
         }
         Some(_) if is_saved && number.is_none() && has_results(run) => {
@@ -99,7 +99,7 @@ pub(super) fn judge(
         None => "; give --image to find the first operation that differs from the PC",
         Some(_) => "",
     };
-    let culprit = pc.map(|(network, _)| network).zip(number.copied());
+    let culprit = pc.map(|(network, ..)| network).zip(number.copied());
     let stage =
         culprit.and_then(|(network, number)| listing::stage_after(network.outline(), number));
     let place = culprit.map_or("the output".into(), |(network, number)| network.describe(number));

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use crate::cli::output::{note, print};
 
 /// A prompt's own tokens, or all of any other run.
-fn trace_of(run: &BoardRun) -> Option<Trace> {
-    run.trace(run.request().map_or(run.shown(), |_| run.shown().min(run.given())))
+fn trace_of(session: &Session, run: &BoardRun) -> Option<Trace> {
+    session.trace(run, run.request().map_or(run.shown(), |_| run.shown().min(run.given())))
 }
 
 /// What `export` prints, and the keys `board`, `output` and `expect`.
@@ -24,7 +24,7 @@ pub fn json(
     verdict: Option<&Verdict>,
 ) -> Result<()> {
     // A network need not have any attention.
-    let trace = trace_of(run);
+    let trace = trace_of(session, run);
     ensure!(trace.is_some() || run.window().is_some(), "the board ended its run without a token");
     if !run.is_intact() {
         note("frames of this run were lost; their rows are null");
@@ -74,13 +74,22 @@ fn gist(output: &Received) -> String {
 }
 
 /// One line a run, for a log.
-pub fn line(run: &BoardRun, difference: Option<f32>, verdict: Option<&Verdict>) -> Result<()> {
+pub fn line(
+    session: &Session,
+    run: &BoardRun,
+    difference: Option<f32>,
+    verdict: Option<&Verdict>,
+) -> Result<()> {
     let tokens = match run.window() {
-        Some(window) => Some(format!(
-            "window {window}: {}",
-            run.outputs().first().copied().map_or("no output".into(), gist)
-        )),
-        None => trace_of(run).map(|trace| sentence(trace.primary().queries())),
+        Some(window) => {
+            let name =
+                run.position().map_or(format!("window {window}"), |at| format!("frame {at}"));
+            Some(format!(
+                "{name}: {}",
+                run.outputs().first().copied().map_or("no output".into(), gist)
+            ))
+        }
+        None => trace_of(session, run).map(|trace| sentence(trace.primary().queries())),
     };
     if tokens.is_none() && verdict.is_none() {
         return Ok(());

@@ -64,7 +64,8 @@ fn send_window(bench: &mut Bench, window: usize) -> &mut Rig {
     let mut trace = invented(Token::of_frames(0, (0..4).map(|frame| frame..frame + 1)), None);
     let vectors = |width, values: &[f32]| Vectors { width, values: values.to_vec().into() };
     let (frames, outputs) = (vectors(1, &[0.0, 1.0, 3.0, 2.0]), vectors(2, &[0.5, window as f32]));
-    trace.signal = Some(Signal { out_of_range: None, frames, outputs, window, windows: 9 });
+    trace.signal =
+        Some(Signal { out_of_range: None, is_stream: false, frames, outputs, window, windows: 9 });
     let (trace, sequence, status) = (Some(Arc::new(trace)), window as u64, bench.status.clone());
     let snapshot = Snapshot { trace, sequence, status, finished: true, ..Snapshot::default() };
     bench.snapshots.send(snapshot).unwrap();

@@ -255,7 +255,8 @@ fn expect_takes_outputs_from_run_or_from_pytorch() {
 fn input_that_does_not_suit_the_board_is_refused() {
     let scratch = Scratch::new();
     let network = Converted::new("kwt", "f32", &scratch);
-    let (board, other) = (Plugged::with_network(&network.image), "stored/networks/every-part-example.safetensors");
+    let (board, other) =
+        (Plugged::with_network(&network.image), "stored/networks/every-part-example.safetensors");
     board.live(&["--json"]).fails(1, &["waits for windows", "--input"]);
     board.live(&["--prompt", "the"]).fails(1, &["waits for windows"]);
     board.live(&["--input", other]).fails(1, &["[11, 3]", "takes [12, 25]"]);
@@ -266,7 +267,8 @@ fn input_that_does_not_suit_the_board_is_refused() {
 
     run(&["live", "--emulate", "--image", &network.image]).fails(2, &["--input"]);
     run(&["live", "--emulate", "--input", &network.input]).fails(2, &["--image"]);
-    run(&["live", "--emulate", "--image", &network.image, "--input", other]).fails(1, &["[samples, 1, 12, 25]"]);
+    run(&["live", "--emulate", "--image", &network.image, "--input", other])
+        .fails(1, &["[samples, 1, 12, 25]"]);
 }
 
 #[test]
