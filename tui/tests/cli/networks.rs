@@ -44,6 +44,9 @@ pub fn convert(name: &str, example: &str, flags: &[&str]) -> Finished {
     run(&[&["convert", &model(name), "--example", example], flags].concat())
 }
 
+/// The example's network that streams.
+pub const STREAM: &str = "../../firmware-demo/sensor/stream";
+
 /// One of the networks, converted.
 pub struct Converted {
     pub image: String,
@@ -61,6 +64,21 @@ impl Converted {
             ["img", "out"].map(|end| scratch.path(&format!("{name}-{store}.{end}")));
         let input = example(name);
         let said = convert(name, &input, &["--store", store, "-o", &image]).ok()
+            + &run(&["run", &image, "--input", &input, "-o", &saved]).ok();
+        Converted { image, input, saved, said }
+    }
+
+    /// [`STREAM`], run on two signals of 40 frames, which is longer than its band.
+    pub fn stream(store: &str, scratch: &Scratch) -> Self {
+        let [graph, example] =
+            ["model.onnx", "example.safetensors"].map(|name| format!("{STREAM}/{name}"));
+        let x = tensor(&example, "x");
+        let signals = x.values.chunks(x.values.len() / x.shape[0]).take(2);
+        let values = Vec::from_iter(signals.flat_map(|signal| &signal[..40 * x.shape[2]]).copied());
+        let input = saved(scratch, "signals", &[("x", &Tensor::new([2, 40, x.shape[2]], values))]);
+        let [image, saved] = ["stream.img", "stream.out"].map(|name| scratch.path(name));
+        let flags = ["--example", &example, "--stream", "--store", store, "-o", &image];
+        let said = run(&[&["convert", &graph], &flags[..]].concat()).ok()
             + &run(&["run", &image, "--input", &input, "-o", &saved]).ok();
         Converted { image, input, saved, said }
     }

@@ -15,7 +15,7 @@ use attnscope_host::firmware;
 use attnscope_model::Image;
 use serde_json::{Value, json};
 
-use crate::networks::{saved, tensor};
+use crate::networks::{Converted, saved, tensor};
 use crate::support::{Finished, Scratch, assert_close, command, finish, run};
 
 const PROMPT: &str = "The dog scared the giraffe, because it";
@@ -208,6 +208,24 @@ fn each_emulated_board_gives_the_pcs_bits_and_status_in_int8() {
             assert!(figures["largest_difference"].as_f64().unwrap() < 1e-3, "{figures}");
             assert!(figures["instructions"].as_u64().unwrap() > 10_000, "{figures}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU, Node.js and the boards' targets; tests/run runs it"]
+fn each_emulated_board_streams_the_pcs_bits() {
+    let scratch = Scratch::new();
+    let Converted { image, input, .. } = Converted::stream("int8", &scratch);
+    for board in BOARDS.iter().filter(|board| board.emulated) {
+        let _turn = building();
+        let live = ["live", "--emulate", "--board", board.folder, "--timeout", "60", "--json"];
+        let found =
+            run(&[&live[..], &["--image", &image, "--input", &input, "--expect"]].concat()).json();
+        assert_eq!(
+            found["expect"]["summary"], "the outputs of 80 windows match exactly",
+            "{}",
+            board.name
+        );
     }
 }
 

@@ -146,6 +146,31 @@ fn every_output_and_the_last_attention_come_and_replay() {
 }
 
 #[test]
+fn a_stream_is_fed_frame_by_frame_and_starts_again_with_each_signal() {
+    for store in ["f32", "int8"] {
+        let scratch = Scratch::new();
+        let (network, recording) = (Converted::stream(store, &scratch), scratch.path("run.rec"));
+        let files = ["--image", &network.image, "--input", &network.input];
+        let found = Plugged::with_network(&network.image)
+            .live(&[&files[..], &["--json", "--expect", "--record", &recording]].concat())
+            .json();
+        assert_eq!(found["expect"]["summary"], "the outputs of 80 windows match exactly");
+        assert_eq!(flattened(&found["output"]), flattened(&network.output()), "{store}");
+        let replayed =
+            run(&["live", "--replay", &recording, "--image", &network.image, "--json"]).json();
+        assert_eq!(replayed["output"], found["output"]);
+        assert_eq!(replayed["attention"], found["attention"]);
+    }
+}
+
+fn flattened(nested: &Value) -> Vec<f32> {
+    match nested {
+        Value::Array(items) => items.iter().flat_map(flattened).collect(),
+        number => vec![number.as_f64().unwrap() as f32],
+    }
+}
+
+#[test]
 fn a_window_that_is_out_of_range_is_shown_so() {
     let scratch = Scratch::new();
     let network = Converted::new("kwt", "int8", &scratch);
