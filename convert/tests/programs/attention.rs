@@ -215,7 +215,21 @@ fn heads_that_share_keys_are_a_group_and_windows_are_a_batch() {
 }
 
 #[test]
-fn pooling_with_one_query_is_not_an_attention() {
+fn a_class_token_alone_attends_in_the_kernel() {
+    for (heads, is_learned) in [(HEADS, false), (HEADS, true), (1, false)] {
+        let mut net = Net::new(5);
+        let (keys, values) = (net.input(&[heads, DIM, TOKENS]), net.input(&[heads, TOKENS, DIM]));
+        let shape = [heads, 1, DIM];
+        let query = if is_learned { net.random(&shape, 0.5) } else { net.input(&shape) };
+        let scores = net.matmul(query, keys);
+        let weights = net.softmax(scores);
+        let output = net.matmul(weights, values);
+        fused(&net.finish(&[output]));
+    }
+}
+
+#[test]
+fn pooling_with_one_learned_vector_is_not_an_attention() {
     let mut net = Net::new(5);
     let (x, query) = (net.input(&[TOKENS, DIM]), net.random(&[1, DIM], 0.5));
     let keys = net.transpose(x, &[1, 0]);

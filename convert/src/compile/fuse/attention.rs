@@ -79,10 +79,9 @@ impl Parts<'_> {
         let shapes = [factors[0], factors[1], self.values].map(|id| &graph.nodes[id].shape[..]);
         let Some(route) = Route::new(first, second, &shape, axis, shapes) else { return Ok(None) };
         let keys = usize::from(route.has_queries_first());
-        // One query only pools its keys, unless it is the newest of a stream's.
-        if shape[route.query_axis] == 1
-            && !matches!(graph.nodes[self.values].op, Op::History { .. })
-        {
+        // One learned vector that scores each row only pools them.
+        let is_one_row = shape.iter().product::<usize>() == shape[axis];
+        if is_one_row && graph.value(factors[1 - keys]).is_some() {
             return Ok(None);
         }
         // With constant keys and values, it is a small network that has a softmax inside.
