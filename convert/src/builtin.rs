@@ -19,7 +19,8 @@ pub fn image() -> Vec<u8> {
 
 /// Its flash image in int8, which runs wholly in integers. Every PC makes the same bytes.
 pub fn image_int8() -> Vec<u8> {
-    let options = PackOptions::new(NAME).precision(Precision::Int8);
+    // Judging it would slow each board's build. A test shows that `attnscope pack` makes these bytes.
+    let options = PackOptions::new(NAME).precision(Precision::Int8).unjudged();
     pack(&checkpoint(), &vocabulary(), &options).expect("the built-in model is tested to pack")
 }
 

@@ -1,12 +1,12 @@
-//! Opens a network: a flash image that any release wrote, or the `.onnx` file itself.
+//! Opens a flash image that any release wrote, or a network's `.onnx` file itself.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_model::internal::MAGIC;
-use attnscope_model::{ImageError, Network};
+use attnscope_model::internal::{Envelope, MAGIC};
+use attnscope_model::{Image, ImageError, Network};
 
 use crate::conversion::{Converted, Options, convert};
 use crate::loaded::LoadedNetwork;
@@ -54,18 +54,41 @@ pub fn samples(network: &LoadedNetwork, path: &Path) -> Result<Samples> {
 
 /// Reads a network's flash image.
 pub fn image(path: &Path) -> Result<LoadedNetwork> {
-    let read = || {
-        // What is not an image is refused by its first bytes, however long it is.
-        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-        (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
-        ensure!(
-            bytes == MAGIC,
-            "it is not a flash image; make one with `attnscope convert -o FILE.img`"
-        );
-        file.take(u32::MAX.into()).read_to_end(&mut bytes)?;
-        stored(bytes)
-    };
-    read().with_context(|| format!("cannot open {}", path.display()))
+    bytes(path).and_then(stored).with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Reads a flash image of either kind, unchecked. What is not one is refused by its first bytes.
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes == MAGIC,
+        "it is not a flash image; make one with `attnscope convert -o FILE.img`, or with `attnscope pack`"
+    );
+    file.take(u32::MAX.into()).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A text model's image, in a version that a chip runs.
+pub struct TextImage {
+    pub bytes: Vec<u8>,
+    /// The checksum of the older image that it was migrated from.
+    pub migrated_from: Option<u32>,
+}
+
+/// Checks the bytes of a text model's image, and migrates one in the integers of version 2.
+pub fn text(mut bytes: Vec<u8>) -> Result<TextImage> {
+    match Image::parse(&bytes).map(|image| image.bytes().len()) {
+        Err(ImageError::OldIntegers) => {
+            let migrated_from = Some(Envelope::open_trusted(&bytes, 2)?.checksum);
+            let bytes = migrate::text(&bytes).context("cannot migrate the image")?;
+            Ok(TextImage { bytes, migrated_from })
+        }
+        len => {
+            bytes.truncate(len?);
+            Ok(TextImage { bytes, migrated_from: None })
+        }
+    }
 }
 
 /// Checks the bytes of a network's image, and migrates one of version 2.

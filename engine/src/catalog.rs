@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use attnscope_convert::open::is_image;
 use attnscope_model::CheckpointError;
 
 use crate::cache::{Repository, Settings};
@@ -58,6 +59,8 @@ pub const ALIASES: &[Alias] = &[
 pub(crate) enum Origin<'a> {
     Builtin,
     Folder(PathBuf),
+    /// A flash image from `pack`.
+    Image(PathBuf),
     Hub(&'a str),
 }
 
@@ -81,9 +84,11 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
         {
             Err(CheckpointError::Gguf).with_context(|| format!("cannot open {name}"))
         }
+        None if path.is_file() && is_image(path)? => Ok(Origin::Image(path.to_owned())),
         None if path.is_file() => {
             bail!("{name} is a file; give the folder that holds config.json and model.safetensors")
         }
+        None if !name.contains('/') && name.ends_with(".img") => bail!("there is no file {name:?}"),
         None if is_hub_id(name) => Ok(Origin::Hub(name)),
         None => bail!("there is no model or folder {name:?}; {}", choices()),
     }
@@ -158,7 +163,7 @@ pub(crate) fn choices() -> String {
 /// Whether the model opens without a download.
 pub fn is_cached(name: &str) -> bool {
     match origin(name) {
-        Ok(Origin::Builtin | Origin::Folder(_)) => true,
+        Ok(Origin::Builtin | Origin::Folder(_) | Origin::Image(_)) => true,
         Ok(Origin::Hub(id)) => {
             Repository::new(&Settings::from_env().cache, id).snapshot().is_some()
         }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use attnscope_model::{Checkpoint, Config, Model};
+use anyhow::{Context, Result, bail, ensure};
+use attnscope_model::{Config, Model, TaskHead};
 
 use crate::generation::Generation;
 use crate::inference::{Inference, variant};
@@ -28,7 +28,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Opens an alias, a hub id or a folder. Only a download reports `progress`.
+    /// Opens an alias, a hub id, a folder or a flash image. Only a download reports `progress`.
     pub fn open(name: &str, progress: impl Fn(Progress) + Send + Sync + 'static) -> Result<Self> {
         Self::open_ignoring(name, &[], progress)
     }
@@ -76,9 +76,18 @@ impl Engine {
         self.model.config()
     }
 
-    /// The model's weights.
-    pub fn checkpoint(&self) -> &Checkpoint {
-        &self.model.checkpoint
+    /// Whether `id` ends a decoder's text.
+    pub fn is_end(&self, id: u32) -> bool {
+        self.model.weights.is_end(id)
+    }
+
+    pub(crate) fn task_head(&self) -> Option<TaskHead<'_>> {
+        self.model.weights.task_head()
+    }
+
+    /// Whether it is a flash image in int8.
+    pub(crate) fn has_integers(&self) -> bool {
+        self.model.weights.has_integers()
     }
 
     /// What the user should know about the model's files. A trace's notes include these.
@@ -102,7 +111,7 @@ impl Engine {
 
     /// How a text asks for a word, if the model fills words in.
     pub(crate) fn mask_token(&self) -> Option<String> {
-        let mask = self.tokenizer().mask.filter(|_| self.checkpoint().model().predicts())?;
+        let mask = self.tokenizer().mask.filter(|_| self.model.weights.model().predicts())?;
         Some(self.token(mask).text)
     }
 
@@ -209,6 +218,13 @@ impl Engine {
             let size = text.len();
             ensure!(size <= MAX_TEXT, "the {what} has {size} bytes, and the limit is {MAX_TEXT}");
             ensure!(!text.trim().is_empty(), "the {what} is empty; give a few words");
+            if let Some(other) =
+                text.chars().find(|c| !c.is_ascii() && self.model.weights.image().is_some())
+            {
+                bail!(
+                    "the {what} has {other:?}, and a flash image reads only ASCII, as a board does"
+                );
+            }
         }
         let (tokenizer, Request { text, pair, target, .. }) = (&self.model.tokenizer, request);
         let input = if request.chat {

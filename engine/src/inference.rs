@@ -58,10 +58,11 @@ impl Inference {
         };
         let longest = source.iter().chain(&prompt).map(|side| side.ids.len()).max().unwrap_or(0);
         request.compute.store.require_floats()?;
-        let store = cache_store(&request);
+        let has_integers = loaded.weights.has_integers();
+        let store = if has_integers { model::Store::Int8 } else { cache_store(&request) };
         let threads = Threads::get(request.compute.threads)?;
         // A task head may read any token, and only those of the last batch can be read.
-        let batch = if loaded.checkpoint.task_head().is_some() { longest } else { BATCH };
+        let batch = if loaded.weights.task_head().is_some() { longest } else { BATCH };
         let plan = Plan::new(config, if will_grow { loaded.capacity() } else { longest }, store)?
             .with_batch(batch)
             .with_threads(threads.count());
@@ -70,7 +71,7 @@ impl Inference {
             request,
             threads,
             session: Session::new(plan, vec![0.0; plan.words()])?,
-            recorder: Recorder::new(keep, config, longest),
+            recorder: Recorder::new(keep, config, longest).with_weights(has_integers),
             source,
             prompt,
             written: Vec::new(),
@@ -126,7 +127,7 @@ impl Inference {
     /// Runs the task head, if there is one.
     fn judge(&mut self) -> Result<Option<Verdict>> {
         let text = self.source.as_ref().or(self.prompt.as_ref());
-        let (Some(head), Some(text)) = (self.loaded.checkpoint.task_head(), text) else {
+        let (Some(head), Some(text)) = (self.loaded.weights.task_head(), text) else {
             return Ok(None);
         };
         let model = variant(&self.loaded, &self.request, &self.threads);
@@ -154,7 +155,7 @@ impl Inference {
         let id = choice.or(self.next.first().map(|likeliest| likeliest.token.id));
         let id =
             id.context("this checkpoint has no head that predicts tokens, so it cannot generate")?;
-        self.ended = self.loaded.checkpoint.end_tokens().contains(&id);
+        self.ended = self.loaded.weights.is_end(id);
         if self.ended || self.decoded() == self.capacity() {
             return Ok(false);
         }
@@ -256,7 +257,10 @@ impl Inference {
             let rules = Rules::from(model.attention_rules(site));
             let layer = Projections::new(operands, bias.clone(), rules, self.request.compute)
                 .with_context(|| format!("in layer {layer}"))?;
-            Ok(layer.owned_by(Arc::clone(&self.loaded.checkpoint), site))
+            Ok(match self.recorder.weights_at(site) {
+                Some(weights) => layer.with_weights(Some(weights)),
+                None => layer.owned_by(Arc::clone(&self.loaded.weights), site),
+            })
         };
         let layers = (0..config.layers(kind)).map(layer).collect::<Result<_>>()?;
         Ok(Attention::from_projections(kind, queries, keys, layers))
@@ -264,7 +268,7 @@ impl Inference {
 
     fn notes(&self) -> Vec<String> {
         let (name, decoded) = (&self.loaded.name, self.decoded());
-        let headless = !self.loaded.checkpoint.model().predicts();
+        let headless = !self.loaded.weights.model().predicts();
         let cut_off = !self.written.is_empty() && !self.ended && decoded == self.capacity();
         let (pieces, vocab) = (self.loaded.tokenizer.pieces(), self.loaded.config().vocab);
         let answers = self.verdict.as_ref().is_some_and(|verdict| verdict.task == Task::Span);
@@ -301,7 +305,7 @@ pub fn variant<'a>(
     request: &'a Request,
     threads: &'a Threads,
 ) -> Model<'a> {
-    let model = loaded.checkpoint.model().with_backend(request.compute.backend());
+    let model = loaded.weights.model().with_backend(request.compute.backend());
     let model = threads.lend_to(model).with_ablated(&request.ablate);
     if request.no_positions { model.without_positions() } else { model }
 }

@@ -31,6 +31,7 @@ pub mod tensors;
 mod threads;
 mod tokenizer;
 pub mod trace;
+mod weights;
 mod worker;
 
 pub use attnscope_convert::text;

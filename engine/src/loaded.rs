@@ -1,18 +1,20 @@
 //! A model's weights and tokenizer, and what may be asked of them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use attnscope_convert::builtin::NOTHING_TO_IGNORE;
-use attnscope_model::{Checkpoint, Config, builtin};
+use attnscope_convert::open;
+use attnscope_model::{Checkpoint, Config, ImageError, Network, builtin};
 
 use crate::catalog::{self, BUILTIN, Origin};
 use crate::locate::locate;
 use crate::progress::Progress;
 use crate::text::{counted, safe};
 use crate::tokenizer::Tokenizer;
-use crate::trace::{HeadId, Kind, Request, kind_name};
+use crate::trace::{HeadId, Kind, Request, Store, kind_name};
+use crate::weights::Weights;
 
 /// The most tokens in one sequence, however many positions a model has. A map grows with the
 /// square of it.
@@ -23,10 +25,11 @@ pub const SAME_MODEL: &str = "check that all the files come from the same model"
 
 /// A model that is ready to run.
 pub struct LoadedModel {
-    /// `builtin`, the hub id or the folder's own name. Safe for a terminal, and to share.
+    /// `builtin`, the hub id, or the own name of a folder or an image. Safe for a terminal, and to share.
     pub name: String,
+    /// Or its flash image.
     pub folder: Option<PathBuf>,
-    pub checkpoint: Arc<Checkpoint>,
+    pub weights: Arc<Weights>,
     pub tokenizer: Tokenizer,
 }
 
@@ -36,6 +39,11 @@ impl LoadedModel {
             ensure!(ignored.is_empty(), "{NOTHING_TO_IGNORE}");
             return Self::builtin();
         };
+        if folder.is_file() {
+            ensure!(ignored.is_empty(), "a flash image has no tensor to --ignore");
+            return Self::packed(&folder)
+                .with_context(|| format!("cannot open {}", folder.display()));
+        }
         let failure = || format!("cannot open the model in {}", folder.display());
         let checkpoint = Checkpoint::open_ignoring(&folder, ignored).with_context(failure)?;
         let tokenizer = Tokenizer::open(&folder).with_context(failure)?;
@@ -52,8 +60,25 @@ impl LoadedModel {
         Ok(LoadedModel {
             name: safe(&name).into_owned(),
             folder: Some(folder),
-            checkpoint: checkpoint.into(),
+            weights: Weights::Checkpoint(checkpoint.into()).into(),
             tokenizer,
+        })
+    }
+
+    fn packed(path: &Path) -> Result<Self> {
+        let bytes = open::bytes(path)?;
+        ensure!(
+            !matches!(Network::parse(&bytes), Ok(_) | Err(ImageError::OldNetwork)),
+            "it holds a network; give it as --image, with samples as --input"
+        );
+        let weights = Weights::packed(open::text(bytes)?.bytes)?;
+        let image = weights.image().filter(|image| image.has_tokenizer());
+        let image = image.context("it has no tokenizer, and so reads no text")?;
+        Ok(LoadedModel {
+            name: safe(&catalog::folder_name(path)).into_owned(),
+            folder: Some(path.into()),
+            tokenizer: Tokenizer::of_image(&image.tokenizer())?,
+            weights: weights.into(),
         })
     }
 
@@ -62,18 +87,18 @@ impl LoadedModel {
         Ok(LoadedModel {
             name: BUILTIN.into(),
             folder: None,
-            checkpoint: builtin::checkpoint().into(),
+            weights: Weights::Checkpoint(builtin::checkpoint().into()).into(),
             tokenizer,
         })
     }
 
     pub fn config(&self) -> &Config {
-        self.checkpoint.config()
+        self.weights.config()
     }
 
     /// What the user should know about the model's files, whatever the text.
     pub fn notes(&self) -> Vec<String> {
-        let head = self.checkpoint.task_note();
+        let head = self.weights.checkpoint().and_then(Checkpoint::task_note);
         Vec::from_iter(head.map(|note| format!("{} opens, but {}", self.name, safe(note))))
     }
 
@@ -95,6 +120,10 @@ impl LoadedModel {
             "--target needs --chat or an encoder-decoder such as t5, and {name} is not one"
         );
         let mut request = request.clone();
+        if let Some(image) = self.weights.image() {
+            // A board keeps floats in f16, and integers are not rounded again.
+            request.compute.store = if image.has_integers() { Store::F32 } else { Store::F16 };
+        }
         for HeadId { site, head } in &mut request.ablate {
             if site.kind == Kind::Encoder && config.encoder_layers == 0 {
                 site.kind = Kind::Decoder;

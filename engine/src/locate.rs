@@ -10,11 +10,12 @@ use crate::catalog::{self, Origin};
 use crate::hub::locate as from_hub;
 use crate::progress::Progress;
 
-/// The folder of the model that `name` stands for, downloaded if need be. The built-in one has none.
+/// The folder of the model that `name` stands for, downloaded if need be, or its flash image. The
+/// built-in one has neither.
 pub fn locate(name: &str, progress: impl Fn(Progress)) -> Result<Option<PathBuf>> {
     match catalog::origin(name)? {
         Origin::Builtin => Ok(None),
-        Origin::Folder(folder) => Ok(Some(folder)),
+        Origin::Folder(path) | Origin::Image(path) => Ok(Some(path)),
         Origin::Hub(id) => from_hub(&Settings::from_env(), id, &progress).map(Some),
     }
 }

@@ -1,8 +1,9 @@
 //! Keeps as much of a forward pass as a trace needs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use attnscope_model::{Activations, Config, Observer, Stage};
+use attnscope_model::{Activations, Config, HeadId, Observer, Site, Stage};
 
 use crate::trace::{Outline, Recording, Rounded, Vectors};
 
@@ -30,6 +31,8 @@ pub struct Recorder {
     room: usize,
     pub recording: Recording,
     pub outline: Outline,
+    /// Each head's rows of weights, if they are kept.
+    rows: Option<BTreeMap<HeadId, Vec<Vec<f32>>>>,
 }
 
 impl Recorder {
@@ -41,11 +44,38 @@ impl Recorder {
     }
 
     pub fn with_room(keep: Keep, room: usize) -> Self {
-        Recorder { keep, room, recording: Recording::new(), outline: Outline::new() }
+        Recorder { keep, room, recording: Recording::new(), outline: Outline::new(), rows: None }
+    }
+
+    /// Keeps a text model's weights too, if they `are_wanted`. In integers, the float kernel would not
+    /// quite give them.
+    pub fn with_weights(self, are_wanted: bool) -> Self {
+        Recorder { rows: are_wanted.then(BTreeMap::new), ..self }
+    }
+
+    /// A self-attention's `[heads][queries][keys]`, if they are kept.
+    pub fn weights_at(&self, site: Site) -> Option<Vec<f32>> {
+        let mut all = Vec::new();
+        for (_, rows) in self.rows.as_ref()?.range(site.head(0)..=site.head(usize::MAX)) {
+            for row in rows {
+                all.extend(row.iter().chain(std::iter::repeat(&0.0)).take(rows.len()));
+            }
+        }
+        Some(all)
     }
 }
 
 impl Observer for Recorder {
+    fn wants_weights(&self, _: Site) -> bool {
+        self.rows.is_some()
+    }
+
+    fn weights(&mut self, head: HeadId, _: usize, weights: &[f32]) {
+        if let Some(rows) = &mut self.rows {
+            rows.entry(head).or_default().push(weights.into());
+        }
+    }
+
     fn stage(&mut self, Activations { site, stage, width, values, .. }: Activations<'_>) {
         let attention = matches!(stage, Stage::Query | Stage::Key | Stage::Value | Stage::Mask);
         let wanted = match self.keep {

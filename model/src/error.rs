@@ -1,6 +1,6 @@
 //! Why a forward pass was refused.
 
-use crate::Kind;
+use crate::{Kind, Stage};
 
 /// Why a forward pass was refused. The message gives the values, and what to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -91,6 +91,12 @@ pub enum Error {
 
     #[error("the stream is full after {0} frames, the length that it was exported with; reset it")]
     Full(usize),
+
+    #[error(
+        "stage {} of layer {layer} is out of range, so the results may be wrong; pack the model \
+         again, with texts like this one in --calibrate", .stage.name()
+    )]
+    StageOutOfRange { stage: Stage, layer: usize },
 
     #[error("the observer stopped the pass")]
     Stopped,

@@ -20,6 +20,7 @@ pub use crate::image::v2::id::of as tensor_id;
 pub use crate::image::v2::read::sections;
 pub use crate::image::v2::tags;
 pub use crate::ops::function::{Arithmetic, Function, Reduction};
+pub use crate::ops::int8::narrowing::Range;
 pub use crate::ops::int8::table::{Region, Table};
 pub use crate::ops::norm::normalise_each;
 pub use crate::ops::vector::{add, rows};
@@ -29,7 +30,7 @@ pub use crate::program::{format, settings};
 #[cfg(feature = "std")]
 pub use crate::text::direct::direct_direction;
 use crate::text::numbers::InFloats;
-pub use crate::text::weights::integers::{Fault, ROTATED_BITS, Role};
+pub use crate::text::weights::integers::{Fault, Role};
 pub use crate::text::weights::parameter::{Columns, Parameter, Parameters};
 pub use crate::text::weights::slot::{Part, Shape, Slot};
 pub use crate::text::wordpiece::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, Word};
@@ -37,7 +38,7 @@ use crate::{Config, Error, HeadId, Image, Model, Rotary, Site, WordPiece};
 
 /// A model in floats, over weights that the caller has checked against `config`.
 pub fn model_of<'a>(config: &'a Config, parameters: &'a dyn Parameters) -> Model<'a> {
-    Model::new(config, parameters).with_numbers(&InFloats)
+    Model::new(config, parameters, &InFloats)
 }
 
 /// A slot's numbers, as they are stored.
@@ -86,6 +87,20 @@ pub fn module_name(checkpoint: &crate::Checkpoint, slot: Slot) -> String {
     checkpoint.module_name(slot)
 }
 
+/// The module of a checkpoint that makes a task's logits, whether or not it runs.
+#[cfg(feature = "std")]
+pub fn task_module(checkpoint: &crate::Checkpoint) -> Option<&'static str> {
+    checkpoint.task_module()
+}
+
+/// The name, design and tokenizer of a text model in version 2, even one that no longer runs.
+pub fn contents_of_version_2(
+    image: &[u8],
+) -> Result<(&str, Config, WordPiece<'_>), crate::ImageError> {
+    let (contents, _) = crate::image::v2::read::read(image)?;
+    Ok((contents.name, contents.config, contents.tokenizer))
+}
+
 /// The first thing in a design that the pass in integers lacks, if it lacks any.
 pub fn beyond_integers(config: &Config) -> Option<&'static str> {
     config.beyond_integers()
@@ -98,4 +113,10 @@ pub fn word_piece<'a>(
     text: &'a [u8],
 ) -> WordPiece<'a> {
     WordPiece { rules, ends, sorted, source_ids, specials, text }
+}
+
+/// What [`word_piece`] makes a tokenizer of.
+pub fn tables_of<'a>(tokenizer: &WordPiece<'a>) -> (Rules, [&'a [Word]; 4], &'a [u8]) {
+    let WordPiece { rules, ends, sorted, source_ids, specials, text } = *tokenizer;
+    (rules, [ends, sorted, source_ids, specials], text)
 }

@@ -29,7 +29,7 @@ pub enum Stage {
     UnrotatedKey,
     /// The queries that the kernel is given, heads side by side.
     Query,
-    /// The keys, before any rounding to f16. Cross-attention reports the source's, once.
+    /// The keys, before any rounding to f16 or int8. Cross-attention reports the source's, once.
     Key,
     /// The values, likewise.
     Value,

@@ -25,7 +25,7 @@ pub(crate) fn write(
     if let Some(tokenizer) = tokenizer {
         write_tokenizer(&mut fields, tokenizer);
     }
-    fields.into_image()
+    fields.into_image(tensors.element)
 }
 
 /// For each tensor, in the order of the ids: its id, type, rows, columns and offset, the number of
@@ -157,7 +157,7 @@ fn write_tokenizer(fields: &mut FieldWriter, tokenizer: &Tables) {
     fields.words(Tag::PieceOrder, sorted);
     fields.words(Tag::SourceIds, source_ids);
     fields.words(Tag::Specials, specials);
-    fields.bytes(Tag::Text, text.as_bytes());
+    fields.bytes(Tag::Text, text);
 }
 
 /// Values by tag. It leaves out what is 0 or empty, so that a model which does not use a new field
@@ -199,14 +199,14 @@ impl FieldWriter {
         self.size(tag, code.expect("every choice is in its list in tags.rs"));
     }
 
-    fn into_image(self) -> Writer {
+    fn into_image(self, element: Element) -> Writer {
         let mut fields = Writer(Vec::new());
         for (tag, mut value) in self.0 {
             fields.words([tag, value.len() as u32]);
             value.resize(value.len().next_multiple_of(size_of::<Word>()), 0);
             fields.0.extend(value);
         }
-        let mut image = Writer::new();
+        let mut image = Writer::new(element);
         image.words([fields.0.len() as u32]);
         image.0.extend(fields.0);
         image

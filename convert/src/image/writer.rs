@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use attnscope_kernel::Weights;
 use attnscope_model::Error;
-use attnscope_model::internal::tags::VERSION;
+use attnscope_model::internal::tags::{INTEGER_VERSION, VERSION};
 use attnscope_model::internal::{
     ALIGN, CRC, Element, MAGIC, PREAMBLE, Parameter, Parameters, Role, Shape, Slot,
 };
@@ -97,9 +97,10 @@ impl Parameters for Tensors {
 pub(crate) struct Writer(pub Vec<u8>);
 
 impl Writer {
-    pub fn new() -> Self {
+    /// The start of an image whose weights are of this type.
+    pub fn new(element: Element) -> Self {
         let mut image = Self(MAGIC.into());
-        image.words([VERSION, 0, 0]);
+        image.words([if element.float().is_some() { VERSION } else { INTEGER_VERSION }, 0, 0]);
         image
     }
 

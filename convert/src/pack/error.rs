@@ -1,6 +1,6 @@
 //! Why a model was not packed.
 
-use attnscope_model::Error;
+use attnscope_model::{Error, ImageError};
 
 /// Why a model cannot be packed. The message gives the values, and what to do.
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +34,26 @@ pub enum PackError {
 
     #[error("there is nothing to calibrate int8 on; give some samples that the model can read")]
     Uncalibrated,
+
+    #[error(
+        "too few texts are this short for int8 to be judged on them; pack it for more --tokens"
+    )]
+    Unjudged,
+
+    #[error(
+        "in int8, {finding}, and the limit is {limit}. Most of the error arises in {culprits}. Use \
+         --store f16, or allow more with --max-error"
+    )]
+    TooFar { finding: String, limit: String, culprits: String },
+
+    #[error(
+        "it has a task head, {0}, which an image cannot hold. To run the whole model on a chip, export \
+         it as ONNX for `attnscope convert`. For its attention alone, add --ignore {0}"
+    )]
+    TaskHead(&'static str),
+
+    #[error(transparent)]
+    Image(#[from] ImageError),
 
     #[error(transparent)]
     Model(#[from] Error),

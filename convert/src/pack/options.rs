@@ -2,6 +2,9 @@
 
 use attnscope_model::internal::MAX_NAME;
 
+/// The share of its predictions that may change in int8, unless the user names another.
+pub const MAX_ERROR: f64 = 0.1;
+
 /// What to keep of a model.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -11,6 +14,8 @@ pub struct PackOptions {
     pub(super) tokens: Option<usize>,
     pub(super) precision: Precision,
     pub(super) calibration: Option<String>,
+    /// Without one, an image in int8 is not judged.
+    pub(super) max_error: Option<f64>,
 }
 
 impl PackOptions {
@@ -26,11 +31,12 @@ impl PackOptions {
             tokens: None,
             precision: Precision::F16,
             calibration: None,
+            max_error: Some(MAX_ERROR),
         }
     }
 
-    /// Keeps this many pieces in all: the special and single-character ones, then the lowest ids that
-    /// are not `[unused…]`.
+    /// Keeps this many pieces in all: the special and single-character ones, then the lowest ids. Those
+    /// that no text on a board can have come last.
     pub fn vocab(self, pieces: usize) -> Self {
         Self { vocab: Some(pieces), ..self }
     }
@@ -45,10 +51,20 @@ impl PackOptions {
         Self { precision, ..self }
     }
 
-    /// Calibrates [`Precision::Int8`] on this text, a sample on each line, in place of
-    /// [`CALIBRATION_TEXT`](super::CALIBRATION_TEXT).
+    /// Calibrates [`Precision::Int8`] on this text, a sample on each line, and judges it on the
+    /// quarter that is held back. Where there are too few, the model's own texts are added.
     pub fn calibration(self, text: &str) -> Self {
         Self { calibration: Some(text.into()), ..self }
+    }
+
+    /// Refuses [`Precision::Int8`] if more than this share of the predictions change.
+    pub fn max_error(self, share: f64) -> Self {
+        Self { max_error: Some(share), ..self }
+    }
+
+    /// Takes [`Precision::Int8`] as calibration leaves it, for a model that is known to pass so.
+    pub(crate) fn unjudged(self) -> Self {
+        Self { max_error: None, ..self }
     }
 }
 

@@ -30,7 +30,7 @@ pub(super) fn tables(vocabulary: &Vocabulary, kept: &[u32]) -> Tables {
         sorted: words(sorted_ids(&pieces)),
         source_ids: words(kept.iter().copied()),
         specials: words(vocabulary.specials.iter().copied().filter_map(new_id)),
-        text: pieces.concat(),
+        text: pieces.concat().into(),
     }
 }
 
@@ -40,7 +40,7 @@ pub(super) fn new_id(kept: &[u32], id: u32) -> Option<u32> {
 }
 
 /// The ids to keep, in rising order.
-pub(super) fn keep(
+pub(crate) fn keep(
     config: &Config,
     vocabulary: &Vocabulary,
     limit: Option<usize>,
@@ -57,8 +57,9 @@ pub(super) fn keep(
         let pinned = matches!(config.position, Position::AfterPadding { padding } if id <= padding);
         let single = piece.strip_prefix(CONTINUES).unwrap_or(piece).chars().count() == 1;
         match () {
-            () if pinned || single || named.contains(&id) || specials.contains(&id) => Rank::Needed,
-            () if piece.is_empty() || piece.starts_with("[unused") => Rank::Unused,
+            () if pinned || named.contains(&id) || specials.contains(&id) => Rank::Needed,
+            () if !is_readable(piece, rules) => Rank::Unreadable,
+            () if single => Rank::Needed,
             () => Rank::Word,
         }
     };
@@ -77,7 +78,16 @@ pub(super) fn keep(
 enum Rank {
     Needed,
     Word,
-    Unused,
+    Unreadable,
+}
+
+/// Whether any text on a board can have this piece. Its texts are ASCII, and each sign is a word.
+fn is_readable(piece: &str, rules: &Rules) -> bool {
+    let is_letter =
+        |byte: u8| byte.is_ascii_alphanumeric() && !(rules.lowercase && byte.is_ascii_uppercase());
+    let letters = piece.strip_prefix(CONTINUES).unwrap_or(piece);
+    matches!(piece.as_bytes(), [sign] if sign.is_ascii_punctuation())
+        || (!letters.is_empty() && letters.bytes().all(is_letter))
 }
 
 /// A search finds the first of equal pieces, and `transformers` uses the last.

@@ -1,27 +1,42 @@
 //! Packs a text model.
 
-use attnscope_model::internal::{MAX_TOKENS, model_of};
+use attnscope_model::internal::{MAX_TOKENS, model_of, task_module};
 use attnscope_model::{Checkpoint, Config};
 
 use super::error::PackError;
-use super::int8::{self, CALIBRATION_TEXT, calibration_ids};
+use super::int8::{self, Rounding};
 use super::options::{PackOptions, Precision};
 use super::pieces::{self, new_id};
 use super::weights;
 use crate::image::fields;
 use crate::image::pieces::Tables;
+use crate::image::writer::Tensors;
 use crate::tokenizer::Vocabulary;
 
 /// Writes a model and its tokenizer as a flash image. The same input always gives the same bytes.
 ///
 /// # Errors
 ///
-/// If the options cannot be met, or a weight does not fit their [`Precision`].
+/// If the options cannot be met, a weight does not fit their [`Precision`], or the model has a task
+/// head. In int8, if too many of its predictions change.
 pub fn pack(
     checkpoint: &Checkpoint,
     vocabulary: &Vocabulary,
     options: &PackOptions,
 ) -> Result<Vec<u8>, PackError> {
+    Ok(pack_and_report(checkpoint, vocabulary, options)?.0)
+}
+
+/// Like [`pack`], and in int8 also says what that did to the model.
+///
+/// # Errors
+///
+/// As [`pack`].
+pub fn pack_and_report(
+    checkpoint: &Checkpoint,
+    vocabulary: &Vocabulary,
+    options: &PackOptions,
+) -> Result<(Vec<u8>, Option<Rounding>), PackError> {
     let kept = pieces::keep(checkpoint.config(), vocabulary, options.vocab)?;
     write(checkpoint, &kept, Some(&pieces::tables(vocabulary, &kept)), options)
 }
@@ -39,7 +54,7 @@ pub fn pack_without_tokenizer(
     if let Some(asked) = options.vocab.filter(|&asked| asked < vocab) {
         return Err(PackError::Untrimmable { asked, vocab });
     }
-    write(checkpoint, &Vec::from_iter(0..vocab as u32), None, options)
+    Ok(write(checkpoint, &Vec::from_iter(0..vocab as u32), None, options)?.0)
 }
 
 fn write(
@@ -47,8 +62,11 @@ fn write(
     kept: &[u32],
     tables: Option<&Tables>,
     options: &PackOptions,
-) -> Result<Vec<u8>, PackError> {
+) -> Result<(Vec<u8>, Option<Rounding>), PackError> {
     let source = checkpoint.config();
+    if let Some(module) = task_module(checkpoint) {
+        return Err(PackError::TaskHead(module));
+    }
     if checkpoint.end_tokens().len() > source.end_tokens.len() {
         return Err(PackError::EndTokens(checkpoint.end_tokens().len()));
     }
@@ -57,18 +75,20 @@ fn write(
     config.positions = positions(source, options.tokens)?;
     config.start_token = source.start_token.and_then(|id| new_id(kept, id));
     config.end_tokens = source.end_tokens.map(|id| new_id(kept, id?));
-    let tensors = if options.precision == Precision::Int8 {
-        let text = options.calibration.as_deref().unwrap_or(CALIBRATION_TEXT);
-        let floats = weights::convert(checkpoint, &config, kept, Precision::F32)?;
-        let tokenizer = tables.ok_or(PackError::Uncalibrated)?.tokenizer();
-        let texts = calibration_ids(&tokenizer, config.positions, text);
-        int8::of_text(model_of(&config, &floats), &texts)?
-    } else {
-        weights::convert(checkpoint, &config, kept, options.precision)?
+    let image = |tensors: &Tensors| {
+        fields::write(&options.name, &config, tables, tensors)
+            .finish(tensors)
+            .ok_or(PackError::TooLarge)
     };
-    fields::write(&options.name, &config, tables, &tensors)
-        .finish(&tensors)
-        .ok_or(PackError::TooLarge)
+    if options.precision != Precision::Int8 {
+        return Ok((
+            image(&weights::convert(checkpoint, &config, kept, options.precision)?)?,
+            None,
+        ));
+    }
+    let floats = weights::convert(checkpoint, &config, kept, Precision::F32)?;
+    let tokenizer = tables.ok_or(PackError::Uncalibrated)?.tokenizer();
+    int8::pack(model_of(&config, &floats), tokenizer, options, &image)
 }
 
 fn positions(config: &Config, asked: Option<usize>) -> Result<usize, PackError> {

@@ -1,17 +1,16 @@
 //! What `attnscope pack` does: it opens a model, packs it, and says which boards the image fits.
 
-mod drift;
-
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use attnscope_boards::{Board, Needs};
-use attnscope_kernel::f16;
+use attnscope_model::internal::tags::Tag;
+use attnscope_model::internal::{ALIGN, Element, Entry, Role, Slot, Word, sections, tensor_id};
 use attnscope_model::{Activations, Checkpoint, Image, Observer, Session, Stage};
 
-pub use self::drift::Drift;
 use crate::builtin;
-use crate::pack::{CALIBRATION_TEXT, PackOptions, Precision, pack};
+use crate::pack::{PackOptions, Precision, Rounding, Trimming, keep, pack_and_report};
 use crate::settings::beyond_f16;
 use crate::tokenizer::Vocabulary;
 
@@ -23,7 +22,7 @@ pub struct Packer {
     checkpoint: Checkpoint,
     vocabulary: Vocabulary,
     options: PackOptions,
-    /// What it is calibrated on, if it is packed in int8.
+    /// The user's texts, for int8.
     calibration: Option<String>,
 }
 
@@ -39,6 +38,9 @@ impl Packer {
         let (checkpoint, vocabulary, name) = match folder {
             None if !ignored.is_empty() => bail!(builtin::NOTHING_TO_IGNORE),
             None => (builtin::checkpoint(), builtin::vocabulary(), builtin::NAME.into()),
+            Some(file) if file.is_file() => {
+                bail!("it is a flash image already; give the model that it was packed from")
+            }
             Some(folder) => {
                 let checkpoint = Checkpoint::open_ignoring(folder, ignored)?;
                 (checkpoint, Vocabulary::open(folder)?, label(model, folder))
@@ -48,9 +50,11 @@ impl Packer {
         Ok(Self { checkpoint, vocabulary, options, calibration: None })
     }
 
-    /// Packs it in int8, calibrated on `text` or else on the built-in text.
-    pub fn in_int8(self, text: Option<String>) -> Self {
-        Self { calibration: Some(text.unwrap_or_else(|| CALIBRATION_TEXT.into())), ..self }
+    /// Packs it in int8, calibrated on any `text`, and with at most `max_error` of its answers changed.
+    pub fn in_int8(self, text: Option<String>, max_error: f64) -> Self {
+        let options = self.options.precision(Precision::Int8).max_error(max_error);
+        let options = text.as_deref().into_iter().fold(options, PackOptions::calibration);
+        Self { options, calibration: text, ..self }
     }
 
     /// How many pieces the whole vocabulary has.
@@ -58,25 +62,20 @@ impl Packer {
         self.vocabulary.pieces().len()
     }
 
-    /// The image, with `vocab` pieces or all of them.
-    pub fn pack(&self, vocab: Option<usize>) -> Result<Vec<u8>> {
-        self.pack_with(vocab, self.calibration.as_deref())
-    }
-
-    fn pack_with(&self, vocab: Option<usize>, calibration: Option<&str>) -> Result<Vec<u8>> {
-        let mut options = vocab.into_iter().fold(self.options.clone(), PackOptions::vocab);
-        if let Some(text) = calibration {
-            options = options.precision(Precision::Int8).calibration(text);
-        }
-        Ok(pack(&self.checkpoint, &self.vocabulary, &options)?)
-    }
-
-    /// How far `image`, which it packed, is from the model in floats, if it is in int8.
-    pub fn drift(&self, image: &Image<'_>, vocab: Option<usize>) -> Result<Option<Drift>> {
-        let Some(text) = &self.calibration else { return Ok(None) };
+    /// The image, with `vocab` pieces or all of them, and what int8 did to the model.
+    pub fn pack(&self, vocab: Option<usize>) -> Result<(Vec<u8>, Option<Rounding>)> {
         let options = vocab.into_iter().fold(self.options.clone(), PackOptions::vocab);
-        let floats = pack(&self.checkpoint, &self.vocabulary, &options.precision(Precision::F32))?;
-        Drift::measure(&Image::parse(&floats)?, image, text).map(Some)
+        Ok(pack_and_report(&self.checkpoint, &self.vocabulary, &options)?)
+    }
+
+    /// How many answers `image`, which it packed, changes if its vocabulary was trimmed.
+    pub fn trimming(&self, image: &Image<'_>) -> Result<Option<Trimming>> {
+        Ok(Trimming::measure(
+            &self.checkpoint,
+            &self.vocabulary,
+            image,
+            self.calibration.as_deref(),
+        )?)
     }
 
     /// Whether `image` fits `board`, or what to try so that it does.
@@ -94,19 +93,35 @@ impl Packer {
 
     /// The largest round size of vocabulary with which the image fits a board's flash, if any does.
     fn vocab_for(&self, board: &Board, image: &Image<'_>, needs: Needs) -> Option<usize> {
-        let (config, room) = (image.config(), image.bytes().len() - (needs.flash - board.flash));
-        // A large model is ruled out by its feed-forward weights, without packing it again.
-        let layers = config.encoder_layers + config.decoder_layers;
-        let element = if image.has_integers() { 1 } else { size_of::<f16>() };
-        room.checked_sub(layers * 2 * config.width * config.inner * element)?;
-        let sizes: Vec<usize> = (100..config.vocab).step_by(100).collect();
+        let (pieces, each) = (self.vocabulary.pieces(), bytes_a_piece(image)?);
+        let bytes = |size| {
+            let kept = keep(self.checkpoint.config(), &self.vocabulary, Some(size)).ok()?;
+            Some(kept.iter().map(|&id| each + pieces[id as usize].len()).sum::<usize>())
+        };
+        // Padding may differ, and so may the tables of another calibration.
+        let slack = if image.has_integers() { 1024 } else { 8 * ALIGN };
+        let room = bytes(image.config().vocab)?.checked_sub(needs.flash - board.flash + slack)?;
+        let sizes: Vec<usize> = (100..image.config().vocab).step_by(100).collect();
         // A size that is too small to pack counts as fitting until the search is over.
-        // One word calibrates well enough to learn a size.
-        let pack = |size| self.pack_with(Some(size), image.has_integers().then_some("a"));
-        let fitting =
-            sizes.partition_point(|&size| !pack(size).is_ok_and(|bytes| bytes.len() > room));
-        sizes[..fitting].last().copied().filter(|&size| pack(size).is_ok())
+        let fitting = sizes.partition_point(|&size| bytes(size).is_none_or(|bytes| bytes <= room));
+        sizes[..fitting].last().copied().filter(|&size| bytes(size).is_some())
     }
+}
+
+/// What each piece takes in an image besides its text: its rows, and three words of the tokenizer.
+fn bytes_a_piece(image: &Image<'_>) -> Option<usize> {
+    let has_rows = |entry: &Entry| {
+        let ids = [Slot::Tokens, Slot::Unembedding]
+            .map(|slot| Role::ALL.map(|role| tensor_id(slot, role)));
+        ids.as_flattened().contains(&entry.id)
+    };
+    let entries = sections(image.bytes())?.0.records(Tag::Tensors).iter().map(Entry::decode);
+    let row = |entry: Entry| {
+        Some((entry.offset, entry.shape.cols * Element::from_code(entry.element)?.size()))
+    };
+    // Tied tensors share their offset.
+    let rows: BTreeMap<usize, usize> = entries.filter(has_rows).map(row).collect::<Option<_>>()?;
+    Some(rows.values().sum::<usize>() + 3 * size_of::<Word>())
 }
 
 /// The name that a board announces. A folder gives only its last part, and a slash that keeps it

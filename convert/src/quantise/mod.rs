@@ -12,9 +12,9 @@ mod encode;
 mod masks;
 mod ranges;
 mod scales;
-mod tables;
-mod weights;
+pub mod tables;
+pub mod weights;
 
-pub use self::encode::Integers;
-pub use self::ranges::Ranges;
-pub use self::scales::{InputScales, Scales};
+pub use self::encode::{Integers, MOST_KEY_DIM};
+pub use self::ranges::{Range, Ranges};
+pub use self::scales::{InputScales, MOST, Scales, exponent_for};

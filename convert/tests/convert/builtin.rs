@@ -1,9 +1,13 @@
 //! The shipped built-in model keeps its card's promises, run as a board runs it: from a flash
 //! image, with our own tokenizer, and with an f16 KV cache or wholly in integers.
 
+use std::collections::BTreeMap;
+
 use attnscope_convert::builtin;
 use attnscope_model::internal::any_model;
-use attnscope_model::{HeadId, Image, Kind, Observer, Session, Site};
+use attnscope_model::{HeadId, Image, Kind, Observer, Plan, Session, Site, Store};
+
+use crate::helpers::logits;
 
 const REFERENT_HEAD: HeadId = Kind::Decoder.layer(1).head(1);
 const HELD_OUT: &str = include_str!("../../../model/builtin/held-out.csv");
@@ -60,6 +64,28 @@ fn it_finds_the_referent_among_nouns_that_it_never_saw_together() {
 #[test]
 fn it_still_finds_them_in_integers() {
     finds_referents(&builtin::image_int8(), 95);
+}
+
+/// Each start of a sentence counts once, however many of them share it.
+#[test]
+fn in_integers_the_next_word_is_the_one_in_f32_98_times_in_100() {
+    let (bytes, floats) = (builtin::image_int8(), builtin::checkpoint());
+    let (image, mut agrees) = (Image::parse(&bytes).unwrap(), BTreeMap::new());
+    for row in HELD_OUT.lines().skip(1) {
+        let ids = encode(&image, row.split(',').nth(1).unwrap());
+        let [found, exact] = [(image.integer_model(), Store::Int8), (floats.model(), Store::F32)]
+            .map(|(model, store)| {
+                logits(&model, Plan::new(model.config(), 64, store).unwrap(), &ids, &mut ())
+            });
+        let word =
+            |logits: &[f32]| (0..logits.len()).max_by(|&a, &b| logits[a].total_cmp(&logits[b]));
+        for (at, (found, exact)) in found.chunks(417).zip(exact.chunks(417)).enumerate() {
+            agrees.insert(ids[..=at].to_vec(), word(found) == word(exact));
+        }
+    }
+    let same = agrees.values().filter(|&&agrees| agrees).count();
+    println!("the same word at {same} of {} places", agrees.len());
+    assert!(agrees.len() > 2000 && same * 100 >= agrees.len() * 98, "{same} of {}", agrees.len());
 }
 
 /// Fails unless `least` of the 100 rows of each kind are right.

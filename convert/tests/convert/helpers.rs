@@ -2,7 +2,7 @@
 
 use attnscope_convert::pack::{PackError, PackOptions, pack};
 use attnscope_convert::tokenizer::Vocabulary;
-use attnscope_model::{Kind, Stage};
+use attnscope_model::{Kind, Model, Observer, Plan, Session, Stage};
 
 use crate::support::{Fixture, Recorder};
 
@@ -49,4 +49,16 @@ pub fn relative_error(found: &[f32], expected: &[f32]) -> f32 {
     let squares = found.iter().zip(expected).map(|(a, b)| [(a - b).powi(2), b * b]);
     let [error, size] = squares.fold([0.0, f32::MIN_POSITIVE], |[e, s], [a, b]| [e + a, s + b]);
     (error / size).sqrt()
+}
+
+/// The logits of every position, from an arena that starts out poisoned.
+pub fn logits(model: &Model<'_>, plan: Plan, ids: &[u32], observer: &mut dyn Observer) -> Vec<f32> {
+    let plan = plan.with_batch(ids.len());
+    let mut session = Session::new(plan, vec![f32::NAN; plan.words()]).unwrap();
+    match model.config().decoder_layers {
+        0 => session.encode(model, ids, &[], observer).unwrap(),
+        _ => session.decode(model, ids, observer).unwrap(),
+    }
+    let positions = 0..if model.predicts() { ids.len() } else { 0 };
+    positions.flat_map(|at| session.logits(model, at).unwrap().to_vec()).collect()
 }

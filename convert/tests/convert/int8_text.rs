@@ -1,14 +1,17 @@
 //! Text models in integers, against the same models in floats.
 
 use attnscope_convert::builtin;
-use attnscope_convert::pack::{PackError, PackOptions, Precision, calibration_ids, pack};
+use attnscope_convert::pack::{
+    PackError, PackOptions, Precision, calibration_ids, pack, pack_and_report,
+};
 use attnscope_model::internal::any_model;
 use attnscope_model::{
     ActivationsMut, Error, Image, ImageError, Kind, Model, Observer, Plan, Session, Stage, Store,
 };
 
-use crate::helpers::{relative_error, vocabulary};
-use crate::support::{Fixture, Recorder, distance, read};
+use crate::helpers::{logits, relative_error, vocabulary};
+use crate::loud::loud_image;
+use crate::support::{Fixture, Recorder, distance};
 
 /// 64 lines of ten words, in no order.
 fn samples() -> String {
@@ -26,18 +29,6 @@ fn samples() -> String {
 fn packed(name: &str, precision: Precision) -> Result<Vec<u8>, PackError> {
     let options = PackOptions::new(name).tokens(12).precision(precision).calibration(&samples());
     pack(&Fixture::open(name).checkpoint, &vocabulary(), &options)
-}
-
-/// The logits of every position, from an arena that starts out poisoned.
-fn run(model: &Model<'_>, plan: Plan, ids: &[u32], observer: &mut dyn Observer) -> Vec<f32> {
-    let plan = plan.with_batch(ids.len());
-    let mut session = Session::new(plan, vec![f32::NAN; plan.words()]).unwrap();
-    match model.config().decoder_layers {
-        0 => session.encode(model, ids, &[], observer).unwrap(),
-        _ => session.decode(model, ids, observer).unwrap(),
-    }
-    let positions = 0..if model.predicts() { ids.len() } else { 0 };
-    positions.flat_map(|at| session.logits(model, at).unwrap().to_vec()).collect()
 }
 
 fn sample(image: &Image<'_>) -> Vec<u32> {
@@ -65,11 +56,14 @@ fn every_stage_of_every_family_stays_near_its_floats() {
                 let (bytes, mut seen) = (packed(name, precision).unwrap(), Recorder::default());
                 let image = Image::parse(&bytes).unwrap();
                 assert_eq!(image.has_integers(), precision == Precision::Int8);
-                (run(&any_model(&image), image.plan().unwrap(), &sample(&image), &mut seen), seen)
+                (
+                    logits(&any_model(&image), image.plan().unwrap(), &sample(&image), &mut seen),
+                    seen,
+                )
             });
         let error = relative_error(&integers, &floats);
-        assert!(error < 0.1, "{name} is off by {error}");
-        rounded.assert_near(&exact, 0.1, name);
+        assert!(error < 0.04, "{name} is off by {error}");
+        rounded.assert_near(&exact, 0.06, name);
     }
 }
 
@@ -79,14 +73,14 @@ fn a_decoder_gives_the_same_bits_token_by_token() {
     let image = Image::parse(&bytes).unwrap();
     let (model, plan, ids) = (image.integer_model(), image.plan().unwrap(), sample(&image));
     let mut session = Session::new(plan, vec![0.0; plan.board_words()]).unwrap();
-    let mut logits = Vec::new();
+    let mut all = Vec::new();
     for (at, &id) in ids.iter().enumerate() {
         session.decode(&model, &[id], &mut ()).unwrap();
-        logits.extend(session.logits(&model, at).unwrap());
+        all.extend(session.logits(&model, at).unwrap());
     }
-    assert_eq!(logits, run(&model, plan, &ids, &mut Recorder::default()));
+    assert_eq!(all, logits(&model, plan, &ids, &mut Recorder::default()));
 
-    let mut softmax = logits.split_off(logits.len() - model.config().vocab);
+    let mut softmax = all.split_off(all.len() - model.config().vocab);
     model.backend().softmax(&mut softmax);
     assert!(distance(session.probabilities(&model, ids.len() - 1).unwrap(), &softmax) < 6e-4);
 }
@@ -105,9 +99,9 @@ fn ablating_a_head_is_replacing_its_output_with_zeros() {
     let image = Image::parse(&bytes).unwrap();
     let (model, plan, ids) = (image.integer_model(), image.plan().unwrap(), sample(&image));
     let head = [Kind::Decoder.layer(1).head(1)];
-    let ablated = run(&model.with_ablated(&head), plan, &ids, &mut ());
-    assert_eq!(ablated, run(&model, plan, &ids, &mut Zero));
-    assert_ne!(ablated, run(&model, plan, &ids, &mut ()));
+    let ablated = logits(&model.with_ablated(&head), plan, &ids, &mut ());
+    assert_eq!(ablated, logits(&model, plan, &ids, &mut Zero));
+    assert_ne!(ablated, logits(&model, plan, &ids, &mut ()));
 }
 
 #[test]
@@ -149,11 +143,74 @@ fn a_long_line_is_cut_into_sequences_that_fit() {
     assert_eq!(lengths(&"the dog saw\n".repeat(5000)).len(), 1024);
 }
 
-/// The stored image must give these very bits in every release, as it does on every chip.
 #[test]
-fn an_image_of_integers_as_it_was_first_written_gives_the_same_logits() {
-    let bytes = read("llama-int8-v2.img");
+fn a_stage_out_of_range_is_an_error_that_lasts_and_leaves_its_results() {
+    let bytes = loud_image();
     let image = Image::parse(&bytes).unwrap();
-    let logits = run(&image.integer_model(), image.plan().unwrap(), &[2, 17, 18, 19], &mut ());
-    assert_eq!(logits[logits.len() - 4..], [-0.522171, -0.9232025, 0.4861145, 0.7626343]);
+    let (model, plan) = (image.integer_model(), image.plan().unwrap());
+    let mut session = Session::new(plan, vec![0.0; plan.words()]).unwrap();
+    let error = Err(Error::StageOutOfRange { stage: Stage::FeedForward, layer: 1 });
+    assert_eq!(session.decode(&model, &[1, 6], &mut ()), error);
+    assert_eq!((session.decoded(), session.logits(&model, 1).unwrap().len()), (2, 417));
+
+    let bytes = builtin::image_int8();
+    let sound = Image::parse(&bytes).unwrap();
+    assert_eq!(session.decode(&sound.integer_model(), &[7], &mut ()), error);
+    session.reset();
+    assert_eq!(session.decode(&sound.integer_model(), &[1, 6, 7], &mut ()), Ok(()));
+}
+
+/// Calibration saw short sentences, so these take the keys and values far past their first ranges.
+#[test]
+fn long_and_odd_texts_are_in_range_and_near_their_floats() {
+    let (bytes, floats) = (builtin::image_int8(), builtin::checkpoint());
+    let (image, mut rng) = (Image::parse(&bytes).unwrap(), fastrand::Rng::with_seed(5));
+    for turn in 0..40 {
+        let period = [1, 2, 5, 64][turn % 4];
+        let round = Vec::from_iter((0..period).map(|_| rng.u32(..417)));
+        let ids = Vec::from_iter([1].into_iter().chain(round.into_iter().cycle()).take(64));
+        let found = logits(&image.integer_model(), image.plan().unwrap(), &ids, &mut ());
+        let plan = Plan::new(floats.config(), 64, Store::F32).unwrap();
+        let error = relative_error(&found, &logits(&floats.model(), plan, &ids, &mut ()));
+        assert!(error < 0.05, "{ids:?} is off by {error}");
+    }
+}
+
+#[test]
+fn a_layer_that_costs_too_much_is_widened_and_what_is_still_too_far_is_refused() {
+    let within = |share| {
+        let options = PackOptions::new("").precision(Precision::Int8).max_error(share);
+        let packed = pack_and_report(&builtin::checkpoint(), &builtin::vocabulary(), &options);
+        packed.map(|(_, rounding)| rounding.unwrap())
+    };
+    let (plain, widened) = (within(0.1).unwrap(), within(0.01).unwrap());
+    assert!(plain.widened.is_empty() && (0.005..0.02).contains(&plain.error()), "{plain}");
+    assert!(widened.error() < plain.error() * 0.7, "{widened}");
+    assert!(widened.to_string().contains("\n  the output matrix"), "{widened}");
+    let refusal = within(1e-4).unwrap_err().to_string();
+    assert!(
+        refusal.contains("next words change")
+            && refusal.contains("arises in the attention of layer"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn an_encoder_is_judged_on_masked_words_or_without_a_head_on_its_vectors() {
+    for (name, phrase) in [("bert", "masked words change"), ("bert-bare-f16", "final vectors")] {
+        let options = PackOptions::new("").precision(Precision::Int8).calibration(&samples());
+        let packed = pack_and_report(&Fixture::open(name).checkpoint, &vocabulary(), &options);
+        let rounding = packed.unwrap().1.unwrap();
+        assert!(rounding.to_string().contains(phrase), "{rounding}");
+    }
+}
+
+#[test]
+fn very_short_texts_are_judged_unless_calibration_has_seen_them_all() {
+    let packed = |name, tokens| {
+        let options = PackOptions::new("").precision(Precision::Int8).tokens(tokens);
+        pack(&Fixture::open(name).checkpoint, &vocabulary(), &options)
+    };
+    assert!(packed("bert", 4).is_ok() && packed("qwen2", 2).is_ok());
+    assert!(matches!(packed("bert", 3), Err(PackError::Unjudged)));
 }

@@ -3,7 +3,9 @@
 mod builtin;
 mod helpers;
 mod int8_text;
+mod loud;
 mod packing;
+mod stored_text;
 #[path = "../../../model/tests/model/strategies.rs"]
 mod strategies;
 #[allow(dead_code, reason = "the model's tests use the rest")]

@@ -40,12 +40,15 @@ fn trimming_keeps_special_and_single_characters_then_the_lowest_ids() {
         let tokenizer = Image::parse(&bytes).unwrap().tokenizer();
         Ok::<_, PackError>((0..).map_while(|id| tokenizer.piece(id)).collect::<Vec<_>>().join(" "))
     };
-    assert!(matches!(pieces(24), Err(PackError::Vocab { asked: 24, least: 25 })));
+    assert!(matches!(pieces(22), Err(PackError::Vocab { asked: 22, least: 23 })));
     assert_eq!(
-        pieces(27).unwrap(),
-        "[PAD] [UNK] [CLS] [SEP] [MASK] ! ' , . a b c n s t u the cat é ##a ##b ##c ##n ##s ##t ##u ##é"
+        pieces(25).unwrap(),
+        "[PAD] [UNK] [CLS] [SEP] [MASK] ! ' , . a b c n s t u the cat ##a ##b ##c ##n ##s ##t ##u"
     );
-    assert!(!pieces(38).unwrap().contains("[unused") && pieces(39).unwrap().contains("[unused0]"));
+    // No text on a board has an accent or, once it is lowered, a capital.
+    let readable = pieces(34).unwrap();
+    assert!(!readable.contains('é') && !readable.contains("Cat") && !readable.contains("[unused"));
+    assert!(pieces(35).unwrap().contains("[unused0]"));
     assert_eq!(pieces(1000).unwrap(), vocabulary().pieces().join(" "));
 }
 

@@ -38,8 +38,12 @@ pub fn protect(
     protect_others(output, allowed)
 }
 
-/// The paths that have a meaning in a model's folder, whether or not they exist.
+/// The paths that have a meaning in a model's folder, whether or not they exist. A flash image is its
+/// model's only file.
 pub fn model_files(folder: &Path) -> Vec<PathBuf> {
+    if folder.is_file() {
+        return vec![folder.into()];
+    }
     let usual =
         [&[CONFIG, WEIGHTS, INDEX, MODULES][..], &VOCABULARIES.concat(), &COMPANIONS, &UNREAD];
     let usual = usual.concat().into_iter().map(String::from);

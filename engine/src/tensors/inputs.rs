@@ -10,6 +10,7 @@ use attnscope_convert::tensors::{
 use attnscope_kernel::Shape;
 use safetensors::Dtype;
 
+use super::rounding;
 use crate::loaded::MAX_TOKENS;
 use crate::trace::{
     Addend, Attention, Compute, Kind, Operand, Projections, Rows, Rules, Stages, Store, Token,
@@ -87,14 +88,22 @@ impl Inputs {
         Ok(layer)
     }
 
-    /// Writes `output` from the fused path, then `weights` row by row, as a safetensors file.
+    /// Writes `output` from the fused path, then `weights` row by row, as a safetensors file. With a
+    /// `max_error`, a result that is further than that from the one in f32 is refused.
     pub fn attend(
         self,
         rules: Rules,
         compute: Compute,
+        max_error: Option<f64>,
     ) -> Result<impl FnOnce(&mut dyn Write) -> Result<()>> {
         let [heads, queries, keys] = self.shape();
-        let layer = self.projections(rules, compute)?;
+        let layer = self.clone().projections(rules, compute)?;
+        if let Some(max_error) = max_error {
+            let (operands, compute) =
+                (self.operands.clone(), Compute { store: Store::F32, ..compute });
+            let floats = Inputs { scales: None, ..self }.projections(rules, compute)?;
+            rounding::check(&floats, &layer, &operands, max_error)?;
+        }
         let (shape, values) = layer.output()?;
         let output = Tensor::new([shape.heads, shape.rows, shape.cols], values);
         output

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod alone_tests;
+mod board;
 mod chat;
 #[cfg(test)]
 mod tests;
@@ -12,8 +13,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use attnscope_convert::tokenizer::TokenizerSetup;
-use attnscope_model::builtin;
 use attnscope_model::internal::model_folder;
+use attnscope_model::{WordPiece, builtin};
 
 use self::chat::{Template, Wrapping};
 use crate::cache::{ANY_VOCABULARY, CHAT_TEMPLATE};
@@ -81,6 +82,19 @@ impl Tokenizer {
         let tokenizer = Self::read(file)?;
         // Its vocabulary lists the words that it was trained on, then single characters.
         Ok(Self { spelling_from: tokenizer.id("!"), ..tokenizer })
+    }
+
+    /// A flash image's tokenizer.
+    pub fn of_image(tokenizer: &WordPiece<'_>) -> Result<Self> {
+        Self::read(|name| {
+            Ok(match name {
+                "tokenizer.json" => Some(board::tokenizer_json(tokenizer)),
+                "tokenizer_config.json" => {
+                    Some(br#"{"tokenizer_class": "TokenizersBackend"}"#.into())
+                }
+                _ => None,
+            })
+        })
     }
 
     fn read(mut file: impl FnMut(&'static str) -> Result<Option<Vec<u8>>>) -> Result<Self> {

@@ -8,8 +8,8 @@ use attnscope_convert::settings::check_fits_f16;
 use attnscope_kernel::{
     self as kernel, Linear, Mask, Matrix, MatrixMut, Orientation, Shape, Stage, Storage, Weights,
 };
+use attnscope_model::Site;
 use attnscope_model::internal::output_projection;
-use attnscope_model::{Checkpoint, Site};
 
 use super::integers::{self, Integers};
 use super::map::Grid;
@@ -28,7 +28,7 @@ pub(crate) enum Addend {
 /// Where a layer's output projection is.
 #[derive(Clone, Debug)]
 enum Owner {
-    Checkpoint(Arc<Checkpoint>),
+    Model(Arc<crate::weights::Weights>),
     /// A network's `[outputs][inputs]` weights.
     Network(Arc<[f32]>),
 }
@@ -45,7 +45,7 @@ pub(crate) struct Projections {
     /// What the operands are in int8, if they are kept so. The weights and the output then come
     /// from the integer kernel.
     integers: Option<Integers>,
-    /// `[heads][queries][keys]`, where a network in integers has computed them in its own way.
+    /// `[heads][queries][keys]`, where a pass in integers has computed them in its own way.
     given: Option<Arc<[f32]>>,
     /// The model whose output projection follows, and where in it.
     owner: Option<(Owner, Site)>,
@@ -117,8 +117,8 @@ impl Projections {
         })
     }
 
-    pub fn owned_by(self, checkpoint: Arc<Checkpoint>, site: Site) -> Self {
-        Projections { owner: Some((Owner::Checkpoint(checkpoint), site)), ..self }
+    pub fn owned_by(self, model: Arc<crate::weights::Weights>, site: Site) -> Self {
+        Projections { owner: Some((Owner::Model(model), site)), ..self }
     }
 
     pub fn owned_by_network(self, projection: Option<Vec<f32>>, site: Site) -> Self {
@@ -358,8 +358,8 @@ impl<'a> Head<'a> {
         };
         let model;
         let projection = match owner {
-            Owner::Checkpoint(checkpoint) => {
-                model = checkpoint.model();
+            Owner::Model(weights) => {
+                model = weights.model();
                 output_projection(&model, site.head(self.index))?
             }
             Owner::Network(weights) => {

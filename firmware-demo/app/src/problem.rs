@@ -22,7 +22,7 @@ pub enum Problem {
     TakesText,
     TakesWindows,
     WindowLength { found: usize, needed: usize },
-    Window(Error),
+    Input(Error),
     LongAxis,
     FrameOutOfTurn(u32),
     NoSuchHead { layers: usize, heads: usize },
@@ -38,7 +38,7 @@ impl Problem {
         use Error::{Full, Id, InputNotFinite, InputNotWhole};
         match self {
             Self::Model(error @ (Full(_) | Id { .. } | InputNotFinite(_) | InputNotWhole(_))) => {
-                Self::Window(error)
+                Self::Input(error)
             }
             other => other,
         }
@@ -62,7 +62,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Image(error) => error.fmt(f),
-            Self::Model(error) | Self::Window(error) => error.fmt(f),
+            Self::Model(error) | Self::Input(error) => error.fmt(f),
             Self::EncoderDecoder => f.write_str("the demo runs an encoder or a decoder, not both"),
             Self::NoTokenizer => f.write_str("the demo needs an image with a tokenizer"),
             Self::Tokenize(error) => error.fmt(f),

@@ -36,6 +36,12 @@ enum Origin {
     Prompt(u16),
 }
 
+impl Origin {
+    fn request(self) -> u16 {
+        if let Self::Prompt(request) = self { request } else { 0 }
+    }
+}
+
 /// A run under way.
 #[derive(Clone, Copy, Debug)]
 struct RunState {
@@ -122,10 +128,9 @@ impl<'a> TextProgram<'a> {
         }
         self.session.reset();
         self.run = Some(RunState { origin, given, done: 0, micros: 0 });
-        let request = if let Origin::Prompt(request) = origin { request } else { 0 };
         let description = self.description(reporter.board().name());
         reporter.describe(&description);
-        reporter.begin(Begin::new(given as u16).answering(request));
+        reporter.begin(Begin::new(given as u16).answering(origin.request()));
         Ok(())
     }
 
@@ -145,6 +150,12 @@ impl<'a> TextProgram<'a> {
         let Some(mut run) = self.run else { return Ok(()) };
         let stepped =
             if self.is_decoder() { self.decode(run, reporter) } else { self.encode(reporter) };
+        if let Err(error @ Error::StageOutOfRange { .. }) = stepped {
+            // It is said before the run ends, so that nobody takes the run for a good one.
+            reporter.problem(Problem::Input(error), run.origin.request());
+            self.stop(reporter);
+            return Ok(());
+        }
         let (done, micros) =
             stepped.inspect_err(|_| self.stop(reporter)).map_err(Problem::Model)?;
         (run.done, run.micros) = (done, run.micros.saturating_add(micros));

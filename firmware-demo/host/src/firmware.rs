@@ -47,7 +47,7 @@ pub fn read_image(path: &Path) -> Result<Vec<u8>> {
 fn needs(image: &[u8]) -> Result<Needs> {
     match open::holds_network(image) {
         true => Ok(Costs::of(&open::stored(image.to_vec())?).in_demo()),
-        false => packer::needs(&Image::parse(image)?),
+        false => packer::needs(&Image::parse(&open::text(image.to_vec())?.bytes)?),
     }
 }
 

@@ -119,7 +119,14 @@ impl Stream {
                 Event::Unusable(format!("the board cannot run its model: {}", safe(fault.text)))
             }
             Message::Fault(fault) => {
-                Event::Complaint { request: fault.request, text: safe(fault.text).into_owned() }
+                let (request, text) = (fault.request, safe(fault.text).into_owned());
+                let is_of_run = self.open && fault.code == FaultCode::PROMPT;
+                if let Some(run) = self.run.as_mut().filter(|run| is_of_run && run.id == frame.run)
+                    && run.request().unwrap_or(0) == request
+                {
+                    run.fault = Some(text.clone());
+                }
+                Event::Complaint { request, text }
             }
             Message::Timing(timing) => {
                 let seconds = timing.micros as f32 * 1e-6;

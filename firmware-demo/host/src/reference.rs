@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::open::TextImage;
 use attnscope_convert::{builtin, open};
 use attnscope_engine::trace::{Compute, Lens, Measure, Rows, Token, Trace};
 use attnscope_engine::{Engine, catalog};
@@ -12,9 +13,9 @@ use attnscope_model::{HeadId, Image, Observer, Plan, Session, Site, Store};
 
 use crate::{BoardInfo, BoardRun};
 
-/// The checksums of the built-in model's f16 image in versions 1 and 2 of the format. They hold the
-/// same weights, and stored recordings name the first.
-const SAME_WEIGHTS: [u32; 2] = [0x3a8c_b0a9, 0x09f0_0753];
+/// The checksums of the built-in model's images in earlier versions of the format, which stored
+/// recordings name: in f16, and in int8.
+const EARLIER: [u32; 2] = [0x3a8c_b0a9, 0x1430_0898];
 
 /// The models that the PC has, and a board may have too.
 pub struct Reference {
@@ -66,11 +67,14 @@ impl Reference {
                 .filter(|it| it.has_checksum(board.checksum) && !board.is_stream())
                 .map(Twin::Network);
         }
-        let built_in = [builtin::image, builtin::image_int8].into_iter();
-        let built_in = built_in.filter(|_| board.model == builtin::NAME).map(|pack| pack());
-        let is_same = |ours| ours == board.checksum || [board.checksum, ours] == SAME_WEIGHTS;
-        for bytes in self.image.clone().into_iter().chain(built_in) {
-            if let Some(image) = Image::parse(&bytes).ok().filter(|it| is_same(it.checksum())) {
+        let given = self.image.clone().and_then(|bytes| open::text(bytes).ok());
+        let built_in = [builtin::image, builtin::image_int8].into_iter().zip(EARLIER);
+        let built_in = built_in.filter(|_| board.model == builtin::NAME);
+        let built_in = built_in
+            .map(|(pack, earlier)| TextImage { bytes: pack(), migrated_from: Some(earlier) });
+        for TextImage { bytes, migrated_from } in given.into_iter().chain(built_in) {
+            let image = Image::parse(&bytes).ok()?;
+            if [Some(image.checksum()), migrated_from].contains(&Some(board.checksum)) {
                 let tokenizer = image.tokenizer();
                 let ids = (0..).map_while(|id| Some((tokenizer.source_id(id)?, id))).collect();
                 return Some(Twin::Image { bytes, ids });

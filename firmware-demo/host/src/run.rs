@@ -24,6 +24,8 @@ pub struct BoardRun {
     pub board: Arc<BoardInfo>,
     /// Its named tensors.
     pub tensors: Tensors,
+    /// Why the board gave it up, as when a stage was out of range.
+    pub fault: Option<String>,
     /// The board's own number for it.
     pub(crate) id: u16,
     /// Whether any of its frames were lost or refused.
@@ -56,6 +58,7 @@ impl BoardRun {
             rows: Rows::new(board.layers, board.heads, board.causal),
             board,
             tensors: Tensors::default(),
+            fault: None,
             damaged: false,
             begin: None,
             place: None,

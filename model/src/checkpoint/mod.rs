@@ -43,6 +43,8 @@ pub struct Checkpoint {
     end_tokens: Vec<u32>,
     task_head: Option<LocatedHead>,
     task_note: Option<String>,
+    /// The module that makes a task's logits, whether or not it runs.
+    task_module: Option<&'static str>,
 }
 
 impl Checkpoint {
@@ -108,6 +110,7 @@ impl Checkpoint {
         }
         let aside = unused::check(description.config.family, &known, &files)?;
         let task_note = task::note(&description, task_head.as_ref(), &aside);
+        let task_module = task::module(task_head.as_ref(), &aside);
         layout::arrange(&description.config, &mut slots, &mut files)?;
         Ok(Self {
             config: description.config,
@@ -117,6 +120,7 @@ impl Checkpoint {
             end_tokens: description.end_tokens,
             task_head,
             task_note,
+            task_module,
         })
     }
 
@@ -149,7 +153,11 @@ impl Checkpoint {
 
     /// The model, ready for a [`Session`](crate::Session).
     pub fn model(&self) -> Model<'_> {
-        Model::new(&self.config, self).with_numbers(&InFloats)
+        Model::new(&self.config, self, &InFloats)
+    }
+
+    pub(crate) fn task_module(&self) -> Option<&'static str> {
+        self.task_module
     }
 
     pub(crate) fn module_name(&self, slot: Slot) -> String {

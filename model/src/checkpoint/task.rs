@@ -38,6 +38,8 @@ pub(super) struct LocatedHead {
     dense: Option<(Located, Squash)>,
     norm: Option<Located>,
     output: Located,
+    /// The module that holds the output layer.
+    module: &'static str,
     /// The names of all of these tensors.
     tensors: Vec<String>,
 }
@@ -49,8 +51,13 @@ pub(super) fn find(finder: &Finder<'_>) -> Result<Option<LocatedHead>, E> {
     let module = modules.output.split('.').next().unwrap_or_default();
     let start = format!("{}{module}.", finder.outer_prefix());
     let is_saved = finder.tensors.keys().any(|name| name.starts_with(&start));
-    let head = is_saved.then(|| locate(finder, task, &modules)).transpose();
+    let head = is_saved.then(|| locate(finder, task, &modules, module)).transpose();
     head.map_err(|cause| E::TaskHead { module, cause: Box::new(cause) })
+}
+
+/// The module that makes a task's logits: that of `head`, or one of the `idle` ones.
+pub(super) fn module(head: Option<&LocatedHead>, idle: &BTreeSet<&str>) -> Option<&'static str> {
+    head.map(|head| head.module).or(OUTPUTS.into_iter().find(|output| idle.contains(output)))
 }
 
 /// What the user should know of `head`, or of the `idle` ones if there is none.
@@ -64,7 +71,7 @@ pub(super) fn note(
         let note = "its labels have no names, since id2label in config.json does not count from 0";
         return has_gap.then(|| note.to_owned());
     }
-    match (task_of(description), OUTPUTS.into_iter().find(|output| idle.contains(output))) {
+    match (task_of(description), module(None, idle)) {
         (Some(_), _) => Some("its weights lack the head of its class".to_owned()),
         (None, Some(output)) => Some(format!(
             "its head ({output}) is not run, since \"architectures\" in config.json names no class \
@@ -114,7 +121,12 @@ fn modules(finder: &Finder<'_>, task: Task) -> Option<Modules> {
     Some(Modules { dense, norm, output })
 }
 
-fn locate(finder: &Finder<'_>, task: Task, modules: &Modules) -> Result<LocatedHead, E> {
+fn locate(
+    finder: &Finder<'_>,
+    task: Task,
+    modules: &Modules,
+    outermost: &'static str,
+) -> Result<LocatedHead, E> {
     let Description { config, biases, task: keys, .. } = finder.description;
     let output = format!("{}{}", finder.outer_prefix(), modules.output);
     let labels = labels(finder, task, &output);
@@ -151,7 +163,17 @@ fn locate(finder: &Finder<'_>, task: Task, modules: &Modules) -> Result<LocatedH
     let has_bias = !is_score || (task == Task::Tokens && keys.tags_have_bias);
     let output = module(&output, &[labels.len(), width], has_bias)?;
     let (dense, norm) = (dense.transpose()?, norm.transpose()?);
-    Ok(LocatedHead { task, scoring, labels, reads, dense, norm, output, tensors })
+    Ok(LocatedHead {
+        task,
+        scoring,
+        labels,
+        reads,
+        dense,
+        norm,
+        output,
+        module: outermost,
+        tensors,
+    })
 }
 
 /// The names of the logits of the module `output`.

@@ -8,8 +8,11 @@ use super::reader::Reader;
 /// The bytes that every image starts with.
 pub const MAGIC: [u8; 8] = *b"ATTNSIMG";
 
-/// The newest version of the format, which holds a network's program.
-pub const LATEST_VERSION: u32 = 3;
+/// The version of the format that holds a network's program.
+pub const NETWORK_VERSION: u32 = 3;
+
+/// The newest version of the format.
+pub const LATEST_VERSION: u32 = 4;
 
 /// Every tensor starts at a multiple of this many bytes from the start of the image.
 pub const ALIGN: usize = 16;

@@ -82,6 +82,11 @@ pub enum ImageError {
         "the image holds a network in an older format; migrate it with `attnscope convert OLD.img -o NEW.img`"
     )]
     OldNetwork,
+    /// It holds a text model in the integers of version 2, which only a PC reads.
+    #[error(
+        "the image holds an int8 model in an older format; migrate it with `attnscope convert OLD.img -o NEW.img`"
+    )]
+    OldIntegers,
     /// Its network needs the operator with this code, which this build does not link.
     #[error(
         "the image needs operator {0}, which this build does not link; build it again for this network"

@@ -11,7 +11,7 @@ mod v1;
 pub(crate) mod v2;
 
 use self::contents::Contents;
-use self::envelope::{Envelope, LATEST_VERSION};
+use self::envelope::{Envelope, LATEST_VERSION, NETWORK_VERSION};
 pub use self::error::ImageError;
 use crate::text::numbers::{InFloats, InIntegers};
 use crate::text::weights::parameter::{Parameter, Parameters};
@@ -56,7 +56,7 @@ impl<'a> Image<'a> {
     /// If the image is damaged, is not one, or holds something that this build does not know.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ImageError> {
         let Envelope { version, bytes, checksum } = Envelope::open(bytes, LATEST_VERSION)?;
-        if version == LATEST_VERSION {
+        if version == NETWORK_VERSION {
             return Err(ImageError::Network);
         }
         let (contents, tensors) = if version == v1::VERSION {
@@ -64,7 +64,15 @@ impl<'a> Image<'a> {
         } else {
             v2::read::read(bytes).map(|(contents, directory)| (contents, Tensors::V2(directory)))?
         };
-        Ok(Self { bytes, checksum, contents, tensors })
+        let image = Self { bytes, checksum, contents, tensors };
+        match (image.has_integers(), version == v2::INTEGER_VERSION) {
+            (true, false) => Err(ImageError::OldIntegers),
+            (false, true) => Err(ImageError::Malformed("version, for floats,")),
+            (true, true) if !bytes.as_ptr().cast::<u32>().is_aligned() => {
+                Err(ImageError::Misaligned)
+            }
+            _ => Ok(image),
+        }
     }
 
     /// The name of the model that was packed: printable ASCII, at most 64 bytes.
@@ -81,6 +89,7 @@ impl<'a> Image<'a> {
     pub fn version(&self) -> u32 {
         match self.tensors {
             Tensors::V1(_) => v1::VERSION,
+            Tensors::V2(_) if self.has_integers() => v2::INTEGER_VERSION,
             Tensors::V2(_) => v2::VERSION,
         }
     }
@@ -98,7 +107,7 @@ impl<'a> Image<'a> {
     /// The model of an image of floats, ready for a [`Session`](crate::Session). A program that
     /// calls only this links no pass in integers. With an image of integers, every pass fails.
     pub fn model(&self) -> Model<'_> {
-        Model::new(self.config(), self).with_numbers(&InFloats)
+        Model::new(self.config(), self, &InFloats)
     }
 
     /// The model of an image that [has integers](Self::has_integers). A program that calls only this
@@ -111,7 +120,7 @@ impl<'a> Image<'a> {
             Tensors::V1(_) => &v2::Directory::EMPTY,
             Tensors::V2(directory) => directory,
         };
-        Model::new(self.config(), directory).with_numbers(&InIntegers)
+        Model::new(self.config(), directory, &InIntegers)
     }
 
     /// Whether it runs in integers, with [`integer_model`](Self::integer_model).

@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use bytemuck::{Pod, try_cast_slice};
 
-pub use crate::image::envelope::LATEST_VERSION as VERSION;
+pub use crate::image::envelope::NETWORK_VERSION as VERSION;
 use crate::{Kind, Stage};
 
 /// The axes of an operation. It loops over the first three, and works on a row of the last.

@@ -7,7 +7,7 @@ use super::operator::Operator;
 use super::port::Port;
 use super::run::Program;
 use super::values::{Ends, Input, Output, Slices};
-use crate::image::envelope::{Envelope, PREAMBLE};
+use crate::image::envelope::{Envelope, LATEST_VERSION, PREAMBLE};
 use crate::image::{ImageError, v2};
 use crate::{Error, Kind, Observer};
 
@@ -61,7 +61,7 @@ impl<'a> Network<'a> {
         operators: &'a [&'a Operator],
         is_linked: &dyn Fn(u8) -> bool,
     ) -> Result<Self, ImageError> {
-        let envelope = Envelope::open(bytes, VERSION)?;
+        let envelope = Envelope::open(bytes, LATEST_VERSION)?;
         if envelope.version != VERSION {
             let is_old = envelope.version == v2::VERSION && v2::read::holds_network(envelope.bytes);
             return Err(if is_old { ImageError::OldNetwork } else { ImageError::NotANetwork });

@@ -24,8 +24,7 @@ pub struct Model<'a> {
     ablated: &'a [HeadId],
     positions: bool,
     spread: Option<&'a dyn Spread>,
-    /// None unless a session can run it.
-    numbers: Option<&'static dyn Numbers>,
+    numbers: &'static dyn Numbers,
 }
 
 /// Some consecutive tokens for the encoder or the decoder.
@@ -63,22 +62,13 @@ pub(crate) trait Numbers: Sync {
 }
 
 impl<'a> Model<'a> {
-    pub(crate) fn new(config: &'a Config, parameters: &'a dyn Parameters) -> Self {
+    pub(crate) fn new(
+        config: &'a Config,
+        parameters: &'a dyn Parameters,
+        numbers: &'static dyn Numbers,
+    ) -> Self {
         let backend = Backend::best();
-        Self {
-            config,
-            parameters,
-            backend,
-            ablated: &[],
-            positions: true,
-            spread: None,
-            numbers: None,
-        }
-    }
-
-    /// The same, for a session to run with this pass.
-    pub(crate) const fn with_numbers(self, numbers: &'static dyn Numbers) -> Self {
-        Self { numbers: Some(numbers), ..self }
+        Self { config, parameters, backend, ablated: &[], positions: true, spread: None, numbers }
     }
 
     /// Runs on this back end instead of the fastest.
@@ -194,8 +184,7 @@ impl<'a> Model<'a> {
 
     /// Its pass, if that can run it in an arena of this plan.
     pub(crate) fn numbers(&self, plan: &Plan) -> Result<&'static dyn Numbers, Error> {
-        let numbers = self.numbers.ok_or(Error::OtherModel)?;
-        numbers.check(self, plan).map(|()| numbers)
+        self.numbers.check(self, plan).map(|()| self.numbers)
     }
 
     pub(crate) fn ablated(&self) -> &'a [HeadId] {

@@ -73,11 +73,10 @@ impl Numbers for InIntegers {
         &self,
         model: &Model<'_>,
         (plan, arena): (&Plan, &mut [f32]),
-        Tokens { kind, positions, ids, types, .. }: Tokens<'_>,
+        tokens: Tokens<'_>,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        let memory = (&plan.integer_layout(), arena);
-        integers::text::run(model, memory, (kind, positions), [ids, types], observer)
+        integers::run(model, plan.integer_layout().divide(arena), tokens, observer)
     }
 
     fn predict<'a>(
@@ -87,6 +86,6 @@ impl Numbers for InIntegers {
         token: usize,
         wants_softmax: bool,
     ) -> Result<&'a mut [f32], Error> {
-        integers::text::predict(model, plan.integer_layout().divide(arena), token, wants_softmax)
+        integers::predict(model, plan.integer_layout().divide(arena), token, wants_softmax)
     }
 }

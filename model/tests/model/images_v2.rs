@@ -135,7 +135,7 @@ fn an_unknown_field_is_refused_by_its_tag_unless_that_says_it_may_be_skipped() {
 
 #[test]
 fn an_unknown_version_or_code_is_refused_by_its_number() {
-    for version in [0, 3] {
+    for version in [0, 5] {
         let image = [&VERSION_2[..8], &bytes(&[version]), &VERSION_2[12..]].concat();
         assert_eq!(Image::parse(&image).unwrap_err(), ImageError::Version(version));
     }

@@ -85,10 +85,11 @@ proptest! {
         let mut results = vector.clone();
         Normaliser::new(norm, &gains, shift).with_epsilon(epsilon).apply(&mut results);
         let mean = vector.iter().map(|&x| f64::from(x)).sum::<f64>() / vector.len() as f64;
-        let centre = if norm == Norm::Layer { mean.round() } else { 0.0 };
-        let centred = || vector.iter().map(|&x| f64::from(x) - centre);
-        let root = (centred().map(|d| d * d).sum::<f64>() + epsilon as f64).sqrt().max(1.0);
-        for ((d, &gain), &found) in centred().zip(&gains).zip(&results) {
+        let mean = if norm == Norm::Layer { mean } else { 0.0 };
+        let about = |centre: f64| vector.iter().map(move |&x| f64::from(x) - centre);
+        let root = (about(mean.round()).map(|d| d * d).sum::<f64>() + epsilon as f64).sqrt().max(1.0);
+        let centre = mean.round() + ((mean - mean.round()) * 256.0).round() / 256.0;
+        for ((d, &gain), &found) in about(centre).zip(&gains).zip(&results) {
             let gain = f64::from(gain) * f64::exp2(15.0 - f64::from(shift));
             let bound = 0.5 + gain.abs() * (f64::exp2(-13.0) + root * f64::exp2(-30.0));
             prop_assert!(error(found, gain * d / root) <= bound, "{d} gives {found}");

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use attnscope_convert::conversion::{Options, Precision};
 use attnscope_convert::loaded::LoadedNetwork;
+use attnscope_convert::open::TextImage;
 use attnscope_convert::samples::Samples;
 use attnscope_convert::source::{Costs, Source, c, rust};
 use attnscope_convert::{onnx, open, report};
@@ -67,6 +68,12 @@ pub fn run(args: Args) -> Result<()> {
         _ => return Err(usage(format!("{} must end in .img, .rs or .h", output.display()))),
     };
     protect([model].into_iter().chain(example), "-o", output, (*force).into())?;
+    let failure = || format!("cannot open {}", model.display());
+    let stored =
+        open::is_image(model)?.then(|| open::bytes(model)).transpose().with_context(failure)?;
+    if let Some(bytes) = stored.filter(|bytes| !open::holds_network(bytes)) {
+        return text_image(&args, &format, open::text(bytes).with_context(failure)?);
+    }
     let (network, example, mut report) =
         if open::is_image(model)? { from_image(&args)? } else { from_graph(&args)? };
     let source = || Source::new(&network, example.as_ref(), args.samples.into());
@@ -111,6 +118,26 @@ fn from_image(Args { model, example, store, max_error, stream, .. }: &Args) -> R
         network.is_migrated().then(|| "It is migrated from version 2 of the format.".into()),
     );
     Ok((network, example, report))
+}
+
+/// A text model's image can only be migrated.
+fn text_image(args: &Args, format: &Format, image: TextImage) -> Result<()> {
+    let Args { model, example, store, max_error, stream, output, force, .. } = args;
+    ensure!(
+        !stream
+            && matches!(format, Format::Image)
+            && example.is_none()
+            && store.is_none()
+            && max_error.is_none(),
+        "{} holds a text model, which can only be migrated; give -o NEW.img and nothing else",
+        model.display()
+    );
+    write_atomically(output, (*force).into(), |out| Ok(out.write_all(&image.bytes)?))?;
+    let report = match image.migrated_from {
+        Some(_) => "The text model is migrated from version 2 of the format.",
+        None => "The text model needs no migration, and is unchanged.",
+    };
+    print(|out| Ok(writeln!(out, "{report}\n\nWrote {}.", safe(&output.to_string_lossy()))?))
 }
 
 /// A share above 0, as a number or a percentage.

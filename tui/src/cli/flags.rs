@@ -38,7 +38,7 @@ pub(super) struct Ignored {
 /// The flags that name a model.
 #[derive(Clone, Debug, clap::Args)]
 pub(super) struct ModelName {
-    /// A hub id, a folder, or one of builtin, bert, bert-tiny, distilbert, minilm, roberta,
+    /// A hub id, a folder, an image from `pack`, or one of builtin, bert, bert-tiny, distilbert, minilm, roberta,
     /// modernbert, gpt2, distilgpt2, pythia, smollm2, qwen2, qwen3, gemma3, mistral and t5
     /// [default: builtin]
     #[arg(long, short, value_name = "MODEL")]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use attnscope_boards::BOARDS;
 use attnscope_convert::loaded::LoadedNetwork;
 use attnscope_convert::open;
@@ -102,6 +102,9 @@ pub fn run(mut args: Args) -> Result<()> {
         })?,
         _ => capture::from_board(&mut session, prompt.as_ref(), timeout)?,
     };
+    if let Some(fault) = &run.fault {
+        bail!("the board gave up its run: {fault}");
+    }
     let (difference, verdict) = session.judge(&run);
     let verdict = session.answers().verdict().or(verdict);
     let printed = if args.json {

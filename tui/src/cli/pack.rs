@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use attnscope_boards::BOARDS;
+use attnscope_convert::pack::MAX_ERROR;
 use attnscope_convert::packer::{Packer, needs, refuse_saturation};
 use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
 use attnscope_model::Image;
 
+use super::convert::share;
 use super::flags::Ignored;
 use super::output::{Binary, Force, usage};
 use super::progress::locate_model;
@@ -24,7 +26,7 @@ pub struct Args {
     model: String,
     #[command(flatten)]
     ignored: Ignored,
-    /// Keep N pieces in all: the special and single-character ones, then the lowest ids
+    /// Keep N pieces in all: the special and single-character ones, then the lowest ids that a board can read
     #[arg(long, value_name = "N")]
     vocab: Option<usize>,
     /// The most tokens in a text, which sets the RAM needed [default: 32 for an encoder, 64 for a decoder]
@@ -33,9 +35,12 @@ pub struct Args {
     /// The type in which the weights are kept
     #[arg(long, value_enum, default_value_t)]
     store: Store,
-    /// For int8: texts like those that the model will read, one on each line [default: built-in sentences]
+    /// For int8: texts like those that the model will read, one on each line [default: a decoder's own, or built-in sentences]
     #[arg(long, value_name = "FILE")]
     calibrate: Option<PathBuf>,
+    /// For int8: the share of predictions that may change, above which nothing is written [default: 10%]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    max_error: Option<f64>,
     /// The image to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -53,8 +58,8 @@ enum Store {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if args.calibrate.is_some() && args.store != Store::Int8 {
-        return Err(usage("--calibrate goes with --store int8"));
+    if (args.calibrate.is_some() || args.max_error.is_some()) && args.store != Store::Int8 {
+        return Err(usage("--calibrate and --max-error go with --store int8"));
     }
     let output = Binary::new(&args.output, args.force)?;
     output.protect(&args.calibrate)?;
@@ -64,11 +69,15 @@ pub fn run(args: Args) -> Result<()> {
     output.protect(folder.as_deref().map(model_files).unwrap_or_default())?;
     let packer = Packer::open(&args.model, folder.as_deref(), &args.ignored.ignore, args.tokens)
         .with_context(failure)?;
-    let packer = if args.store == Store::Int8 { packer.in_int8(text) } else { packer };
-    let bytes = packer.pack(args.vocab).with_context(failure)?;
+    let packer = if args.store == Store::Int8 {
+        packer.in_int8(text, args.max_error.unwrap_or(MAX_ERROR))
+    } else {
+        packer
+    };
+    let (bytes, rounding) = packer.pack(args.vocab).with_context(failure)?;
     let image = Image::parse(&bytes)?;
     refuse_saturation(&image).with_context(failure)?;
-    let (needs, drift) = (needs(&image)?, packer.drift(&image, args.vocab)?);
+    let (needs, trimming) = (needs(&image)?, packer.trimming(&image).with_context(failure)?);
     output.write(|out| Ok(out.write_all(&bytes)?))?;
 
     let out: &mut dyn Write =
@@ -84,11 +93,12 @@ pub fn run(args: Args) -> Result<()> {
         counted(config.positions, "token"),
         kib(bytes.len()),
     )?;
-    drift.iter().try_for_each(|drift| writeln!(out, "{drift}\n"))?;
+    rounding.iter().try_for_each(|rounding| writeln!(out, "{rounding}\n"))?;
+    trimming.iter().try_for_each(|trimming| writeln!(out, "{trimming}\n"))?;
     writeln!(out, "{:<13}{:>20}{:>20}", "with firmware", "flash, KiB", "RAM, KiB")?;
     for board in BOARDS {
-        let share = |needed, available| format!("{} of {}", kib(needed), kib(available));
-        let (flash, ram) = (share(needs.flash, board.flash), share(needs.ram, board.ram));
+        let of = |needed, available| format!("{} of {}", kib(needed), kib(available));
+        let (flash, ram) = (of(needs.flash, board.flash), of(needs.ram, board.ram));
         let verdict = packer.verdict(board, &image, needs);
         writeln!(out, "{:<13}{flash:>20}{ram:>20}   {verdict}", board.name)?;
     }

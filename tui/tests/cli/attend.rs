@@ -110,8 +110,35 @@ fn int8_has_windows_and_masks_that_hide() {
 #[test]
 fn store_int8_rounds_floats_to_their_largest_value() {
     let v = [("v", floats(&[3, 1], &[-127.0, 0.0, 3.4]))];
-    assert!((results(&v, &["--store=int8", "--look-back=0", "--offset=2"]).0 - 3.0).abs() < 1e-5);
+    assert!(
+        (results(&v, &["--store=int8", "--look-back=0", "--offset=2", "--max-error=20%"]).0 - 3.0)
+            .abs()
+            < 1e-5
+    );
     assert!((results(&v, &["--store=int8"]).0 + 124.0 / 3.0).abs() < 0.01);
+}
+
+#[test]
+fn store_int8_is_refused_where_it_is_too_far_from_floats() {
+    let (scratch, mut rng) = (Scratch::new(), fastrand::Rng::with_seed(4));
+    let [q, mut k, mut v] =
+        [(); 3].map(|()| Vec::from_iter((0..512).map(|_| 4.0 * rng.f32() - 2.0)));
+    let attend = |k: &[f32], v: &[f32], flags: &[&str]| {
+        let tensors =
+            [("q", &q[..]), ("k", k), ("v", v)].map(|(name, it)| (name, floats(&[32, 16], it)));
+        attend(&scratch, &tensors, flags)
+    };
+    attend(&k, &v, &["--store=int8", "--causal"]).ok();
+    attend(&k, &v, &["--store=int8", "--max-error=0.1%"]).fails(1, &["the limit is 0.10%"]);
+    attend(&k, &v, &["--max-error=1%"]).fails(2, &["--store int8"]);
+
+    let usual = std::mem::replace(&mut k[3], 500.0);
+    attend(&k, &v, &["--store=int8"]).fails(1, &["moves by 0.", "largest value of k"]);
+    attend(&k, &v, &["--store=int8", "--max-error=1"]).ok();
+    // The output is then near in size, and wrong in all that varies.
+    k[3] = usual;
+    v.iter_mut().for_each(|value| *value += 1000.0);
+    attend(&k, &v, &["--store=int8"]).fails(1, &["the output is off by"]);
 }
 
 #[test]

@@ -10,12 +10,15 @@ mod layer;
 mod layer_rules;
 mod limits;
 mod live;
+#[path = "../../../convert/tests/convert/loud.rs"]
+mod loud;
 mod masks;
 mod migration;
 mod models;
 mod networks;
 mod outputs;
 mod pack;
+mod packed;
 mod page;
 mod published;
 mod saturation;

@@ -54,15 +54,11 @@ fn in_int8_it_packs_to_the_built_in_image_unless_a_file_calibrates_it() {
     let image = scratch.path("a.img");
     let pack = |flags: &[&str]| run(&[&int8[..], &[&image], flags].concat());
     let report = pack(&[]).ok();
-    assert!(
-        report.contains("of the attention moves") && report.contains("word changes"),
-        "{report}"
-    );
+    assert!(report.contains("did not see") && report.contains("next words change"), "{report}");
     assert!(fs::read(&image).unwrap() == builtin::image_int8());
 
     let calibrated = |text: &str| {
-        let report = pack(&["--calibrate", &scratch.write("texts", text)]).ok();
-        assert!(report.contains("on 10 tokens"), "{report}");
+        pack(&["--calibrate", &scratch.write("texts", text)]).ok();
         fs::read(&image).unwrap()
     };
     let clean = calibrated("the dog saw the cat\nthe bell rang");
@@ -71,6 +67,7 @@ fn in_int8_it_packs_to_the_built_in_image_unless_a_file_calibrates_it() {
 
     let blank = scratch.write("blank", "\n");
     pack(&["--calibrate", &blank]).fails(1, &["nothing to calibrate"]);
+    pack(&["--max-error", "0.01%"]).fails(1, &["the limit is 0.01%", "arises in"]);
     assert!(fs::read(&image).unwrap() == clean);
     run(&["pack", "--model", "builtin", "--calibrate", &blank, "-o", &image])
         .fails(2, &["--store int8"]);
@@ -94,6 +91,36 @@ fn a_folder_is_trimmed_as_asked_and_its_path_stays_private() {
     let bytes = fs::read(output).unwrap();
     let image = Image::parse(&bytes).unwrap();
     assert_eq!((image.name(), image.config().vocab, image.config().positions), ("bert/", 300, 16));
+}
+
+#[test]
+fn trimming_says_how_many_answers_change_and_is_never_refused() {
+    let scratch = Scratch::new();
+    let changed = |vocab| {
+        let report =
+            run(&["pack", "-m", "builtin", "--vocab", vocab, "-o", &scratch.path("a.img")]).ok();
+        let (_, figures) = report.split_once("With these pieces, ")?;
+        let [changed, answers] =
+            [0, 2].map(|at| figures.split(' ').nth(at).unwrap().parse::<f64>().unwrap());
+        Some(changed / answers)
+    };
+    // The last pieces of this vocabulary only spell words that it never writes.
+    let [few, all] = ["150", "417"].map(changed);
+    assert!(few.unwrap() > 0.3 && all.is_none(), "{few:?}");
+}
+
+#[test]
+fn a_task_head_is_refused_in_every_store_unless_it_is_ignored() {
+    let scratch = Scratch::new();
+    for (name, module) in [("bert-text", "classifier"), ("distilbert-span", "qa_outputs")] {
+        let (model, image) = (scratch.model(&format!("why/{name}"), name), scratch.path("a.img"));
+        scratch.write(&format!("{name}/vocab.txt"), "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nthe\na\n");
+        for store in ["f16", "int8"] {
+            let pack = ["pack", "-m", &model, "--store", store, "-o", &image];
+            run(&pack).fails(1, &["task head", &format!("--ignore {module}")]);
+            run(&[&pack[..], &["--ignore", module]].concat()).ok();
+        }
+    }
 }
 
 #[test]

@@ -5,8 +5,8 @@ use attnscope_model::Activation;
 use attnscope_model::internal::Element;
 
 use super::design::{Design, Pooling};
-use super::weights::{Module, Narrowed, Slot, Stored};
 use crate::graph::{Graph, Id, Kind, Port, Reduce, Tensor, Window, of};
+use crate::migrate::stored::{Module, Narrowed, Slot, Stored};
 
 const POSITIONS: Slot = 1 << 8;
 const HEAD_DENSE: Slot = 8 << 8;

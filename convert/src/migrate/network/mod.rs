@@ -2,7 +2,6 @@
 
 mod design;
 mod graph;
-mod weights;
 
 use anyhow::{Context, Result};
 use attnscope_model::ImageError;
@@ -12,7 +11,7 @@ use fastrand::Rng;
 
 use self::design::Design;
 use self::graph::{Spelled, spell};
-use self::weights::{Narrowed, Stored};
+use super::stored::{Narrowed, Stored};
 use crate::conversion::{Precision, restore};
 use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;

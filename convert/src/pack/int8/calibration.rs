@@ -2,96 +2,187 @@
 
 use std::collections::BTreeMap;
 
-use attnscope_kernel::{Backend, Linear, Matrix, MatrixMut};
-use attnscope_model::internal::{self, Part, Slot, add, normalise_each, rows};
-use attnscope_model::{Activations, Config, Error, Observer};
+use attnscope_kernel::{Matrix, MatrixMut};
+use attnscope_model::internal::{self, Part, Slot, add, normalise_each};
+use attnscope_model::{Activations, Config, Error, Observer, Site, Stage, Store};
 
-use super::extent::Extent;
-use super::source::{Point, Source};
+use super::scales::Seen;
+use super::source::{Source, input_of, last_layer};
+use crate::pack::trial::{Text, ask};
+use crate::quantise::Range;
 
-/// Every processor has this back end, and gets the same bits from it, and so the same image.
-pub(super) const BACKEND: Backend = Backend::SCALAR;
+/// A stage has room for this many times the largest value that calibration saw.
+const HEADROOM: f64 = 8.0;
+
+/// Some have a few values, as on a separator, that are far larger than the rest and much the same in
+/// every text. Their room shrinks as far as this, to leave the others some bits.
+const LEAST_HEADROOM: f64 = 2.0;
+
+/// It does so where it would be over this many times the stage's mean size.
+const MOST_SPAN: f64 = 512.0;
+
+/// A word that is less likely than this at some position learns nothing from it.
+const UNLIKELY: f32 = 1e-3;
+
+/// What the mean of all positions counts for in a word's own mean, as a probability.
+const PRIOR: f64 = 0.01;
 
 pub(super) struct Calibration<'a> {
     source: &'a Source<'a>,
-    pub stages: BTreeMap<Point, Extent>,
-    /// How many texts it sees.
-    pub samples: usize,
-    sums: Vec<Sums<'a>>,
-    /// The first failure, since an observer cannot return one.
-    pub outcome: Result<(), Error>,
+    stages: BTreeMap<(Site, Stage), Extent>,
+    /// Whether the present text is of the kind that the model will meet.
+    is_typical: bool,
+    /// Its final vectors.
+    outputs: Vec<f32>,
+    /// The vectors that the head reads where it is asked: the final ones, and those after its norm.
+    head: [Extent; 2],
+    /// For each word, the sum of its probabilities, and that of the output matrix's inputs times them.
+    words: BTreeMap<usize, (f64, Vec<f64>)>,
 }
 
-/// What a linear layer makes before any activation or gate, which is no stage of the pass.
-struct Sums<'a> {
-    slot: Slot,
-    linear: Linear<'a>,
-    peak: f64,
+/// How far the vectors of one stage reached.
+#[derive(Default)]
+struct Extent {
+    /// The largest size of a value in any text.
+    peak: f32,
+    /// These are of the typical texts alone. There is a range and a sum for each channel.
+    ranges: Vec<Range>,
+    sums: Vec<f64>,
+    sizes: f64,
+    vectors: usize,
+}
+
+impl Extent {
+    fn include(&mut self, vectors: &[f32], width: usize, is_typical: bool) {
+        self.peak = vectors
+            .iter()
+            .map(|x| x.abs())
+            .chain([self.peak])
+            .max_by(f32::total_cmp)
+            .unwrap_or(0.0);
+        self.ranges.resize(width, Range::EMPTY);
+        self.sums.resize(width, 0.0);
+        for vector in vectors.chunks(width).filter(|_| is_typical) {
+            for ((range, sum), &x) in self.ranges.iter_mut().zip(&mut self.sums).zip(vector) {
+                *range = range.joined(Range { least: x, most: x });
+                *sum += f64::from(x);
+                self.sizes += f64::from(x.abs());
+            }
+            self.vectors += 1;
+        }
+    }
+
+    fn means(&self) -> Vec<f64> {
+        self.sums.iter().map(|sum| sum / self.vectors.max(1) as f64).collect()
+    }
+
+    fn room(&self) -> f64 {
+        let (peak, size) =
+            (f64::from(self.peak), self.sizes / (self.vectors * self.sums.len()) as f64);
+        (MOST_SPAN * size).min(HEADROOM * peak).max(LEAST_HEADROOM * peak)
+    }
 }
 
 impl<'a> Calibration<'a> {
-    pub fn new(source: &'a Source<'a>, samples: usize) -> Result<Self, Error> {
-        use Slot::{Block, HeadDense, Unembedding};
-        let slots = source.slots.iter().map(|&(slot, _)| slot).filter(|slot| {
-            matches!(slot, HeadDense | Unembedding | Block(_, Part::Up | Part::Gate))
-        });
-        let sums = slots.map(|slot| {
-            Ok(Sums { slot, linear: internal::linear(&source.model, slot)?, peak: 0.0 })
-        });
-        let sums = sums.collect::<Result<_, Error>>()?;
-        Ok(Self { source, stages: BTreeMap::new(), samples, sums, outcome: Ok(()) })
+    pub fn new(source: &'a Source<'a>) -> Self {
+        let (stages, outputs, head, words) = Default::default();
+        Self { source, stages, is_typical: true, outputs, head, words }
     }
 
-    /// The largest size of a stage's values, or 0 if the pass has no such stage.
-    pub fn peak(&self, point: Point) -> f64 {
-        self.stages.get(&point).map_or(0.0, Extent::peak)
-    }
-
-    /// The largest size of a linear layer's results, before any activation or gate.
-    pub fn peak_of_sums(&self, slot: Slot) -> f64 {
-        self.sums.iter().find(|sums| sums.slot == slot).map_or(0.0, |sums| sums.peak)
-    }
-
-    /// Applies a linear layer to `input`, and notes how far the results reach.
-    fn apply(&mut self, slot: Slot, input: Matrix<'_>) -> Result<Vec<f32>, Error> {
-        let Some(Sums { linear, peak, .. }) = self.sums.iter_mut().find(|sums| sums.slot == slot)
-        else {
-            return Ok(Vec::new());
-        };
-        let mut results = vec![0.0; input.rows() * linear.outputs()];
-        let output = MatrixMut::new(&mut results, input.rows(), linear.outputs())?;
-        linear.apply_on(BACKEND, input, output)?;
-        *peak = results.iter().fold(*peak, |peak, &x| peak.max(x.abs().into()));
-        Ok(results)
-    }
-
-    fn see(&mut self, point: Point, width: usize, values: &[f32]) -> Result<(), Error> {
-        self.stages.entry(point).or_insert_with(|| Extent::new(width)).include(values);
-        let slots = self.sums.iter().map(|sums| sums.slot);
-        for slot in Vec::from_iter(slots.filter(|&slot| self.source.input_of(slot) == Some(point)))
-        {
-            let results = self.apply(slot, Matrix::new(values, values.len() / width, width)?)?;
-            if slot == Slot::HeadDense {
-                self.see_word_head(results)?;
+    /// Runs one text. One that is not typical widens the room of each stage, and nothing else.
+    pub fn include(&mut self, text: &Text, is_typical: bool) -> Result<(), Error> {
+        let (model, width) = (self.source.model, self.source.config().width);
+        (self.is_typical, self.outputs) = (is_typical, Vec::new());
+        let mut likely = Vec::new();
+        ask((&model, Store::F32), text, self, &mut |logits| {
+            let mut all = if model.predicts() { logits.to_vec() } else { Vec::new() };
+            model.backend().softmax(&mut all);
+            likely
+                .push(Vec::from_iter(all.into_iter().enumerate().filter(|&(_, p)| p >= UNLIKELY)));
+        })?;
+        if self.stages.values().any(|extent| !extent.peak.is_finite()) {
+            return Err(Error::NotFinite);
+        }
+        for (&at, likely) in text.asked.iter().zip(likely) {
+            let mut vector = self.outputs[at * width..][..width].to_vec();
+            self.head[0].include(&vector, width, true);
+            if self.source.has(Slot::HeadNorm) {
+                vector = self.through_head(&vector)?;
+                self.head[1].include(&vector, width, true);
+            }
+            for (word, p) in likely {
+                let (total, sums) =
+                    self.words.entry(word).or_insert_with(|| (0.0, vec![0.0; width]));
+                *total += f64::from(p);
+                sums.iter_mut().zip(&vector).for_each(|(sum, x)| *sum += f64::from(p * x));
             }
         }
         Ok(())
     }
 
-    /// A text's pass reports no stage of its head, so they are made here from the head's first sums.
-    fn see_word_head(&mut self, mut vectors: Vec<f32>) -> Result<(), Error> {
-        let Config { width, head_activation, norm, epsilon, .. } = *self.source.config();
+    /// What an encoder's output matrix reads. The pass reports no stage of its head.
+    fn through_head(&self, vector: &[f32]) -> Result<Vec<f32>, Error> {
+        let (model, mut made) = (&self.source.model, vec![0.0; vector.len()]);
+        let (Config { head_activation, norm, epsilon, .. }, backend) =
+            (*model.config(), model.backend());
+        let (input, output) = (Matrix::from_row(vector), MatrixMut::from_row(&mut made));
+        internal::linear(model, Slot::HeadDense)?.apply_on(backend, input, output)?;
+        head_activation.apply_on(backend, &mut made);
         let (gains, biases) = self.source.read(Slot::HeadNorm)?;
-        head_activation.apply_on(BACKEND, &mut vectors);
-        self.see(self.source.head_inner(), width, &vectors)?;
-        normalise_each(BACKEND, &mut vectors, &gains, norm, epsilon);
-        rows(&mut vectors, width).for_each(|row| add(row, biases.as_deref().unwrap_or_default()));
-        self.see(self.source.head_norm(), width, &vectors)
+        normalise_each(backend, &mut made, &gains, norm, epsilon);
+        add(&mut made, &biases.unwrap_or_default());
+        Ok(made)
+    }
+
+    /// What rounding a slot needs to know.
+    pub fn of(&self, slot: Slot) -> Seen {
+        let at = |site, stage| self.stages.get(&(site, stage));
+        let room = |site, stage| at(site, stage).map_or(0.0, Extent::room);
+        let ranges = |site, stage| at(site, stage).map(|it| it.ranges.clone()).unwrap_or_default();
+        let input = match input_of(self.source.config(), slot) {
+            Some(Slot::HeadNorm) => Some(&self.head[1]),
+            _ if slot.is_head() => Some(&self.head[0]),
+            Some(Slot::EmbeddingNorm) => {
+                at(last_layer(self.source.config()).kind.layer(0), Stage::Input)
+            }
+            Some(Slot::Block(site, Part::Value)) => at(site, Stage::Joined),
+            Some(Slot::Block(site, Part::Up)) => at(site, Stage::Inner),
+            Some(Slot::Block(site, Part::AttentionNorm)) => at(site, Stage::AttentionNorm),
+            Some(Slot::Block(site, Part::FeedForwardNorm)) => at(site, Stage::FeedForwardNorm),
+            _ => None,
+        };
+        let seen = Seen { means: input.map(Extent::means).unwrap_or_default(), ..Seen::default() };
+        if slot == Slot::Unembedding {
+            // A word's logit matters only where the word is likely, so that is where it must be right.
+            let own = |(&word, (total, sums)): (&usize, &(f64, Vec<f64>))| {
+                let mean = |(sum, usual): (&f64, &f64)| (sum + PRIOR * usual) / (total + PRIOR);
+                (word, sums.iter().zip(&seen.means).map(mean).collect())
+            };
+            return Seen { own_means: self.words.iter().map(own).collect(), ..seen };
+        }
+        let Slot::Block(site, part) = slot else { return seen };
+        match part {
+            Part::Key => Seen { ranges: ranges(site, Stage::Key), ..seen },
+            Part::Value => Seen { ranges: ranges(site, Stage::Value), ..seen },
+            Part::Up => Seen { room: room(site, Stage::Inner), ..seen },
+            Part::Output => Seen {
+                room: room(site, Stage::Projected).max(room(site, Stage::AttentionResidual)),
+                ..seen
+            },
+            Part::Down => Seen {
+                room: room(site, Stage::FeedForward).max(room(site, Stage::FeedForwardResidual)),
+                ..seen
+            },
+            _ => seen,
+        }
     }
 }
 
 impl Observer for Calibration<'_> {
     fn stage(&mut self, Activations { site, stage, width, values, .. }: Activations<'_>) {
-        self.outcome = self.outcome.and(self.see((site, stage), width, values));
+        self.stages.entry((site, stage)).or_default().include(values, width, self.is_typical);
+        if stage == Stage::Output {
+            self.outputs.extend(values);
+        }
     }
 }

@@ -1,32 +1,54 @@
 //! Makes each slot's tensors of integers, as the pass in integers reads them.
 
-use attnscope_kernel::int8::Multiplier;
-use attnscope_model::int8::{Curve, Scale};
-use attnscope_model::internal::{self, Element, Fault, Part, ROTATED_BITS, Role, Shape, Slot};
-use attnscope_model::{Activation, Error, Site, Stage};
+use attnscope_kernel::Backend;
+use attnscope_model::int8::{Normaliser, Scale};
+use attnscope_model::internal::format::Channel;
+use attnscope_model::internal::{self, Element, Part, Role, Shape, Slot};
+use attnscope_model::{Activation, Config, Kind, Site};
 use bytemuck::{Pod, cast_slice};
 
-use super::calibration::{BACKEND, Calibration};
-use super::round::{self, Narrowing, Rounded, Sharing, size, wide_scale};
-use super::scales::Scales;
+use super::scales::{Exponents, Scales, Seen};
 use super::source::Source;
 use crate::image::writer::Tensors;
+use crate::pack::PackError;
+use crate::quantise::MOST_KEY_DIM;
+use crate::quantise::tables::tabulate;
+use crate::quantise::weights::{Rounded, gains, multiplier};
 
-/// Rounds every slot of `source`.
-pub(super) fn round_all<'a>(
-    source: &'a Source<'a>,
-    seen: &'a Calibration<'a>,
-) -> Result<Tensors, Error> {
+/// Fails unless the pass in integers can run this design.
+pub(super) fn check_design(config: &Config) -> Result<(), PackError> {
+    let widest = config.width.max(config.inner).max(config.heads * config.head_dim);
+    let lack = match internal::beyond_integers(config) {
+        None if config.head_dim > MOST_KEY_DIM => Some("heads of over 256 dimensions"),
+        None if widest > Normaliser::MAX_WIDTH => Some("vectors of over 32,768 values"),
+        lack => lack,
+    };
+    lack.map_or(Ok(()), |lack| Err(PackError::NotInIntegers(lack)))
+}
+
+/// Rounds every slot of `source`. Those that are `widened` keep 16 bits of their weights.
+pub(crate) fn round_all(
+    source: &Source<'_>,
+    seen: &dyn Fn(Slot) -> Seen,
+    widened: &[Slot],
+) -> Result<Tensors, PackError> {
+    check_design(source.config())?;
     let (scales, mut tensors) = (Scales::new(source, seen)?, Tensors::new(Element::I8));
     for &(slot, shape) in &source.slots {
-        let (weights, biases) = source.read(slot)?;
-        let tensors = &mut tensors;
-        let mut rounder =
-            Rounder { source, seen, scales: &scales, slot, shape, weights, biases, tensors };
+        let ((weights, biases), tensors) = (source.read(slot)?, &mut tensors);
+        let (exponents, seen) = (scales.of(source, slot), seen(slot));
+        let mut rounder = Rounder { source, slot, shape, exponents, seen, tensors };
         match slot {
-            _ if slot.is_table() => rounder.table(),
-            _ if slot.is_norm() => rounder.norm(),
-            _ => rounder.linear()?,
+            _ if slot.is_norm() => rounder.norm(&weights, biases.as_deref()),
+            Slot::Positions | Slot::Types => rounder.put_weight(&counts(&weights, exponents.stage)),
+            _ => {
+                rounder.rows(
+                    &weights,
+                    biases.as_deref(),
+                    widened.contains(&slot) || !may_widen(slot),
+                );
+                rounder.extras(&scales);
+            }
         }
     }
     Ok(tensors)
@@ -35,160 +57,94 @@ pub(super) fn round_all<'a>(
 /// One slot on its way into the image.
 struct Rounder<'a> {
     source: &'a Source<'a>,
-    seen: &'a Calibration<'a>,
-    scales: &'a Scales<'a>,
     slot: Slot,
     shape: Shape,
-    weights: Vec<f32>,
-    biases: Option<Vec<f32>>,
+    exponents: Exponents,
+    seen: Seen,
     tensors: &'a mut Tensors,
 }
 
 impl Rounder<'_> {
-    fn table(&mut self) {
-        let scale = self.scales.tables;
-        if self.slot == Slot::Tokens {
-            self.put_rounded(&round::table(&self.weights, self.shape.cols, size(scale)), scale);
-        } else {
-            let used = &self.weights[..self.shape.rows * self.shape.cols];
-            self.put_weight(&at_scale(used, scale), scale);
-        }
-    }
-
-    fn norm(&mut self) {
-        let (scales, last) = (self.scales, self.source.last());
-        let (input, output) = match self.slot {
-            Slot::EmbeddingNorm => (scales.tables, scales.stream),
-            Slot::HeadNorm => {
-                (scales.at(self.source.head_inner()), scales.at(self.source.head_norm()))
-            }
-            Slot::Block(site, Part::AttentionNorm) => {
-                (scales.stream, scales.at((site, Stage::AttentionNorm)))
-            }
-            Slot::Block(site, _) => (scales.stream, scales.at((site, Stage::FeedForwardNorm))),
-            _ => (scales.stream, scales.at((last, Stage::Output))),
-        };
-        let (gains, shift) = round::gains(&self.weights, output);
-        self.put_weight(&gains, output);
-        if let Some(biases) = self.biases.take() {
-            self.put(Role::Bias, 1, &at_scale(&biases, output));
+    fn norm(&mut self, weights: &[f32], biases: Option<&[f32]>) {
+        let Exponents { input, stage, .. } = self.exponents;
+        let (gains, shift) = gains(weights, 2_f64.powi(stage));
+        self.put_weight(&gains);
+        if let Some(biases) = biases {
+            self.put(Role::Bias, 1, &counts(biases, stage));
         }
         let epsilon = f64::from(self.source.config().epsilon) * gains.len() as f64;
-        let epsilon = (epsilon / (size(input) * size(input))).round() as u64;
+        let epsilon = (epsilon / 4_f64.powi(input)).round() as u64;
         self.put(Role::Constants, 1, &[shift, epsilon as u32, (epsilon >> 32) as u32]);
     }
 
-    fn linear(&mut self) -> Result<(), Error> {
-        let (source, scales, slot) = (self.source, self.scales, self.slot);
-        let (config, point) = (source.config(), source.input_of(slot).ok_or(Fault::Damaged)?);
-        let is_tied = slot == Slot::Unembedding
-            && source.has(Slot::Tokens)
-            && source.read(Slot::Tokens)?.0 == self.weights;
-        let sharing = if is_tied { Sharing::Even } else { Sharing::Balanced };
-        let input = self.seen.stages.get(&point).ok_or(Fault::Damaged)?;
-        let narrowing = Narrowing::new(input, self.seen.samples, |_| scales.at(point), sharing);
-
-        let plain = |scale| (size(scale), scale);
-        let (sums, scale) = match slot {
-            Slot::Block(site, Part::Query) => self.queries(site),
-            Slot::Block(site, Part::Key) => self.before_rope(site, Stage::Key),
-            Slot::Block(site, Part::Value) => plain(scales.at((site, Stage::Value))),
-            Slot::Block(site, Part::Up) if config.gated => self.gated(site),
-            Slot::Block(site, Part::Up) => {
-                let scale = scales.at((site, Stage::Inner));
-                (self.put_curve(config.activation, scale), scale)
+    /// A linear layer, or the tokens' table, which is rounded alike so that tied ones share their bytes.
+    fn rows(&mut self, weights: &[f32], biases: Option<&[f32]>, is_widened: bool) {
+        let [input, output] = [self.exponents.input, self.exponents.sums].map(plain);
+        let [mut rounded, mut remainders] = [(); 2].map(|()| Rounded::default());
+        for (at, row) in weights.chunks(self.shape.cols).enumerate() {
+            let row = Vec::from_iter(row.iter().copied().map(f64::from));
+            let bias = biases.map_or(0.0, |biases| biases[at].into());
+            let inputs = self.seen.inputs(at, row.len(), input);
+            let rest = rounded.add(&row, bias, &inputs, output, !is_widened);
+            if is_widened {
+                remainders.add(&rest, 0.0, &inputs, output, false);
             }
-            Slot::Block(site, Part::Gate) => {
-                let scale = self.gate_scale(site);
-                (self.put_curve(config.activation, scale), scale)
-            }
-            Slot::Block(..) => plain(scales.stream),
-            Slot::HeadDense => {
-                let scale = scales.at(source.head_inner());
-                (self.put_curve(config.head_activation, scale), scale)
-            }
-            _ => plain(wide_scale(self.seen.peak_of_sums(slot))),
-        };
-        self.put_linear(&narrowing, sums, scale);
-        Ok(())
+        }
+        self.put_weight(&rounded.weights);
+        self.put(Role::Multipliers, 1, &rounded.multipliers);
+        if !self.slot.is_table() {
+            self.put(Role::Bias, 1, &rounded.biases);
+        }
+        if is_widened {
+            self.put(Role::Remainder, self.shape.cols, &remainders.weights);
+            self.put(Role::RemainderMultipliers, 1, &remainders.multipliers);
+        }
     }
 
-    /// Puts what the attention needs beside its queries. Like the next two, it gives the scale of the
-    /// layer's sums, and that of the stage which is made of them.
-    fn queries(&mut self, site: Site) -> (f64, Scale) {
-        let (model, config) = (self.source.model, self.source.config());
-        let [query, key] =
-            [Stage::Query, Stage::Key].map(|stage| size(self.scales.at((site, stage))));
-        self.put(
-            Role::Constants,
-            1,
-            &[multiplier(query * key * f64::from(model.attention_rules(site).scale))],
-        );
-        if let Some(rotary) = model.config().rotary_at(site) {
+    /// What the step after a linear layer needs.
+    fn extras(&mut self, scales: &Scales) {
+        let (config, Exponents { sums, stage, .. }) = (self.source.config(), self.exponents);
+        let other = |site, part| scales.of(self.source, Slot::Block(site, part)).stage;
+        match self.slot {
+            Slot::Block(site, Part::Query) => self.attention(site, stage + other(site, Part::Key)),
+            Slot::Block(site, Part::Key | Part::Value) if site.kind == Kind::Decoder => {
+                let ends = self.seen.ranges.iter().map(|it| counts(&[it.least, it.most], stage));
+                let ranges = Vec::from_iter(ends.map(|it| internal::Range::between(it[0], it[1])));
+                self.put::<i16>(Role::Ranges, 2, cast_slice(&ranges));
+            }
+            Slot::Block(site, Part::Up) if config.gated => {
+                self.put(Role::Constants, 1, &[stage - sums - other(site, Part::Gate)]);
+            }
+            Slot::Block(_, Part::Up | Part::Gate) => self.activation(config.activation),
+            Slot::HeadDense => self.activation(config.head_activation),
+            _ => {}
+        }
+    }
+
+    /// `exponent` is that of a query times a key.
+    fn attention(&mut self, site: Site, exponent: i32) {
+        let (config, scale) = (self.source.config(), self.source.model.attention_rules(site).scale);
+        let scores = f64::from(scale) * 2_f64.powi(exponent) / f64::from(i8::MAX);
+        self.put(Role::Constants, 1, &[multiplier(scores)]);
+        if let Some(rotary) = config.rotary_at(site) {
             let mut angles = vec![0.0; config.positions * config.head_dim];
             internal::fill_angles(rotary, config.head_dim, &mut angles);
-            self.put(
-                Role::Table,
-                config.head_dim,
-                &at_scale(&angles, Scale::at_least(1.0 / 16384.0)),
-            );
-        }
-        self.before_rope(site, Stage::Query)
-    }
-
-    fn before_rope(&self, site: Site, stage: Stage) -> (f64, Scale) {
-        let scale = self.scales.at((site, stage));
-        let extra_bits =
-            if self.source.model.config().rotary_at(site).is_some() { ROTATED_BITS } else { 0 };
-        (size(scale.shifted(-extra_bits)), scale)
-    }
-
-    /// Takes the finest scale that holds the sums, of those whose product with the gate's is the
-    /// inner vector's but for a shift.
-    fn gated(&mut self, site: Site) -> (f64, Scale) {
-        let scale = self.scales.at((site, Stage::Inner));
-        let sums = |shift: u32| size(scale) / size(self.gate_scale(site)) / f64::from(1 << shift);
-        let needed = size(wide_scale(self.seen.peak_of_sums(self.slot)));
-        let shift = (0..31).rfind(|&shift| sums(shift) >= needed).unwrap_or(0);
-        let sums = sums(shift);
-        self.put(Role::Constants, 1, &[shift]);
-        (sums, scale)
-    }
-
-    /// No activation is larger than its input, so the gate's sums and their activations share this.
-    fn gate_scale(&self, site: Site) -> Scale {
-        wide_scale(self.seen.peak_of_sums(Slot::Block(site, Part::Gate)))
-    }
-
-    /// Puts the table of an activation, and gives the scale of the sums that it takes.
-    fn put_curve(&mut self, activation: Activation, output: Scale) -> f64 {
-        let input = wide_scale(self.seen.peak_of_sums(self.slot));
-        let function = |mut x| {
-            activation.apply_on(BACKEND, core::slice::from_mut(&mut x));
-            x
-        };
-        self.put(Role::Table, 1, &Curve::tabulate(function, input, output));
-        size(input)
-    }
-
-    fn put_linear(&mut self, narrowing: &Narrowing, sums: f64, scale: Scale) {
-        let (weights, biases) = (&self.weights, self.biases.as_deref());
-        let rounded = round::linear(weights, biases, self.shape.cols, narrowing, sums);
-        self.put_rounded(&rounded, scale);
-        self.put(Role::Bias, 1, &rounded.biases);
-        // These read what was narrowed for the queries, or for the layer that they gate.
-        if !matches!(self.slot, Slot::Block(_, Part::Key | Part::Value | Part::Gate)) {
-            self.put(Role::Ranges, 2, narrowing.ranges.as_flattened());
+            self.put(Role::Table, config.head_dim, &counts(&angles, -14));
         }
     }
 
-    fn put_rounded(&mut self, rounded: &Rounded, scale: Scale) {
-        self.put_weight(&rounded.weights, scale);
-        let multipliers = Vec::from_iter(rounded.factors.iter().copied().map(multiplier));
-        self.put(Role::Multipliers, 1, &multipliers);
+    fn activation(&mut self, activation: Activation) {
+        let [input, output] = [self.exponents.sums, self.exponents.stage].map(|it| 2_f32.powi(it));
+        let (regions, points) = tabulate(|counts| {
+            let mut values = Vec::from_iter(counts.iter().map(|count| count * input));
+            activation.apply_on(Backend::SCALAR, &mut values);
+            values.into_iter().map(|value| f64::from(value / output)).collect()
+        });
+        self.put(Role::Table, 1, &[cast_slice(&regions), &points[..]].concat());
     }
 
-    fn put_weight<T: Pod>(&mut self, values: &[T], scale: Scale) {
+    fn put_weight<T: Pod>(&mut self, values: &[T]) {
+        let scale = 2_f32.powi(self.exponents.stage);
         self.put_tensor(Role::Weight, self.shape.cols, values, Some(scale));
     }
 
@@ -196,21 +152,28 @@ impl Rounder<'_> {
         self.put_tensor(role, cols, values, None);
     }
 
-    fn put_tensor<T: Pod>(&mut self, role: Role, cols: usize, values: &[T], scale: Option<Scale>) {
+    fn put_tensor<T: Pod>(&mut self, role: Role, cols: usize, values: &[T], scale: Option<f32>) {
         let element = match size_of::<T>() {
             1 => Element::I8,
             2 => Element::I16,
             _ => Element::I32,
         };
         let (shape, bytes) = (Shape { rows: values.len() / cols, cols }, cast_slice(values));
-        self.tensors.put((self.slot, role), element, shape, bytes, scale.map(Scale::get));
+        self.tensors.put((self.slot, role), element, shape, bytes, scale);
     }
 }
 
-fn at_scale(values: &[f32], scale: Scale) -> Vec<i16> {
-    values.iter().map(|&value| scale.to_integer(value)).collect()
+pub(super) fn plain(exponent: i32) -> Channel {
+    Channel { exponent, centre: 0 }
 }
 
-fn multiplier(factor: f64) -> u32 {
-    Multiplier::new((factor as f32).min(f32::MAX)).unwrap_or(Multiplier::ZERO).to_bits()
+/// Whether a slot's weights have 8 bits unless it is widened. A head's dense layer always has 16, since
+/// it costs the most of any layer in 8, and is small and seldom run.
+pub(super) fn may_widen(slot: Slot) -> bool {
+    !slot.is_norm() && !matches!(slot, Slot::Positions | Slot::Types | Slot::HeadDense)
+}
+
+fn counts(values: &[f32], exponent: i32) -> Vec<i16> {
+    let scale = Scale::at_least(2_f32.powi(exponent));
+    values.iter().map(|&value| scale.to_integer(value)).collect()
 }

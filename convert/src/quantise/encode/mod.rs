@@ -23,7 +23,7 @@ use crate::compile::{MASKING, Program};
 const MOST_SUMMED: usize = 1 << 16;
 
 /// The widest key that the kernel takes with 16-bit queries.
-const MOST_KEY_DIM: usize = 256;
+pub const MOST_KEY_DIM: usize = 256;
 
 const CURE: &str = "use --store f16";
 

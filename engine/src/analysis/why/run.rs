@@ -102,7 +102,7 @@ impl Run {
         (answer, foil): (u32, Option<u32>),
     ) -> Result<f32> {
         let (model, first) = (self.model(), variant * self.tokens());
-        let Some(head) = self.engine.checkpoint().task_head() else {
+        let Some(head) = self.engine.task_head() else {
             let mut logit = |id| session.logit(&model, first + self.position, id);
             return Ok(logit(answer)? - foil.map_or(Ok(0.0), logit)?);
         };
@@ -118,6 +118,11 @@ fn position(engine: &Engine, trace: &Trace) -> Result<usize> {
     const TRY: &str = "try a decoder, a masked word or a text classifier";
     let (name, kind) = (&trace.model, trace.primary().kind());
     match (&trace.verdict, trace.blanks.first()) {
+        _ if engine.has_integers() => {
+            bail!(
+                "{name} is in int8, and only floats can be explained; open the model that it was packed from"
+            )
+        }
         _ if trace.attentions().len() > 1 => {
             bail!("{name} is an encoder-decoder, and has no single score to explain; {TRY}")
         }

@@ -1,10 +1,12 @@
 //! What the explorer is sent.
 
+use attnscope_app::{Demo, TextProgram};
 use attnscope_convert::pack::{PackOptions, pack_without_tokenizer};
 use attnscope_model::builtin;
 use attnscope_wire::{Decoder, FaultCode, Message, Sender};
 
-use crate::{Rig, corrupt_image};
+use crate::loud::loud_image;
+use crate::{Bench, Rig, corrupt_image};
 
 pub fn framed(script: impl FnOnce(&mut Sender<Vec<u8>>)) -> Vec<u8> {
     let mut sender = Sender::new(Vec::new());
@@ -116,4 +118,21 @@ fn an_image_without_a_tokenizer_is_refused_at_the_start() {
     let image = pack_without_tokenizer(&builtin::checkpoint(), &PackOptions::new("ids")).unwrap();
     let answer = Rig::with_image(image).exchange(&greeting(), 0.1);
     assert_eq!(faults(&answer), [(FaultCode::MODEL, 0)]);
+}
+
+#[test]
+fn a_stage_out_of_range_is_a_fault_before_the_end_of_its_run() {
+    let program = TextProgram::integers(loud_image().leak(), vec![0.0; 8192].leak());
+    let mut rig = Rig(Demo::new(Bench::default(), program));
+    assert!(rig.text(b"the dog\r", 0.1).contains("feed_forward of layer 1 is out of range"));
+    rig.exchange(&greeting(), 0.1);
+    let said = heard(&rig.exchange(&prompt("the dog"), 0.1), |message| match message {
+        Message::Fault(fault) => {
+            Some(format!("{} {}", fault.request, fault.code == FaultCode::PROMPT))
+        }
+        Message::End { .. } => Some("end".into()),
+        Message::Next(_) => Some("next".into()),
+        _ => None,
+    });
+    assert_eq!(said, ["9 true", "end"]);
 }

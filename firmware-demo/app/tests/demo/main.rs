@@ -1,6 +1,8 @@
 //! The demo loop on the PC, on a board made of queues.
 
 mod explorer;
+#[path = "../../../../convert/tests/convert/loud.rs"]
+mod loud;
 mod monitor;
 mod network;
 

@@ -37,6 +37,7 @@ struct Contents {
 impl Contents {
     fn of(bytes: Vec<u8>) -> Result<Self, Box<dyn Error>> {
         if !open::holds_network(&bytes) {
+            let bytes = open::text(bytes)?.bytes;
             let text = Image::parse(&bytes)?;
             let numbers = if text.has_integers() { "integers" } else { "floats" };
             return Ok(Self {

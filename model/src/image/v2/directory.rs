@@ -93,7 +93,10 @@ impl<'a> Directory<'a> {
             _ if role != Role::Bias && !self.has_integers() => {
                 return Err(ImageError::UnknownTensor(id));
             }
-            Role::Bias | Role::Multipliers => Shape { cols: 1, ..shape },
+            Role::Remainder => shape,
+            Role::Bias | Role::Multipliers | Role::RemainderMultipliers => {
+                Shape { cols: 1, ..shape }
+            }
             // The pass checks the lengths of the rest.
             Role::Ranges | Role::Table | Role::Constants => entry.shape,
         };

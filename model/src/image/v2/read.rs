@@ -1,4 +1,4 @@
-//! Reads a version 2 image.
+//! Reads an image of version 2 or 4.
 
 use super::directory::Directory;
 use super::fields::Fields;
@@ -33,9 +33,6 @@ pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageE
     let directory = Directory::new(records, data, &config)?;
     if directory.has_integers() && config.beyond_integers().is_some() {
         return Err(ImageError::Malformed("design, for integers,"));
-    }
-    if directory.has_integers() && !image.as_ptr().cast::<u32>().is_aligned() {
-        return Err(ImageError::Misaligned);
     }
     Ok((contents, directory))
 }

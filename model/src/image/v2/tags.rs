@@ -6,6 +6,9 @@ use crate::{Activation, Family, Norm};
 
 pub const VERSION: u32 = 2;
 
+/// A text model in integers has the same fields under this version, and other tensors.
+pub const INTEGER_VERSION: u32 = 4;
+
 /// A field with this tag or a higher one never changes a result, so a reader may skip it.
 pub const FIRST_SKIPPABLE: u32 = 1 << 31;
 

@@ -1,9 +1,9 @@
 //! The steps around attention in integers, with the same bits on every processor.
 //!
-//! They are the integer forward pass's own code. With `attnscope_kernel::int8` they make a whole
-//! block, for a network that `attnscope convert` cannot take. Values are 16-bit, each standing for
-//! itself times a [`Scale`], and are [narrowed](narrow) to 8 bits only on the way into a linear
-//! layer. Nothing here can panic, and only [`Curve::tabulate`] computes in floats.
+//! With `attnscope_kernel::int8` they make a whole block, for a network that `attnscope convert`
+//! cannot take. Values are 16-bit, each standing for itself times a [`Scale`]. A linear layer takes
+//! them as they are or, where that is faster, [narrowed](narrow) to 8 bits. Nothing here can panic,
+//! and only [`Curve::tabulate`] computes in floats.
 //!
 //! ```
 //! use attnscope_model::Norm;
@@ -24,6 +24,7 @@ mod curve;
 pub(crate) mod fixed;
 pub(crate) mod narrowing;
 mod norm;
+pub(crate) mod remainder;
 mod scale;
 mod softmax;
 pub(crate) mod table;
@@ -35,4 +36,4 @@ pub use self::scale::Scale;
 pub(crate) use self::scale::compose;
 pub use self::softmax::Softmax;
 pub use self::vector::{add, multiply, narrow, rotate};
-pub(crate) use self::vector::{saturate, shift_rounding, to_byte};
+pub(crate) use self::vector::{is_saturated, saturate, shift_rounding};

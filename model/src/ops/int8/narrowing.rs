@@ -2,6 +2,8 @@
 
 use attnscope_kernel::Matrix;
 
+use super::vector::{saturate, shift_rounding};
+
 /// The values of a column lie within `reach` of `centre`, and a byte of 127 stands for that far.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -13,6 +15,26 @@ pub struct Range {
 }
 
 impl Range {
+    /// The least range that holds both.
+    pub fn between(least: i16, most: i16) -> Self {
+        let centre = (i32::from(least) + i32::from(most)) >> 1;
+        Self { centre: centre as i16, reach: (i32::from(most) - centre).max(1) as u16 }
+    }
+
+    /// The nearest byte, unless `x` is outside.
+    #[inline(always)]
+    fn byte(self, x: i16) -> Option<i8> {
+        let (distance, reach) = (u32::from(x.abs_diff(self.centre)), u32::from(self.reach));
+        let size = i8::try_from((distance * 127 + reach / 2).checked_div(reach)?).ok()?;
+        Some(if x < self.centre { -size } else { size })
+    }
+
+    /// A query's value times the reach of its keys, less some `bits`. The caller drops enough of them.
+    #[inline(always)]
+    pub(crate) fn fold(self, query: i16, bits: u32) -> i16 {
+        shift_rounding(i32::from(query) * i32::from(self.reach), bits) as i16
+    }
+
     /// What a weighted mean of bytes stands for, when it counts 256ths of a byte's unit.
     #[inline(always)]
     pub(crate) fn widen(self, mean: i16) -> i32 {
@@ -54,6 +76,53 @@ pub(crate) fn narrow_columns(
                 *to = (((i32::from(x) - centre) * gain + (1 << (BITS - 1))) >> BITS) as i8;
             }
             at += width;
+        }
+    }
+}
+
+/// Writes `row` as the last of the `rows` of bytes. A range that does not hold its value is stretched.
+#[inline(never)]
+pub(crate) fn narrow_last_row(row: &[i16], ranges: &mut [Range], rows: &mut [i8]) {
+    let width = ranges.len();
+    let (earlier, last) = rows.split_at_mut(rows.len().saturating_sub(width));
+    for (column, ((to, &x), range)) in last.iter_mut().zip(row).zip(ranges).enumerate() {
+        *to = range.byte(x).unwrap_or_else(|| stretch(range, x, earlier, [column, width]));
+    }
+}
+
+/// Makes `range` hold `x` with room to spare, and rounds its column of `rows` again. Gives `x`'s byte.
+#[cold]
+#[inline(never)]
+fn stretch(range: &mut Range, x: i16, rows: &mut [i8], [column, width]: [usize; 2]) -> i8 {
+    let (old, centre, reach) = (*range, i32::from(range.centre), i32::from(range.reach));
+    let beyond = i32::from(x) + (i32::from(x) - centre) / 2;
+    *range =
+        Range::between(saturate(beyond.min(centre - reach)), saturate(beyond.max(centre + reach)));
+    let mut at = column;
+    while let Some(byte) = rows.get_mut(at) {
+        let value = saturate(old.widen(i16::from(*byte) << 8));
+        // Rounding can take the last byte of the old range just past the new one.
+        (*byte, at) = (range.byte(value).unwrap_or(127 * byte.signum()), at + width);
+    }
+    range.byte(x).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_that_starts_too_narrow_grows_to_hold_every_row() {
+        let column = [3, -90, 1000, 999, -20_000, 0, i16::MAX, i16::MIN, 5];
+        let (mut ranges, mut bytes) = ([Range::between(0, 4), Range::between(6, 8)], [[0; 2]; 9]);
+        for (at, &x) in column.iter().enumerate() {
+            narrow_last_row(&[x, 7], &mut ranges, bytes[..=at].as_flattened_mut());
+            for (&x, row) in column.iter().zip(&bytes[..=at]) {
+                let [found, steady] = [0, 1].map(|at| ranges[at].widen(i16::from(row[at]) << 8));
+                let step = i32::from(ranges[0].reach).cast_unsigned().div_ceil(127);
+                assert!(found.abs_diff(x.into()) <= step, "{x} became {found}");
+                assert_eq!(steady, 7);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::vector::{divide_rounding, saturate, shift_rounding};
 use crate::Norm;
 
-/// A norm over 16-bit integers, with one square root and two divisions for each vector.
+/// A norm over 16-bit integers, with one square root and three divisions for each vector.
 ///
 /// With `d` the vector, less its mean for [`Norm::Layer`], the result is
 /// `gains · 2^(15 − shift) · d / √(Σd² + epsilon) + biases`. For a float norm of `width` values, with
@@ -15,8 +15,8 @@ use crate::Norm;
 /// | `biases` | `bias / output` |
 /// | `epsilon` | `epsilon · width / input²` |
 ///
-/// The mean is rounded to a whole unit. Beyond that, the error is under half a unit plus
-/// `|gains| · 2^(15 − shift) · (2^−13 + √(Σd² + epsilon) / 2^30)`.
+/// The mean is kept to 1/256 of a unit, but is rounded to a whole one under the root. Beyond that, the
+/// error is under half a unit plus `|gains| · 2^(15 − shift) · (2^−13 + √(Σd² + epsilon) / 2^30)`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Normaliser<'a> {
@@ -54,13 +54,15 @@ impl<'a> Normaliser<'a> {
     }
 
     fn apply_to_one(&self, vector: &mut [i16]) {
-        let centre = if self.norm == Norm::Layer { mean(vector) } else { 0 };
+        let [centre, fraction] = if self.norm == Norm::Layer { mean(vector) } else { [0; 2] };
         let square = |&x: &i16| u64::from(i32::from(x).abs_diff(centre).wrapping_pow(2));
         let squares = vector.iter().map(square).fold(0, u64::wrapping_add);
         let inverse = inverse_root(squares.saturating_add(self.epsilon));
+        // Rounding the mean would move every value the same way, which the next layer adds up.
+        let mean = centre.wrapping_mul(inverse).wrapping_add(fraction * (inverse >> 8));
         match self.biases.get(..vector.len()) {
-            Some(biases) => self.scale(vector, [centre, inverse], biases.iter().copied()),
-            None => self.scale(vector, [centre, inverse], (0..vector.len()).map(|_| 0)),
+            Some(biases) => self.scale(vector, [mean, inverse], biases.iter().copied()),
+            None => self.scale(vector, [mean, inverse], (0..vector.len()).map(|_| 0)),
         }
     }
 
@@ -69,11 +71,11 @@ impl<'a> Normaliser<'a> {
     fn scale(
         &self,
         vector: &mut [i16],
-        [centre, inverse]: [i32; 2],
+        [mean, inverse]: [i32; 2],
         biases: impl Iterator<Item = i16>,
     ) {
         // No centred value is larger than the root, so whatever wraps here, their sum is within 2³⁰.
-        let offset = (1_i32 << 14).wrapping_sub(centre.wrapping_mul(inverse));
+        let offset = (1_i32 << 14).wrapping_sub(mean);
         let shift = self.shift.min(30);
         for ((x, &gain), bias) in vector.iter_mut().zip(self.gains).zip(biases) {
             let unit = i32::from(*x).wrapping_mul(inverse).wrapping_add(offset) >> 15;
@@ -83,9 +85,12 @@ impl<'a> Normaliser<'a> {
     }
 }
 
-fn mean(vector: &[i16]) -> i32 {
+/// The nearest whole number to the mean, and the 256ths that are left.
+fn mean(vector: &[i16]) -> [i32; 2] {
     let sum = vector.iter().fold(0, |sum: i32, &x| sum.wrapping_add(x.into()));
-    divide_rounding(sum, vector.len()).into()
+    let whole = i32::from(divide_rounding(sum, vector.len()));
+    let rest = sum.wrapping_sub(whole.wrapping_mul(vector.len() as i32));
+    [whole, divide_rounding(rest << 8, vector.len()).into()]
 }
 
 /// `2³⁰ / √squares`, to about 15 bits, or 0 for 0.

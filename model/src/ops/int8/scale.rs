@@ -60,6 +60,11 @@ impl Scale {
         Self(self.0.wrapping_add_signed(power << 7))
     }
 
+    /// How often `finer` must be doubled to give this, or 0. Both are powers of two.
+    pub(crate) const fn doublings_from(self, finer: Self) -> u32 {
+        (self.0.saturating_sub(finer.0) >> 7) as u32
+    }
+
     /// The scale is the first, from 128 to 255, times 2 to the power of the second.
     pub(super) const fn parts(self) -> (u32, i32) {
         (self.0 as u32 & 0x7f | 0x80, (self.0 >> 7) as i32 - 134)

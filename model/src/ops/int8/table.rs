@@ -19,6 +19,12 @@ impl Table<'_> {
     /// A region covers 2 to this power of inputs.
     pub const REGION_BITS: u32 = 11;
 
+    /// Applies the function in place, unless the table lacks a point.
+    #[inline]
+    pub fn apply(&self, values: &mut [i16]) -> Option<()> {
+        values.iter_mut().try_for_each(|x| self.at(*x).map(|y| *x = y))
+    }
+
     /// The function's value, unless the table lacks a point.
     #[inline(always)]
     pub fn at(&self, x: i16) -> Option<i16> {

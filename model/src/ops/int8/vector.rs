@@ -49,13 +49,20 @@ fn narrow_one(x: i16, [centre, gain]: [i16; 2]) -> i8 {
 }
 
 #[inline(always)]
-pub(crate) fn to_byte(x: i32) -> i8 {
+fn to_byte(x: i32) -> i8 {
     x.clamp(i8::MIN.into(), i8::MAX.into()) as i8
 }
 
 #[inline(always)]
 pub(crate) fn saturate(x: i32) -> i16 {
     x.clamp(i16::MIN.into(), i16::MAX.into()) as i16
+}
+
+/// Whether `x` is at either end of its range, where it may stand for anything beyond.
+#[inline(always)]
+pub(crate) fn is_saturated(x: i16) -> bool {
+    // Less the greatest integer, only that and the two least are under 3.
+    x.wrapping_sub(i16::MAX).cast_unsigned() < 3
 }
 
 /// `x / 2^shift` to the nearest, with halves up.

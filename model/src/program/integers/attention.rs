@@ -123,7 +123,7 @@ impl<'a> Narrowed<'a> {
         let (from, bits) = (matrix(&attend.queries, head, queries)?, self.query_shift % 17);
         for (query, to) in rows(self.queries, queries.cols).enumerate() {
             for ((to, &x), range) in to.iter_mut().zip(from.row(query)).zip(&*self.key_ranges) {
-                *to = ((i32::from(x) * i32::from(range.reach) + (1 << bits >> 1)) >> bits) as i16;
+                *to = range.fold(x, bits);
             }
         }
         Ok(())

@@ -13,9 +13,7 @@ pub(in crate::program) fn lookup(call: &mut Call<'_>) -> Done {
     let Lookup { input, regions, points } = call.settings()?;
     let regions = call.memory.constants(*regions)?.first_chunk().ok_or(Fault::Damaged)?;
     let table = Table { regions, points: call.memory.constants(*points)? };
-    call.map_rows::<i16>(input, &mut |row, _| {
-        row.iter_mut().try_for_each(|x| table.at(*x).map(|y| *x = y)).ok_or(Fault::Damaged)
-    })?;
+    call.map_rows::<i16>(input, &mut |row, _| table.apply(row).ok_or(Fault::Damaged))?;
     check(call)
 }
 

@@ -5,6 +5,7 @@ use attnscope_kernel::{Matrix, MatrixMut};
 
 use super::range::check;
 use crate::ops::int8::fixed::{saturate, shift};
+use crate::ops::int8::remainder::add_remainder;
 use crate::program::call::{Call, Done, Fault, Memory, carve, cast_mut};
 use crate::program::format::View;
 use crate::program::matrices::{each_matrix, part};
@@ -64,21 +65,7 @@ impl<'a> Layers<'a> {
         }
         let remainders = carve::<i16>(&mut scratch, output.cols())?;
         let layer = self.layer(self.groups.wrapping_add(group), sizes)?;
-        for row in 0..input.rows() {
-            layer.apply(
-                Matrix::from_row(input.row(row)),
-                MatrixMut::from_row(remainders),
-                cast_mut(scratch),
-            )?;
-            // A result that has saturated stays so, to be noticed.
-            let open = output
-                .row(row)
-                .iter_mut()
-                .zip(&*remainders)
-                .filter(|(x, _)| x.unsigned_abs() < 0x7fff);
-            open.for_each(|(x, &remainder)| *x = x.saturating_add(remainder));
-        }
-        Ok(())
+        Ok(add_remainder(&layer, input, output, remainders, cast_mut(scratch))?)
     }
 }
 

@@ -58,10 +58,10 @@ const FEED_FORWARD: Step = Step {
 };
 
 /// Takes the stream through every layer of the encoder or the decoder, and any final norm.
-pub(crate) fn run(steps: &mut impl Steps, kind: Kind, has_final_norm: bool) -> Result<(), Error> {
+pub(crate) fn run(steps: &mut impl Steps, kind: Kind) -> Result<(), Error> {
     let count = steps.config().layers(kind);
     layers(steps, kind, 0..count)?;
-    finish(steps, kind, has_final_norm)
+    finish(steps, kind)
 }
 
 /// Takes the stream through some of the layers.
@@ -80,12 +80,8 @@ pub(crate) fn layers(
 }
 
 /// Makes the output of the stream that left the last layer.
-pub(crate) fn finish(
-    steps: &mut impl Steps,
-    kind: Kind,
-    has_final_norm: bool,
-) -> Result<(), Error> {
-    if has_final_norm {
+pub(crate) fn finish(steps: &mut impl Steps, kind: Kind) -> Result<(), Error> {
+    if steps.config().norm_first {
         steps.norm(Vectors::Stream, Slot::FinalNorm(kind))?;
     }
     let last = steps.config().layers(kind).saturating_sub(1);

@@ -1,4 +1,4 @@
-//! A text's attention: its positions, and the kernel's call through the cache.
+//! A session's attention: its positions, and the kernel's call through the cache.
 
 use attnscope_kernel::layer::Buffers;
 use attnscope_kernel::{Mask, Shape, Tensor};

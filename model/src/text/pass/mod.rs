@@ -4,15 +4,15 @@
 //!
 //! Nothing here is generic over the caller's types, so it is compiled once, with this crate.
 
-pub(crate) mod attention;
-pub(crate) mod batch;
-pub(crate) mod blocks;
+mod attention;
+mod batch;
+mod blocks;
 mod cache;
 mod cached;
 mod head;
 mod input;
 pub(crate) mod integers;
-pub(crate) mod ops;
+mod ops;
 mod reporter;
 mod steps;
 mod tables;
@@ -53,7 +53,7 @@ pub(crate) fn encode(
     types: &[u32],
 ) -> Result<(), Error> {
     input::embed(batch, Kind::Encoder, ids, types)?;
-    blocks::run(batch, Kind::Encoder, batch.config.norm_first)?;
+    blocks::run(batch, Kind::Encoder)?;
     cached::cache_source(batch, plan)
 }
 
@@ -61,5 +61,5 @@ pub(crate) fn encode(
 pub(crate) fn decode(batch: &mut Batch<'_>, ids: &[u32], source: usize) -> Result<(), Error> {
     batch.source = source;
     input::embed(batch, Kind::Decoder, ids, &[])?;
-    blocks::run(batch, Kind::Decoder, batch.config.norm_first)
+    blocks::run(batch, Kind::Decoder)
 }

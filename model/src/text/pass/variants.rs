@@ -27,7 +27,7 @@ impl<'a> Variants<'a> {
         rows(batch.memory.stream, entering.len()).for_each(|variant| copy(variant, entering));
         let (kind, config) = (first.kind, batch.config);
         blocks::layers(&mut batch, kind, first.layer..config.layers(kind))?;
-        blocks::finish(&mut batch, kind, config.norm_first)
+        blocks::finish(&mut batch, kind)
     }
 }
 

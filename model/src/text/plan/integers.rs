@@ -3,97 +3,89 @@
 use attnscope_kernel::int8::{linear_scratch_len, scratch_len};
 use bytemuck::{Pod, try_cast_slice_mut};
 
-use crate::{Config, Kind};
+use crate::ops::int8::narrowing::Range;
+use crate::ops::vector::take;
+use crate::{Config, Kind, Site};
 
-/// The length of each part of a [`Memory`], in its own elements. It is the same on every target.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The 32-bit words of each part of a [`Memory`]. They are the same on every target.
+#[derive(Clone, Copy)]
 pub(crate) struct Layout {
-    /// The keys of one attention, or its values.
-    pub half_cache: usize,
-    pub caches: usize,
-    pub vectors: usize,
-    pub bytes: usize,
-    pub wide: usize,
-    pub row: usize,
-    pub scratch: usize,
+    parts: [usize; 6],
+    /// Of the bytes of one [`Cache`], and of its ranges.
+    cache: [usize; 2],
 }
 
-/// A buffer, divided by use.
+/// An arena, divided by use.
 pub(crate) struct Memory<'a> {
-    /// For each of a decoder's layers its keys and then its values. Other layers share one such.
-    pub cache: &'a mut [i8],
-    pub half_cache: usize,
+    pub caches: Caches<'a>,
     /// The vector of each token in the batch, from layer to layer.
     pub stream: &'a mut [i16],
     /// What one step of a layer reads from the stream, and then what it adds to it.
     pub branch: &'a mut [i16],
-    /// A linear layer's input, and after it any queries.
-    pub bytes: &'a mut [i8],
-    /// In turn what RoPE turns, the heads' outputs, the inner vectors, and the head's results.
-    pub wide: &'a mut [f32],
+    /// In turn an attention's stages, the inner vectors, and the logits.
+    pub work: &'a mut [f32],
     /// One vector or one row of weights, for the observer.
     pub row: &'a mut [f32],
     /// The kernel's.
     pub scratch: &'a mut [i32],
 }
 
+/// The keys and the values of each of a decoder's layers. An encoder's layers all use the same place,
+/// since none looks back at another's.
+pub(crate) struct Caches<'a> {
+    all: &'a mut [f32],
+    each: [usize; 2],
+}
+
+/// The keys of one attention, or its values.
+pub(crate) struct Cache<'a> {
+    /// A row for each token.
+    pub bytes: &'a mut [i8],
+    /// What the bytes of each column stand for.
+    pub ranges: &'a mut [Range],
+}
+
 impl Layout {
     /// For a text of up to `tokens` tokens, of which `batch` run at once.
-    pub fn of_text(config: &Config, tokens: usize, batch: usize) -> Self {
-        let blocks = Self::of_blocks(config, tokens, batch);
-        // The logits are widened to floats where they lie.
-        let wide = blocks.wide.max(config.vocab.saturating_mul(2));
-        Self { caches: config.layers(Kind::Decoder).max(1), wide, ..blocks }
-    }
-
-    pub fn of_blocks(config: &Config, tokens: usize, batch: usize) -> Self {
-        let (Config { width, inner, head_dim, gated, .. }, queries) =
-            (*config, config.query_width());
+    pub fn new(config: &Config, tokens: usize, batch: usize) -> Self {
+        let Config { width, inner, head_dim, gated, vocab, .. } = *config;
+        let (queries, keys) = (config.query_width(), config.kv_width());
         let widest = width.max(inner).max(queries);
-        Self {
-            half_cache: product(tokens, config.kv_width()),
-            caches: 1,
-            vectors: product(batch, width),
-            bytes: product(batch, width.saturating_add(queries).max(inner)),
-            wide: product(batch, queries.max(product(inner, 1 + usize::from(gated)))),
-            row: widest.max(tokens),
-            scratch: scratch_len(head_dim, head_dim).max(linear_scratch_len(widest)),
-        }
+        let cache = [product(tokens, keys).div_ceil(4), keys];
+        let caches = product(cache[0].saturating_add(keys), 2 * config.decoder_layers.max(1));
+        let vectors = product(batch, width).div_ceil(2);
+        let work = queries.saturating_add(keys).max(if gated { inner } else { inner.div_ceil(2) });
+        // The logits are widened to floats where they lie.
+        let work = product(batch, work).max(vocab);
+        let scratch = scratch_len(head_dim, head_dim).max(linear_scratch_len(widest));
+        Self { parts: [caches, vectors, vectors, work, widest.max(tokens), scratch], cache }
     }
 
-    /// The 32-bit words of the keys and values.
-    fn cache_words(&self) -> usize {
-        product(self.half_cache, self.caches).div_ceil(2)
-    }
-
-    /// The 32-bit words of it all.
+    /// The words of it all.
     pub fn words(&self) -> usize {
-        self.parts().into_iter().fold(0, usize::saturating_add)
+        self.parts.into_iter().fold(0, usize::saturating_add)
     }
 
-    /// `buffer` has at least [`words`](Self::words).
-    pub fn divide<'a>(&self, mut buffer: &'a mut [f32]) -> Memory<'a> {
-        let [cache, stream, branch, bytes, wide, row, scratch] = self.parts();
-        let mut take = |words| buffer.split_off_mut(..words).unwrap_or_default();
-        Memory {
-            cache: cast(take(cache))
-                .get_mut(..2 * self.half_cache * self.caches)
-                .unwrap_or_default(),
-            half_cache: self.half_cache,
-            stream: cast(take(stream)),
-            branch: cast(take(branch)),
-            bytes: cast(take(bytes)),
-            wide: take(wide),
-            row: take(row),
-            scratch: cast(take(scratch)),
-        }
+    /// `arena` has at least [`words`](Self::words).
+    pub fn divide<'a>(&self, mut arena: &'a mut [f32]) -> Memory<'a> {
+        let [all, stream, branch, work, row, scratch] = self.parts.map(|len| take(&mut arena, len));
+        let (caches, [stream, branch]) =
+            (Caches { all, each: self.cache }, [stream, branch].map(cast));
+        Memory { caches, stream, branch, work, row, scratch: cast(scratch) }
     }
+}
 
+impl Caches<'_> {
+    /// An attention's keys, and its values.
     #[inline(never)]
-    fn parts(&self) -> [usize; 7] {
-        let Self { vectors, bytes, wide, row, scratch, .. } = *self;
-        let (vectors, bytes, wide) = (vectors.div_ceil(2), bytes.div_ceil(4), wide.div_ceil(2));
-        [self.cache_words(), vectors, vectors, bytes, wide, row, scratch]
+    pub fn of(&mut self, site: Site) -> [Cache<'_>; 2] {
+        let ([bytes, ranges], mut rest) = (self.each, &mut *self.all);
+        if site.kind == Kind::Decoder {
+            take(&mut rest, 2 * (bytes + ranges) * site.layer);
+        }
+        let mut next =
+            || Cache { bytes: cast(take(&mut rest, bytes)), ranges: cast(take(&mut rest, ranges)) };
+        [next(), next()]
     }
 }
 
@@ -105,6 +97,6 @@ pub(crate) fn cast<T: Pod>(words: &mut [f32]) -> &mut [T] {
 
 // A core with no long multiplication takes many instructions for each of these.
 #[inline(never)]
-pub(crate) fn product(a: usize, b: usize) -> usize {
+fn product(a: usize, b: usize) -> usize {
     a.saturating_mul(b)
 }

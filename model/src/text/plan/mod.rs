@@ -126,7 +126,7 @@ impl Plan {
     }
 
     pub(crate) fn integer_layout(&self) -> Layout {
-        Layout::of_text(&self.config, self.tokens, self.batch)
+        Layout::new(&self.config, self.tokens, self.batch)
     }
 
     pub(crate) fn least_words(&self) -> usize {

@@ -38,6 +38,8 @@ struct State {
     decoded: usize,
     /// The positions whose final vectors are still in the arena.
     held: Range<usize>,
+    /// The first stage of this sequence that was out of range. All later tokens depend on it.
+    range: Result<(), Error>,
 }
 
 impl<A: AsMut<[f32]>> Session<A> {
@@ -59,6 +61,9 @@ impl<A: AsMut<[f32]>> Session<A> {
     /// # Errors
     ///
     /// If the model has no encoder, or the tokens are none, too many or not the model's.
+    ///
+    /// In integers, [`Error::StageOutOfRange`] comes after the whole pass, so a caller who wants its
+    /// doubtful predictions can still read them.
     pub fn encode(
         &mut self,
         model: &Model<'_>,
@@ -76,6 +81,10 @@ impl<A: AsMut<[f32]>> Session<A> {
     ///
     /// If the model has no decoder, or the tokens are none, too many or not the model's. None of them
     /// is then added.
+    ///
+    /// In integers, [`Error::StageOutOfRange`] comes after all of them are added, so a caller who wants
+    /// their doubtful predictions can still read them. It then repeats until the next
+    /// [`reset`](Self::reset).
     pub fn decode(
         &mut self,
         model: &Model<'_>,
@@ -151,7 +160,16 @@ impl<A: AsMut<[f32]>> Session<A> {
 
 impl State {
     fn new(plan: Plan) -> Self {
-        Self { plan, source: 0, decoded: 0, held: 0..0 }
+        Self { plan, source: 0, decoded: 0, held: 0..0, range: Ok(()) }
+    }
+
+    /// Fails only if a pass did not finish.
+    fn note(&mut self, outcome: Result<(), Error>) -> Result<(), Error> {
+        if !matches!(outcome, Err(Error::StageOutOfRange { .. })) {
+            return outcome;
+        }
+        self.range = self.range.and(outcome);
+        Ok(())
     }
 
     fn encode(
@@ -167,13 +185,13 @@ impl State {
         check_types(types, ids.len(), model.config().token_types)?;
         *self = Self::new(self.plan);
         let tokens = Tokens { kind: Kind::Encoder, positions: 0..ids.len(), ids, types, source: 0 };
-        numbers.run(model, (&self.plan, arena), tokens, observer)?;
+        self.note(numbers.run(model, (&self.plan, arena), tokens, observer))?;
         self.source = ids.len();
         // An encoder-decoder predicts from its decoder alone.
         if model.config().decoder_layers == 0 {
             self.held = 0..ids.len();
         }
-        Ok(())
+        self.range
     }
 
     fn decode(
@@ -194,10 +212,10 @@ impl State {
             positions = positions.end..positions.end + ids.len();
             let (kind, source) = (Kind::Decoder, self.source);
             let tokens = Tokens { kind, positions: positions.clone(), ids, types: &[], source };
-            numbers.run(model, (&self.plan, arena), tokens, observer)?;
+            self.note(numbers.run(model, (&self.plan, arena), tokens, observer))?;
         }
         (self.decoded, self.held) = (positions.end, positions);
-        Ok(())
+        self.range
     }
 
     fn predict<'a>(

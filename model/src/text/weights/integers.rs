@@ -4,7 +4,8 @@ use attnscope_kernel::Matrix;
 use attnscope_kernel::int8::{Linear, Multiplier};
 use bytemuck::{Pod, try_cast_slice};
 
-use crate::ops::int8::{Curve, Normaliser, Scale};
+use crate::ops::int8::table::{Region, Table};
+use crate::ops::int8::{Normaliser, Scale};
 use crate::{Error, Norm};
 
 /// Why a pass in integers stops. Unlike an [`Error`], it fits a register, which saves flash and stack
@@ -36,27 +37,41 @@ impl From<attnscope_kernel::Error> for Fault {
     }
 }
 
-/// What RoPE turns has this many more bits than the queries and keys that are made of it.
-pub const ROTATED_BITS: i16 = 7;
-
-/// Which of a slot's tensors is meant, with its code in a version 2 image. Floats have the first two.
+/// Which of a slot's tensors is meant, with its code in an image. Floats have the first two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Weight = 0,
     Bias = 1,
     /// From each row's sum to its result.
     Multipliers = 2,
-    /// How each 16-bit input is narrowed to 8 bits.
+    /// The range that each channel of a decoder's keys or values starts with.
     Ranges = 3,
     /// The activation that follows, or beside the queries RoPE's angles.
     Table = 4,
     /// A few numbers, whose meaning depends on the slot.
     Constants = 5,
+    /// In a widened slot, what rounding left of the weights.
+    Remainder = 6,
+    RemainderMultipliers = 7,
 }
 
 impl Role {
-    pub const ALL: [Self; 6] =
-        [Self::Weight, Self::Bias, Self::Multipliers, Self::Ranges, Self::Table, Self::Constants];
+    pub const ALL: [Self; 8] = [
+        Self::Weight,
+        Self::Bias,
+        Self::Multipliers,
+        Self::Ranges,
+        Self::Table,
+        Self::Constants,
+        Self::Remainder,
+        Self::RemainderMultipliers,
+    ];
+
+    /// A slot's rows of bytes, and their multipliers.
+    pub const WEIGHTS: [Self; 2] = [Self::Weight, Self::Multipliers];
+
+    /// The same, for the second half of a widened slot.
+    pub const REMAINDERS: [Self; 2] = [Self::Remainder, Self::RemainderMultipliers];
 }
 
 /// A slot's tensors, where they lie.
@@ -78,15 +93,29 @@ impl<'a> Integers<'a> {
         self.get(Role::Constants).first_chunk().ok_or(Fault::Damaged)
     }
 
-    #[inline(always)]
-    pub fn linear(&self, inputs: usize) -> Result<Linear<'a>, attnscope_kernel::Error> {
-        let multipliers: &[Multiplier] = self.get(Role::Multipliers);
-        let weights = Matrix::new(self.get(Role::Weight), multipliers.len(), inputs)?;
-        Linear::new(weights, multipliers)?.with_bias(self.get(Role::Bias))
+    pub fn is_widened(&self) -> bool {
+        !self.get::<i8>(Role::Remainder).is_empty()
     }
 
-    pub fn curve(&self) -> Option<Curve<'a>> {
-        self.get(Role::Table).first_chunk().map(Curve::new)
+    /// A layer without its bias.
+    #[inline(always)]
+    pub fn linear(
+        &self,
+        [weights, multipliers]: [Role; 2],
+        inputs: usize,
+    ) -> Result<Linear<'a, i16>, attnscope_kernel::Error> {
+        let multipliers: &[Multiplier] = self.get(multipliers);
+        let weights = Matrix::new(self.get(weights), multipliers.len(), inputs)?;
+        Ok(Linear::new(weights, multipliers)?.for_input())
+    }
+
+    /// The activation that follows.
+    pub fn table(&self) -> Option<Table<'a>> {
+        let (regions, points) = self
+            .get::<u16>(Role::Table)
+            .split_at_checked(Table::REGIONS * size_of::<Region>() / size_of::<u16>())?;
+        let regions = regions.as_chunks().0.first_chunk()?;
+        Some(Table { regions, points: try_cast_slice(points).ok()? })
     }
 
     pub fn normaliser(&self, norm: Norm) -> Result<Normaliser<'a>, Fault> {

@@ -97,6 +97,7 @@ pub fn line(
     let mut parts = vec![format!("{}: {}", run.board.name, tokens.unwrap_or_default())];
     parts.extend((!run.is_intact()).then(|| "incomplete".to_owned()));
     parts.extend(run.what_is_out_of_range().map(|what| format!("{what} is out of range")));
+    parts.extend(run.fault.clone());
     parts.extend(difference.map(|difference| format!("within {difference:.1e} of the PC")));
     parts.extend(verdict.map(|verdict| verdict.summary.clone()));
     Ok(writeln!(io::stdout(), "{}", parts.join(" | "))?)

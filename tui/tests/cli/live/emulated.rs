@@ -140,6 +140,25 @@ fn the_boards_without_an_fpu_agree_with_the_pc_and_count_their_instructions() {
 }
 
 #[test]
+#[ignore = "needs QEMU and riscv32imc-unknown-none-elf; tests/run runs it"]
+fn an_old_int8_encoder_is_migrated_for_a_board_and_gives_the_pcs_bits() {
+    const TEXT: &str = "the cat sat , a [MASK] can";
+    let (image, _turn) = ("stored/text/bert-v2.img", building());
+    let live = ["live", "--emulate", "--board", RISCV_VIRT.folder, "--timeout", "60", "--json"];
+    let found = run(&[&live[..], &["--image", image, "--prompt", TEXT]].concat()).json();
+    let pc = run(&["export", TEXT, "--model", image, "-o", "-"]).json();
+    // The line rounds the weights to f16, and leaves the probabilities as they are.
+    assert_agrees(&found, &pc, 5e-4);
+    for place in 0..5 {
+        let [board, pc] = [&found, &pc].map(|it| &it["masks"][0]["candidates"][place]);
+        assert_eq!(
+            (&board["id"], board["p"].as_f64().unwrap()),
+            (&pc["id"], pc["p"].as_f64().unwrap())
+        );
+    }
+}
+
+#[test]
 #[ignore = "needs QEMU, both Cortex-M targets and the Hugging Face hub; tests/run runs it"]
 fn bert_tiny_fits_a_pico_2_and_agrees_with_the_pc() {
     const TEXT: &str = "The animal didn't cross the street because it was too tired";

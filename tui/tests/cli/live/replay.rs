@@ -4,7 +4,7 @@
 //! `attnscope live --emulate --prompt "the dog scared the cat because it" --json --record FILE`
 
 use attnscope_wire::recording::{HEADER, Record};
-use attnscope_wire::{Begin, Description, RowId, Sender};
+use attnscope_wire::{Begin, Description, FaultCode, RowId, Sender};
 use serde_json::{Value, json};
 
 use crate::support::{Finished, Scratch, assert_close, fixtures, run};
@@ -81,10 +81,44 @@ fn chosen(runs: &[(&str, u16, bool)]) -> Value {
             sender.end(1).unwrap();
         }
     }
-    let (scratch, bytes) = (Scratch::new(), sender.into_inner());
+    replay(&recorded(&Scratch::new(), sender)).json()["tokens"][0].take()
+}
+
+fn recorded(scratch: &Scratch, sender: Sender<Vec<u8>>) -> String {
+    let bytes = sender.into_inner();
     let prefix = Record { millis: 0, bytes: &bytes }.prefix().unwrap();
-    replay(&scratch.write("runs.rec", [&HEADER[..], &prefix, &bytes].concat())).json()["tokens"][0]
-        .take()
+    scratch.write("runs.rec", [&HEADER[..], &prefix, &bytes].concat())
+}
+
+/// A board with the built-in model's int8 image of version 2, after the first token of a prompt.
+fn after_one_token() -> Sender<Vec<u8>> {
+    let (mut sender, board) =
+        (Sender::new(Vec::new()), Description::new("Pico", "builtin", 3, 4, 64));
+    sender.describe(&board.with_causal(true).with_checksum(0x1430_0898)).unwrap();
+    sender.begin(Begin::new(1).answering(7)).unwrap();
+    sender.token(0, 1, "[BOS]").unwrap();
+    for at in 0..12 {
+        sender.row(RowId { layer: at / 4, head: at % 4, query: 0 }, &[1.0]).unwrap();
+    }
+    sender
+}
+
+#[test]
+fn a_run_of_the_first_int8_image_is_still_compared_with_the_pc() {
+    let mut sender = after_one_token();
+    sender.end(1).unwrap();
+    let found = replay(&recorded(&Scratch::new(), sender)).json();
+    assert_close(&found["board"]["largest_difference"], &json!(0), 1e-4, "from the PC");
+}
+
+#[test]
+fn a_run_that_the_board_gave_up_is_shown_and_never_exported() {
+    let (scratch, mut sender) = (Scratch::new(), after_one_token());
+    sender.fault(FaultCode::PROMPT, 7, "a stage is out of range").unwrap();
+    sender.end(0).unwrap();
+    let path = recorded(&scratch, sender);
+    replay(&path).fails(1, &["a stage is out of range"]);
+    assert!(run(&["live", "--replay", &path]).ok().contains("| a stage is out of range"));
 }
 
 #[test]

@@ -1,110 +1,194 @@
 //! A block's attention in integers: its projections, and the kernel's call over the cache.
+//!
+//! The kernel takes 8-bit keys and values, so each of their channels has a centre and a reach. An
+//! encoder finds those in the text itself. A decoder starts from the ones that calibration saw, and
+//! stretches any that a token exceeds. Either way nothing is clipped. The softmax cancels the keys'
+//! centres, and their reaches are folded into the 16-bit queries.
 
 use attnscope_kernel::int8::{Attention, Multiplier, Options};
-use attnscope_kernel::{Shape, Tensor, TensorMut};
+use attnscope_kernel::{Matrix, Shape, Tensor, TensorMut};
 
-use super::batch::{Batch, Scaled};
-use super::ops::{narrowed, project};
-use super::reporter::Values;
-use crate::ops::int8::{Scale, to_byte};
-use crate::ops::vector::take;
-use crate::text::plan::integers::cast;
+use super::batch::Batch;
+use super::ops::{copy, project};
+use crate::ops::int8::narrowing::{Range, narrow_columns, narrow_last_row};
+use crate::ops::int8::{Scale, rotate, saturate};
+use crate::ops::vector::{rows, take};
 use crate::text::weights::integers::{Fault, Role};
 use crate::text::weights::slot::{Part, Slot};
-use crate::{AttentionRules, Config, Site, Stage};
+use crate::{AttentionRules, Config, Kind, Site, Stage};
 
-/// The scales that the projections leave for the attention.
+/// Some consecutive tokens of a batch that attend at once.
 #[derive(Clone, Copy)]
-pub(super) struct Scales {
-    scores: Multiplier,
-    values: Scale,
+struct Turn {
+    site: Site,
+    /// The batch's tokens before them.
+    skipped: usize,
+    tokens: usize,
 }
 
-/// Makes the branch's queries, which follow its narrowed self in the bytes, and puts its keys and
-/// values in the cache.
-#[inline(never)]
-pub(super) fn project_heads(batch: &mut Batch<'_>, site: Site) -> Result<Scales, Fault> {
-    let Batch { model, config, first, tokens, half_cache, ref mut work, .. } = *batch;
-    let layer = &mut model.integers(Slot::Block(site, Part::Query))?;
-    let (&[scores], angles) = (layer.constants()?, layer.get(Role::Table));
-    let mut bytes = &mut *work.bytes;
-    let input = narrowed(layer, tokens, batch.branch.values, &mut bytes)?;
-    let start = cache_start(batch.cache, half_cache, site);
-    let mut cache = batch.cache.get_mut(start..).unwrap_or_default();
-    for &(part, stage) in
-        &[(Part::Query, Stage::Query), (Part::Key, Stage::Key), (Part::Value, Stage::Value)]
-    {
-        let (room, width, skipped) = match part {
-            Part::Query => (&mut *bytes, config.query_width(), 0),
-            _ => (take(&mut cache, half_cache), config.kv_width(), first),
-        };
-        let to = room.get_mut(skipped * width..(skipped + tokens) * width).ok_or(Fault::Damaged)?;
-        // They pass through 16 bits, so that only one kind of linear layer is linked.
-        let values = take(&mut cast(batch.wide), to.len());
-        *layer = model.integers(Slot::Block(site, part))?;
-        project(layer, input, values, work.scratch)?;
-        if let Some(text) = batch.text.filter(|_| !angles.is_empty() && part != Part::Value) {
-            let vectors = Scaled { values, scale: layer.scale };
-            text.turn(model, &mut batch.reporter, (site, part), angles, vectors)?;
-        }
-        to.iter_mut().zip(values).for_each(|(to, x)| *to = to_byte((*x).into()));
-        batch.reporter.report((site, stage), width, Values::Narrow(to), layer.scale);
+/// Starts the work buffer with the heads' outputs for the branch.
+#[inline(always)]
+pub(super) fn attend(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
+    let (scores, scale) = project_heads(batch, site)?;
+    // A decoder's token sees the ranges as they are at its own position, whatever the batch.
+    let (turns, tokens) =
+        if site.kind == Kind::Decoder { (batch.tokens, 1) } else { (1, batch.tokens) };
+    for skipped in 0..turns {
+        let turn = &Turn { site, skipped, tokens };
+        keep(batch, turn)?;
+        let bits = fold_queries(batch, turn);
+        run(batch, turn, scores.times(Multiplier::power_of_two(bits.cast_signed())))?;
+        widen(batch, turn);
     }
-    Ok(Scales { scores: Multiplier::from_bits(scores), values: layer.scale })
+    batch.reporter.report(
+        (site, Stage::Joined),
+        batch.config.query_width(),
+        take(&mut &mut *batch.work, batch.tokens * batch.config.query_width()),
+        scale,
+    );
+    Ok(())
 }
 
-/// Lets the queries attend to all that is in the cache, into the start of the wide buffer.
+/// A turn's rows of the work buffer: the heads' outputs, the queries, the keys and the values.
+#[inline(never)]
+fn divide<'w>(
+    (config, batch): (&Config, usize),
+    turn: &Turn,
+    mut work: &'w mut [i16],
+) -> [&'w mut [i16]; 4] {
+    let (queries, keys) = (config.query_width(), config.kv_width());
+    [queries, queries, keys, keys].map(|width| {
+        let mut all = take(&mut work, batch * width);
+        take(&mut all, turn.skipped * width);
+        take(&mut all, turn.tokens * width)
+    })
+}
+
+/// Makes the branch's queries, keys and values. Gives the multiplier from a dot product to its score,
+/// and the values' scale.
+#[inline(never)]
+fn project_heads(batch: &mut Batch<'_>, site: Site) -> Result<(Multiplier, Scale), Fault> {
+    const PARTS: [(Part, Option<Stage>, Stage); 3] = [
+        (Part::Query, Some(Stage::UnrotatedQuery), Stage::Query),
+        (Part::Key, Some(Stage::UnrotatedKey), Stage::Key),
+        (Part::Value, None, Stage::Value),
+    ];
+    let Batch { model, config, first, tokens, ref mut reporter, .. } = *batch;
+    let [_, parts @ ..] = divide((config, tokens), &Turn { site, skipped: 0, tokens }, batch.work);
+    let layer = &mut model.integers(Slot::Block(site, Part::Query))?;
+    let (&[scores], angles) = (layer.constants()?, layer.get::<i16>(Role::Table));
+    let [keys, values] = batch.caches.of(site);
+    let mut ranges = [keys.ranges, values.ranges].into_iter();
+    for (&(part, unrotated, stage), to) in PARTS.iter().zip(parts) {
+        let width = if part == Part::Query { config.query_width() } else { config.kv_width() };
+        if part != Part::Query {
+            *layer = model.integers(Slot::Block(site, part))?;
+            if let Some(ranges) = ranges.next().filter(|_| first == 0) {
+                let ranges = bytemuck::try_cast_slice_mut(ranges).unwrap_or_default();
+                copy(ranges, layer.get(Role::Ranges));
+            }
+        }
+        project(layer, (batch.branch.values, tokens), to, batch.scratch)?;
+        if let Some(unrotated) = unrotated.filter(|_| model.rotary(site).is_some()) {
+            reporter.report((site, unrotated), width, to, layer.scale);
+            let mut angles = angles.get(first * config.head_dim..).unwrap_or_default();
+            for token in rows(to, width) {
+                rotate(token, angles.split_off(..config.head_dim).ok_or(Fault::Damaged)?);
+            }
+        }
+        reporter.report((site, stage), width, to, layer.scale);
+    }
+    Ok((Multiplier::from_bits(scores), layer.scale))
+}
+
+/// Puts a turn's keys and values in the cache.
+#[inline(never)]
+fn keep(batch: &mut Batch<'_>, turn: &Turn) -> Result<(), Fault> {
+    let [_, _, stages @ ..] = divide((batch.config, batch.tokens), turn, batch.work);
+    let (width, end) = (batch.config.kv_width(), batch.first + turn.skipped + turn.tokens);
+    for (from, mut cache) in stages.into_iter().zip(batch.caches.of(turn.site)) {
+        let to = take(&mut cache.bytes, end * width);
+        if turn.site.kind == Kind::Decoder {
+            narrow_last_row(from, cache.ranges, to);
+        } else {
+            narrow_columns(Matrix::new(from, turn.tokens, width)?, true, cache.ranges, to);
+        }
+    }
+    Ok(())
+}
+
+/// Multiplies a turn's queries by the reaches of their keys, and gives the bits that it dropped to
+/// keep them within 16.
+#[inline(never)]
+fn fold_queries(batch: &mut Batch<'_>, turn: &Turn) -> u32 {
+    let [_, queries, ..] = divide((batch.config, batch.tokens), turn, batch.work);
+    let [keys, _] = batch.caches.of(turn.site);
+    let largest = queries.iter().fold(0, |bits, x| bits | x.unsigned_abs());
+    let widest = keys.ranges.iter().fold(0, |bits, range| bits | range.reach);
+    let bits =
+        (2 * u16::BITS - largest.leading_zeros() - widest.leading_zeros()).saturating_sub(15);
+    each_head(batch.config, queries, keys.ranges, &mut |_, head, ranges| {
+        head.iter_mut().zip(ranges).for_each(|(x, range)| *x = range.fold(*x, bits));
+    });
+    bits
+}
+
+/// Lets a turn's queries attend to all that is in the cache.
 // The stack is deepest under this, so all that can be is done in other frames.
 #[inline(never)]
-pub(super) fn attend(batch: &mut Batch<'_>, site: Site, scales: Scales) -> Result<(), Fault> {
-    let Batch { config, first, tokens, half_cache, ref mut work, ref mut reporter, .. } = *batch;
-    let memory = (&*work.bytes, &*batch.cache, half_cache);
-    let attention = &call(config, site, [first, tokens], memory, scales.scores);
+fn run(batch: &mut Batch<'_>, turn: &Turn, scores: Multiplier) -> Result<(), Fault> {
+    let [joined, queries, ..] = divide((batch.config, batch.tokens), turn, batch.work);
+    let ([keys, values], first) = (batch.caches.of(turn.site), batch.first + turn.skipped);
+    let attention = &call(batch.config, (turn, first), queries, [keys.bytes, values.bytes], scores);
     let attention = attention.as_ref().map_err(|&fault| fault)?;
-    let joined = take(&mut cast::<i16>(batch.wide), tokens * config.query_width());
-    attention.run(TensorMut::interleaved(joined, attention.output_shape())?, work.scratch)?;
-    reporter.show_weights(attention, site, work.scratch)
-}
-
-/// Zeroes any ablated heads of what [`attend`] made, and reports that.
-#[inline(never)]
-pub(super) fn join_heads(batch: &mut Batch<'_>, site: Site, scales: Scales) {
-    let (width, head_dim) = (batch.config.query_width(), batch.config.head_dim);
-    let joined = take(&mut cast(batch.wide), batch.tokens * width);
-    for ablated in batch.model.ablated().iter().filter(|head| head.site == site) {
-        // Filling each row's head would link `memset`, which nothing else in this pass needs.
-        for (at, value) in joined.iter_mut().enumerate() {
-            let head = at.checked_rem(width).and_then(|at| at.checked_div(head_dim));
-            *value = if head == Some(ablated.head) { 0 } else { *value };
-        }
-    }
-    let scale = scales.values.shifted(-8);
-    batch.reporter.report((site, Stage::Joined), width, Values::Wide(joined), scale);
+    attention.run(TensorMut::interleaved(joined, attention.output_shape())?, batch.scratch)?;
+    batch.reporter.show_weights(attention, (turn.site, first), batch.scratch)
 }
 
 #[inline(never)]
 fn call<'a>(
     config: &Config,
-    site: Site,
-    [first, tokens]: [usize; 2],
-    (bytes, cache, half_cache): (&'a [i8], &'a [i8], usize),
+    (turn, first): (&Turn, usize),
+    queries: &'a [i16],
+    [keys, values]: [&'a [i8]; 2],
     scores: Multiplier,
-) -> Result<Attention<'a>, Fault> {
-    #[inline(never)]
-    fn heads(all: &[i8], start: usize, shape: Shape) -> Result<Tensor<'_, i8>, Fault> {
-        let (own, len) = (all.get(start..), shape.elements()?);
-        Ok(Tensor::interleaved(own.and_then(|own| own.get(..len)).unwrap_or_default(), shape)?)
-    }
-    let (start, Config { width, head_dim, .. }) = (cache_start(cache, half_cache, site), *config);
-    let queries = heads(bytes, tokens * width, Shape::new(config.heads, tokens, head_dim))?;
-    let shape = Shape::new(config.kv_heads, first + tokens, head_dim);
-    let options = Options::new(scores).window_of(AttentionRules::unscaled(config, site).window());
-    let keys = heads(cache, start, shape)?;
-    Ok(Attention::new(queries, keys, heads(cache, start + half_cache, shape)?, options)?)
+) -> Result<Attention<'a, i16>, Fault> {
+    let shape = Shape::new(config.kv_heads, first + turn.tokens, config.head_dim);
+    let len = shape.rows * config.kv_width();
+    let kept = |all: &'a [i8]| Tensor::interleaved(all.get(..len).unwrap_or_default(), shape);
+    let queries =
+        Tensor::interleaved(queries, Shape::new(config.heads, turn.tokens, config.head_dim))?;
+    let window = AttentionRules::unscaled(config, turn.site).window();
+    let options = Options::new(scores).window_of(window);
+    Ok(Attention::for_queries(queries, kept(keys)?, kept(values)?, options)?)
 }
 
-/// Where an attention's keys start, with its values `half` further on. Where there is room for only
-/// one attention's, no later token will look back at them, and every layer uses it in turn.
-fn cache_start(cache: &[i8], half: usize, site: Site) -> usize {
-    if cache.len() > 2 * half { 2 * half * site.layer } else { 0 }
+/// Brings a turn's outputs back to the units of the values, or to zero in an ablated head.
+#[inline(never)]
+fn widen(batch: &mut Batch<'_>, turn: &Turn) {
+    let [joined, ..] = divide((batch.config, batch.tokens), turn, batch.work);
+    let ([_, values], ablated) = (batch.caches.of(turn.site), batch.model.ablated());
+    each_head(batch.config, joined, values.ranges, &mut |index, head, ranges| {
+        if ablated.contains(&turn.site.head(index)) {
+            head.fill(0);
+        } else {
+            head.iter_mut().zip(ranges).for_each(|(x, range)| *x = saturate(range.widen(*x)));
+        }
+    });
+}
+
+/// Is given a query head's number, its values, and the ranges of the key-value head that it shares.
+type HeadWork<'a> = dyn FnMut(usize, &mut [i16], &[Range]) + 'a;
+
+/// Calls `work` with each query head of each token.
+#[inline(never)]
+fn each_head(config: &Config, vectors: &mut [i16], ranges: &mut [Range], work: &mut HeadWork<'_>) {
+    let group = config.heads.checked_div(config.kv_heads).unwrap_or(0);
+    for mut token in rows(vectors, config.query_width()) {
+        for (shared, ranges) in rows(ranges, config.head_dim).enumerate() {
+            for index in shared * group..(shared + 1) * group {
+                work(index, take(&mut token, config.head_dim), ranges);
+            }
+        }
+    }
 }

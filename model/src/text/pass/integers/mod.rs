@@ -1,13 +1,16 @@
 //! The forward pass in integers. The order of a block is [`blocks`](super::blocks)'s, as for floats.
 //!
-//! Every stage is 16-bit but the queries, keys and values, and is narrowed to 8 bits on its way into
-//! a linear layer. Every scale was worked out when the image was packed. Nothing here computes in
-//! floats or has a panic path.
+//! Weights have 8 bits, and every stage 16 bits that count a power of two. Only the cache holds keys
+//! and values in 8. Nothing here computes in floats or has a panic path.
+//!
+//! A norm's result is bounded by its gains, and so is whatever one linear layer makes of it. The PC
+//! leaves those stages room for their bounds. The others may saturate, and are checked.
 
 mod attention;
-pub(crate) mod batch;
-pub(crate) mod ops;
-pub(crate) mod reporter;
+mod batch;
+mod ends;
+mod ops;
+mod reporter;
 mod steps;
-pub(crate) mod text;
-mod text_steps;
+
+pub(crate) use self::ends::{predict, run};

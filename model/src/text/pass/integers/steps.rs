@@ -1,13 +1,11 @@
-//! The steps of a layer in integers, for texts and for windows of a signal alike.
+//! The steps of a layer in integers.
 
 use super::attention;
 use super::batch::Batch;
-use super::ops::{copy, dense, norm};
-use super::reporter::Values;
-use crate::ops::int8::add;
+use super::ops::{activated, copy, norm, project};
+use crate::ops::int8::{multiply, saturate, shift_rounding};
 use crate::ops::vector::take;
 use crate::text::pass::blocks::{Steps, Vectors};
-use crate::text::plan::integers::cast;
 use crate::text::weights::integers::Fault;
 use crate::text::weights::slot::{Part, Slot};
 use crate::{Config, Error, Site, Stage};
@@ -18,7 +16,7 @@ impl Steps for Batch<'_> {
     }
 
     fn should_stop(&mut self) -> bool {
-        self.reporter.should_stop()
+        self.reporter.observer.should_stop()
     }
 
     fn fork(&mut self) {
@@ -33,58 +31,57 @@ impl Steps for Batch<'_> {
 
     #[inline(always)]
     fn attend(&mut self, site: Site) -> Result<(), Error> {
-        Ok(attend(self, site)?)
+        attention::attend(self, site)?;
+        Ok(contract(self, Slot::Block(site, Part::Output), self.config.query_width())?)
     }
 
     fn feed_forward(&mut self, site: Site) -> Result<(), Error> {
-        Ok(feed_forward(self, site)?)
+        expand(self, site)?;
+        Ok(contract(self, Slot::Block(site, Part::Down), self.config.inner)?)
     }
 
-    /// The branch was made at the stream's scale. No image of integers has a parallel residual.
+    /// The sum takes the branch's scale, which is never the finer of the two. No image of integers has
+    /// a parallel residual.
+    #[inline(never)]
     fn add(&mut self) {
-        add(self.stream.values, self.branch.values);
+        let bits = self.branch.scale.doublings_from(self.stream.scale).min(30);
+        for (to, &x) in self.stream.values.iter_mut().zip(&*self.branch.values) {
+            *to = saturate(shift_rounding((*to).into(), bits) + i32::from(x));
+        }
+        self.stream.scale = self.branch.scale;
     }
 
     #[inline(never)]
     fn report(&mut self, vectors: Vectors, site: Site, stage: Stage) {
         let vectors = if vectors == Vectors::Stream { &mut self.stream } else { &mut self.branch };
-        self.reporter.report(
-            (site, stage),
-            self.config.width,
-            Values::Wide(vectors.values),
-            vectors.scale,
-        );
+        self.reporter.report((site, stage), self.config.width, vectors.values, vectors.scale);
     }
 }
 
-#[inline(always)]
-fn attend(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
-    let scales = attention::project_heads(batch, site)?;
-    attention::attend(batch, site, scales)?;
-    attention::join_heads(batch, site, scales);
-    contract(batch, Slot::Block(site, Part::Output), batch.config.query_width())
-}
-
+/// Starts the work buffer with the feed-forward network's inner vectors.
 #[inline(never)]
-fn feed_forward(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
-    let (width, len) = (batch.config.inner, batch.tokens * batch.config.inner);
-    let scale = match batch.text.filter(|_| batch.config.gated) {
-        Some(text) => text.gate(batch, site)?,
-        None => {
-            let (up, inner) = (Slot::Block(site, Part::Up), take(&mut cast(batch.wide), len));
-            dense(batch.model, &mut batch.work, (up, batch.tokens), batch.branch.values, inner)?
-        }
-    };
-    let inner = Values::Wide(take(&mut cast(batch.wide), len));
-    batch.reporter.report((site, Stage::Inner), width, inner, scale);
-    contract(batch, Slot::Block(site, Part::Down), width)
+fn expand(batch: &mut Batch<'_>, site: Site) -> Result<(), Fault> {
+    let Batch { model, config, tokens, ref mut scratch, .. } = *batch;
+    let (mut work, from) = (&mut *batch.work, (&*batch.branch.values, tokens));
+    let inner = take(&mut work, tokens * config.inner);
+    let up = &model.integers(Slot::Block(site, Part::Up))?;
+    if config.gated {
+        let (gates, &[shift]) = (take(&mut work, inner.len()), up.constants()?);
+        activated(&model.integers(Slot::Block(site, Part::Gate))?, from, gates, scratch)?;
+        project(up, from, inner, scratch)?;
+        multiply(inner, gates, shift);
+    } else {
+        activated(up, from, inner, scratch)?;
+    }
+    batch.reporter.report((site, Stage::Inner), config.inner, inner, up.scale);
+    Ok(())
 }
 
-/// Replaces the branch with a projection of the vectors of `width` that start the wide buffer.
+/// Replaces the branch with a projection of the vectors of `width` that start the work buffer.
 #[inline(never)]
 fn contract(batch: &mut Batch<'_>, slot: Slot, width: usize) -> Result<(), Fault> {
-    let Batch { model, tokens, ref mut branch, ref mut work, .. } = *batch;
-    let from = take(&mut cast(batch.wide), tokens * width);
-    branch.scale = dense(model, work, (slot, tokens), from, branch.values)?;
-    Ok(())
+    let (layer, tokens) = (&batch.model.integers(slot)?, batch.tokens);
+    let from = take(&mut &mut *batch.work, tokens * width);
+    batch.branch.scale = layer.scale;
+    project(layer, (from, tokens), batch.branch.values, batch.scratch)
 }

@@ -18,9 +18,7 @@ pub struct Omission {
 pub fn prompt(scope: &Scope) -> (Request, Option<Omission>) {
     let request = scope.request().cloned().unwrap_or_default();
     let (next, engine) = (scope.trace.next.first(), scope.engine.as_ref());
-    let is_finished = next
-        .zip(engine)
-        .is_some_and(|(next, engine)| engine.checkpoint().end_tokens().contains(&next.token.id));
+    let is_finished = next.zip(engine).is_some_and(|(next, engine)| engine.is_end(next.token.id));
     let tokens = scope.trace.tokens();
     let start = tokens.get(..=scope.query).map(sentence).unwrap_or_default();
     let is_cut =

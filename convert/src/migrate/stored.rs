@@ -1,4 +1,4 @@
-//! Reads the tensors of a version 2 network as floats, whichever way they were stored.
+//! Reads the tensors of a version 2 image as floats, whichever way they were stored.
 
 use anyhow::{Context, Result, ensure};
 use attnscope_kernel::Weights;
@@ -43,6 +43,10 @@ impl Stored<'_> {
         if first.scales > 0 { Some(Element::I8) } else { Element::from_code(first.element) }
     }
 
+    pub fn has(&self, slot: Slot) -> bool {
+        self.entry(slot).is_some()
+    }
+
     fn entry(&self, id: u32) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.id == id)
     }
@@ -74,7 +78,7 @@ impl Stored<'_> {
             .transpose()
     }
 
-    fn get(&self, slot: Slot, role: Role, len: usize) -> Result<Vec<f64>> {
+    pub fn get(&self, slot: Slot, role: Role, len: usize) -> Result<Vec<f64>> {
         let values = self.optional(slot, role)?.filter(|values| values.len() == len);
         values.with_context(|| {
             format!("its tensor {:#x} is missing, or of another size", slot + role as u32)
@@ -91,6 +95,16 @@ impl Stored<'_> {
     /// A table, or the class token.
     pub fn table(&self, slot: Slot, len: usize) -> Result<Vec<f32>> {
         Ok(times(&self.get(slot, Role::Weight, len)?, self.scale(slot)))
+    }
+
+    /// A table of bytes with a multiplier for each row.
+    pub fn scaled_rows(&self, slot: Slot, [rows, cols]: [usize; 2]) -> Result<Module> {
+        let bytes = self.get(slot, Role::Weight, rows * cols)?;
+        let each = bytes.chunks(cols).zip(self.get(slot, Role::Multipliers, rows)?);
+        Ok((
+            each.flat_map(|(row, bits)| times(row, multiplier(bits) * self.scale(slot))).collect(),
+            None,
+        ))
     }
 
     fn biases(&self, slot: Slot, len: usize, factor: f64) -> Result<Option<Vec<f32>>> {
@@ -141,7 +155,7 @@ impl Stored<'_> {
         let multipliers = self.get(slot, Role::Multipliers, outputs)?;
         let (mut weights, mut biases) = (Vec::new(), self.get(slot, Role::Bias, outputs)?);
         for ((row, bits), bias) in bytes.chunks(inputs).zip(multipliers).zip(&mut biases) {
-            let factor = f64::from(Multiplier::from_bits(bits as i32 as u32).to_f32()) * sums;
+            let factor = multiplier(bits) * sums;
             *bias *= factor;
             for (byte, input) in row.iter().zip(narrowing.iter().cycle()) {
                 weights.push(byte * factor / input.unit);
@@ -175,6 +189,10 @@ impl Stored<'_> {
         }
         Ok(low / (256 * (point - 128)) as f64)
     }
+}
+
+fn multiplier(bits: f64) -> f64 {
+    Multiplier::from_bits(bits as i32 as u32).to_f32().into()
 }
 
 fn times(values: &[f64], factor: f64) -> Vec<f32> {
