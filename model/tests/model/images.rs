@@ -45,6 +45,8 @@ fn every_changed_byte_and_every_cut_is_noticed() {
             bytes[at] ^= 1 << (at % 8);
             match (at, Image::parse(&bytes).unwrap_err()) {
                 (0..8, ImageError::NotAnImage) | (8..12, ImageError::Version(_)) => {}
+                // The checksum does not cover the version, and 3 is a network's.
+                (8, ImageError::Network) => {}
                 (12..16, _) | (16.., ImageError::Checksum { .. }) => {}
                 (_, error) => panic!("byte {at}: {error}"),
             }
