@@ -18,6 +18,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = network.run(&window, &mut output, &mut vec![0.0; network.words().min(1 << 16)], &mut ());
     }
     let _ = attnscope_convert::open::stored(repaired.clone());
+    let _ = attnscope_convert::open::text(repaired.clone());
     if let Ok(image) = Image::parse(&repaired) {
         let _ = image.plan().map(|plan| plan.board_words());
         let pieces = tokenize(&image.tokenizer(), b"The unaffable [MASK] sat.");

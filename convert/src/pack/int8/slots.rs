@@ -10,7 +10,7 @@ use bytemuck::{Pod, cast_slice};
 use super::scales::{Exponents, Scales, Seen};
 use super::source::Source;
 use crate::image::writer::Tensors;
-use crate::pack::PackError;
+use crate::pack::error::PackError;
 use crate::quantise::MOST_KEY_DIM;
 use crate::quantise::tables::tabulate;
 use crate::quantise::weights::{Rounded, gains, multiplier};

@@ -59,7 +59,7 @@ impl<'a> Normaliser<'a> {
         let squares = vector.iter().map(square).fold(0, u64::wrapping_add);
         let inverse = inverse_root(squares.saturating_add(self.epsilon));
         // Rounding the mean would move every value the same way, which the next layer adds up.
-        let mean = centre.wrapping_mul(inverse).wrapping_add(fraction * (inverse >> 8));
+        let mean = centre.wrapping_mul(inverse).wrapping_add(fraction.wrapping_mul(inverse >> 8));
         match self.biases.get(..vector.len()) {
             Some(biases) => self.scale(vector, [mean, inverse], biases.iter().copied()),
             None => self.scale(vector, [mean, inverse], (0..vector.len()).map(|_| 0)),
