@@ -212,5 +212,5 @@ fn very_short_texts_are_judged_unless_calibration_has_seen_them_all() {
         pack(&Fixture::open(name).checkpoint, &vocabulary(), &options)
     };
     assert!(packed("bert", 4).is_ok() && packed("qwen2", 2).is_ok());
-    assert!(matches!(packed("bert", 3), Err(PackError::Unjudged)));
+    assert!(matches!(packed("gpt2", 1), Err(PackError::Unjudged)));
 }
