@@ -10,8 +10,11 @@ fn main() {
     let little_endian = env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order == "little");
 
     declare("portable", little_endian && (has("sse2") || has("neon") || has("simd128")));
-    declare("x86", arch == "x86_64" && has("sse2"));
-    declare("neon", arch == "aarch64" && little_endian && has("neon"));
+    let x86 = arch == "x86_64" && has("sse2");
+    let neon = arch == "aarch64" && little_endian && has("neon");
+    declare("x86", x86);
+    declare("neon", neon);
+    declare("int8_vectors", x86 || neon);
 
     // Stable Rust does not report Arm's target features, but a hard-float M-profile name implies them.
     let target = env::var("TARGET").unwrap_or_default();

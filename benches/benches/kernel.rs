@@ -5,9 +5,9 @@
 use std::hint::black_box;
 
 use attnscope_benches::{Case, PEAK_FLOPS, Random, Work, fma_peak, race};
-use attnscope_kernel::{Backend, f16};
+use attnscope_kernel::{Backend, Storage, f16};
 
-fn dot<T: Random>(backend: Backend, len: usize) -> Work<'static> {
+fn dot<T: Random + Storage>(backend: Backend, len: usize) -> Work<'static> {
     let (a, b) = (f32::random(1, len), T::random(2, len));
     Box::new(move || _ = black_box(backend.dot(black_box(&a), &b)))
 }

@@ -1,1 +1,1 @@
-"""The parts of peers.py that need its environment."""
+"""The parts of peers.py that need its environment, and those that the other benchmarks share."""

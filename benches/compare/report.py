@@ -67,7 +67,7 @@ def seeded_shapes(library: Library, worker: Worker, rounds: int, seed: int) -> N
     sizes = ["d", "queries", "keys", "heads / KV"]
     header("mask", *sizes, f"{OURS}, µs", "fastest peer, µs", "× fastest peer", "f16 ÷ f32")
     speeds, f16_costs = [], []
-    for case in sweep.cases(seed):
+    for case in (Case(**fields) for fields in sweep.shapes(seed)):
         ours, peers, _ = compare(case, library, worker, [], rounds)
         times = [ours[OURS], min(peers.values())]
         speeds.append(times[1] / times[0])

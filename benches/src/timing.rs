@@ -31,8 +31,13 @@ pub fn round(work: &mut dyn FnMut()) -> f64 {
 
 /// Each contender's best [`round`]. They take turns, so that a slow spell falls on all alike.
 pub fn race(contenders: &mut [Work<'_>]) -> Vec<f64> {
+    race_for(ROUNDS, contenders)
+}
+
+/// A [`race`] of this many rounds.
+pub fn race_for(rounds: usize, contenders: &mut [Work<'_>]) -> Vec<f64> {
     let mut best = vec![f64::INFINITY; contenders.len()];
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         for (work, best) in contenders.iter_mut().zip(&mut best) {
             *best = best.min(round(work));
         }

@@ -123,6 +123,13 @@ impl<'a, T> Matrix<'a, T> {
         self.extent.stride
     }
 
+    /// All that may be read from the first element on, which includes what lies between the rows.
+    #[cfg(int8_vectors)]
+    #[inline(always)]
+    pub(crate) const fn data(&self) -> &'a [T] {
+        self.data
+    }
+
     /// A pointer to the first element.
     #[inline(always)]
     pub(crate) const fn as_ptr(&self) -> *const T {

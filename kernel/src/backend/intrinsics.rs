@@ -8,7 +8,8 @@ macro_rules! in_registers {
     };
 }
 
-/// Implements `+`, `-`, `*` and `/` for a vector, with these four intrinsics.
+/// Implements `+`, `-`, `*` and `/` for a vector, with these four intrinsics. After `@each`, it
+/// implements the operators that are named.
 macro_rules! operators {
     ($vector:ty: $add:ident, $sub:ident, $mul:ident, $div:ident) => {
         operators!(@each $vector: Add::add = $add, Sub::sub = $sub, Mul::mul = $mul, Div::div = $div);
@@ -25,4 +26,4 @@ macro_rules! operators {
     )*};
 }
 
-pub(super) use {in_registers, operators};
+pub(crate) use {in_registers, operators};

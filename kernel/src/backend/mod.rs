@@ -4,7 +4,7 @@
 mod cortex_m;
 pub(crate) mod float;
 #[cfg(any(x86, neon))]
-mod intrinsics;
+pub(crate) mod intrinsics;
 mod kernels;
 #[cfg(neon)]
 mod neon;
@@ -15,7 +15,7 @@ mod scalar;
 mod simd;
 pub(crate) mod tile;
 #[cfg(x86)]
-mod x86;
+pub(crate) mod x86;
 
 use core::fmt;
 

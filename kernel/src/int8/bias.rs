@@ -17,7 +17,7 @@ const TERM_BITS: i32 = 28;
 /// A score is `(dot << dot_left >> dot_right) + (entry * factor >> entry_right)`.
 #[derive(Clone, Copy, Debug)]
 pub struct Bias<'a> {
-    entries: Tensor<'a, i16>,
+    pub(super) entries: Tensor<'a, i16>,
     /// What one unit of such a score is worth.
     pub scale: Multiplier,
     dot_left: u8,
@@ -67,12 +67,19 @@ impl<'a> Bias<'a> {
     pub(super) fn add(&self, queries: &RowSet, first_key: usize, scores: &mut [i32]) {
         (self.add)(self, queries, first_key, scores);
     }
+
+    /// The score of a dot product with this entry.
+    #[inline(always)]
+    pub(super) fn score(&self, dot: i32, entry: i16) -> i32 {
+        let term =
+            (i32::from(entry) * i32::from(self.factor)).wrapping_shr(self.entry_right.into());
+        let sum = dot.wrapping_shl(self.dot_left.into()).wrapping_shr(self.dot_right.into()) + term;
+        if entry == i16::MIN { HIDDEN } else { sum }
+    }
 }
 
 fn add(bias: &Bias<'_>, queries: &RowSet, first_key: usize, scores: &mut [i32]) {
-    let (lanes, factor) = (Lanes::Four.filled_by(queries.len), i32::from(bias.factor));
-    let [left, right, entry_right] =
-        [bias.dot_left, bias.dot_right, bias.entry_right].map(u32::from);
+    let lanes = Lanes::Four.filled_by(queries.len);
     for lane in 0..lanes.count() {
         let row = entries(&bias.entries, queries.at(lane), 0..bias.entries.shape().cols);
         let (mut rest, mut at) = (row.get(first_key..).unwrap_or_default(), lane);
@@ -80,9 +87,7 @@ fn add(bias: &Bias<'_>, queries: &RowSet, first_key: usize, scores: &mut [i32]) 
         while at < scores.len() && !row.is_empty() {
             for &entry in core::mem::replace(&mut rest, row) {
                 let Some(score) = scores.get_mut(at) else { break };
-                let term = (i32::from(entry) * factor).wrapping_shr(entry_right);
-                let sum = score.wrapping_shl(left).wrapping_shr(right) + term;
-                *score = if entry == i16::MIN { HIDDEN } else { sum };
+                *score = bias.score(*score, entry);
                 at += lanes.count();
             }
         }

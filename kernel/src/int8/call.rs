@@ -72,7 +72,7 @@ impl<Q: Input> Call<'_, Q> {
     /// Whether two dot products can be 2³⁰ apart, and both have weight. `exp` takes such a gap for
     /// a hidden key, so they are halved. On so fine a scale, their last bit moves no weight.
     #[inline(always)]
-    fn halves(&self) -> bool {
+    pub fn halves(&self) -> bool {
         let dots = self.options.scores;
         Q::WIDE
             && self.keys.shape().cols > MAX_WIDE_KEY_DIM / 2
@@ -89,8 +89,9 @@ impl<Q: Input> Call<'_, Q> {
         }
     }
 
+    /// The key that a row holds.
     #[inline(always)]
-    fn key_in(&self, row: usize) -> usize {
+    pub fn key_in(&self, row: usize) -> usize {
         row.checked_sub(self.oldest).unwrap_or(row + self.before_seam())
     }
 

@@ -29,6 +29,23 @@ pub static POWERS: [u16; 1 << INDEX] = {
     table
 };
 
+/// Gives every entry of [`POWERS`] exactly, which is faster than vectors can look them up.
+///
+/// It takes the index in its place in a logarithm. Its steps are fused, in `f32`, and the result is
+/// truncated. The coefficients were searched for so that this holds however the steps are rounded.
+#[cfg(int8_vectors)]
+pub const POWERS_AS_POLYNOMIAL: [f32; 6] = {
+    const ONE: f32 = (1 << FRACTION) as f32;
+    [
+        -51.343_822 / ONE / ONE / ONE / ONE / ONE,
+        575.954_8 / ONE / ONE / ONE / ONE,
+        -3_598.553_5 / ONE / ONE / ONE,
+        15_729.966 / ONE / ONE,
+        -45_422.926 / ONE,
+        65_534.43,
+    ]
+};
+
 /// How fast the logarithm of a weight falls with its score: by `(gap >> shift) * factor`, in units
 /// of `2^−FRACTION`. Routines in assembly load the fields in this order.
 #[derive(Clone, Copy)]

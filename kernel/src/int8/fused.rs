@@ -30,6 +30,10 @@ pub fn run<Q: Input, O: Output>(
     if shape.heads == 0 || shape.rows == 0 || shape.cols == 0 {
         return;
     }
+    #[cfg(int8_vectors)]
+    if let Some(vectors) = call.options.backend.vectors() {
+        return super::blocks::attend(vectors, call, output);
+    }
     let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
     // With too few queries to fill the lanes, the heads that share their keys do.
     let across_heads = shape.rows < Lanes::Four.count();

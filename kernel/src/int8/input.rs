@@ -13,7 +13,7 @@ mod sealed {
     use core::fmt::Debug;
 
     /// Back ends load these through raw pointers, trusting `WIDE` to say which one it is.
-    pub trait Activation: Copy + Into<i32> {
+    pub trait Activation: bytemuck::NoUninit + Into<i32> {
         /// Whether it has 16 bits.
         const WIDE: bool = size_of::<Self>() == 2;
 

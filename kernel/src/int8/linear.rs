@@ -131,6 +131,11 @@ impl<'a, I: Input> Linear<'a, I> {
         let lanes = scratch::lanes(scratch.len(), linear_scratch_len(self.inputs()))?;
         if I::WIDE && long_sums::needed(backend, self.inputs(), self.channels.bias) {
             let layer = (&self.weights, &self.channels);
+            #[cfg(int8_vectors)]
+            if let Some(vectors) = backend.vectors() {
+                super::blocks::linear::map_long(vectors, layer, &input, &mut output);
+                return Ok(());
+            }
             long_sums::map(layer, (backend, lanes), &input, &mut output, scratch);
             return Ok(());
         }
@@ -148,6 +153,11 @@ impl<'a, I: Input> Linear<'a, I> {
         output: &mut MatrixMut<'_, O>,
         work: &mut Work<'_>,
     ) {
+        #[cfg(int8_vectors)]
+        if let Some(vectors) = work.backend.vectors() {
+            let layer = (&self.weights, &self.channels);
+            return super::blocks::linear::map(vectors, layer, input, output);
+        }
         // A step of decoding is a small call, which the loops around it would slow by a tenth.
         if !cfg!(optimize_size) && input.rows() == 1 && self.outputs() <= work.sums.len() {
             return self.map_lanes(input, output, work);

@@ -11,7 +11,7 @@ use crate::matrix::{ALL, pieces};
 use crate::{Matrix, MatrixMut};
 
 /// The inputs in a run. Beside them, the scratch of any longer layer has room for 48 sums or more.
-const RUN: usize = 384;
+pub const RUN: usize = 384;
 
 /// Whether a sum of this many 16-bit inputs, with its bias, might not fit an `i32`.
 #[inline(always)]

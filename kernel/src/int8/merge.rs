@@ -36,7 +36,6 @@ impl Running {
         sums: &mut [i32],
         new: &[i32],
     ) {
-        let bits = |total: u32| (u32::BITS - total.leading_zeros()) as i32;
         for lane in 0..lanes.count() {
             let (Some(first_max), Some(total), Some(halvings), Some(&max), Some(&new_total @ 1..)) = (
                 self.peaks.maxes.get_mut(lane),
@@ -47,32 +46,46 @@ impl Running {
             ) else {
                 continue;
             };
-            // The first tile that has any weight is taken as it is, wherever it stands.
-            let (mut old_share, mut new_share) = (Multiplier::ZERO, Multiplier::ONE);
-            if *total == 0 {
-                *first_max = max;
-            } else {
-                let (mantissa, exponent) = rate.power::<Q>(max - *first_max);
-                if Q::WIDE && exponent - *halvings > OUTWEIGHED {
-                    // Starting afresh keeps the halvings far from where `power` saturates.
-                    (*first_max, *halvings) = (max, 0);
-                } else {
-                    let needed =
-                        (*halvings + bits(*total)).max(exponent + bits(new_total)) - TOTAL_BITS;
-                    old_share = Multiplier::power_of_two(*halvings - needed);
-                    new_share = Multiplier::from_parts(mantissa, exponent - needed);
-                    *halvings = needed;
-                }
-            }
-            let join = |old, new| times(old, old_share) + times(new, new_share);
-            *total = join(*total as i32, new_total as i32) as u32;
+            let [old_share, new_share] =
+                add_total::<Q>(first_max, total, halvings, (max, new_total), rate);
             let mut at = lane;
             while let (Some(sum), Some(&new)) = (sums.get_mut(at), new.get(at)) {
-                *sum = join(*sum, new);
+                *sum = times(*sum, old_share) + times(new, new_share);
                 at += lanes.count();
             }
         }
     }
+}
+
+/// Adds the total of a tile that has some weight to one query's. Returns the shares of its old sums
+/// and of the tile's, which must be added likewise.
+#[inline(always)]
+pub fn add_total<Q: Input>(
+    first_max: &mut i32,
+    total: &mut u32,
+    halvings: &mut i32,
+    (max, new_total): (i32, u32),
+    rate: &Rate,
+) -> [Multiplier; 2] {
+    let bits = |total: u32| (u32::BITS - total.leading_zeros()) as i32;
+    // The first tile that has any weight is taken as it is, wherever it stands.
+    let (mut old_share, mut new_share) = (Multiplier::ZERO, Multiplier::ONE);
+    if *total == 0 {
+        *first_max = max;
+    } else {
+        let (mantissa, exponent) = rate.power::<Q>(max - *first_max);
+        if Q::WIDE && exponent - *halvings > OUTWEIGHED {
+            // Starting afresh keeps the halvings far from where `power` saturates.
+            (*first_max, *halvings) = (max, 0);
+        } else {
+            let needed = (*halvings + bits(*total)).max(exponent + bits(new_total)) - TOTAL_BITS;
+            old_share = Multiplier::power_of_two(*halvings - needed);
+            new_share = Multiplier::from_parts(mantissa, exponent - needed);
+            *halvings = needed;
+        }
+    }
+    *total = (times(*total as i32, old_share) + times(new_total as i32, new_share)) as u32;
+    [old_share, new_share]
 }
 
 #[cfg_attr(optimize_size, inline(never))]

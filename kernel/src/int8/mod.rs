@@ -44,6 +44,8 @@ mod attention;
 #[allow(unsafe_code)]
 mod backend;
 mod bias;
+#[cfg(int8_vectors)]
+mod blocks;
 mod cache;
 mod call;
 mod exp;

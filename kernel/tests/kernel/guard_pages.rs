@@ -5,6 +5,7 @@
 use attnscope_kernel::*;
 
 use crate::oracle::Stored;
+use crate::oracle::int8::Number;
 
 /// Mapped memory, followed by an inaccessible guard. It lives until the process ends.
 struct Guarded(&'static mut [u8]);
@@ -33,11 +34,14 @@ impl Guarded {
     }
 }
 
-fn ragged_shapes() -> impl Iterator<Item = (Backend, [usize; 3])> {
+fn ragged_sizes() -> impl Iterator<Item = [usize; 3]> {
     const SIZES: [usize; 10] = [1, 2, 3, 7, 8, 9, 16, 17, 33, 131];
-    let pairs = || SIZES.into_iter().flat_map(|a| SIZES.map(|b| (a, b)));
-    let triples = move || pairs().flat_map(|(a, b)| SIZES.map(|c| [a, b, c]));
-    Backend::available().flat_map(move |backend| triples().map(move |sizes| (backend, sizes)))
+    let pairs = SIZES.into_iter().flat_map(|a| SIZES.map(|b| (a, b)));
+    pairs.flat_map(|(a, b)| SIZES.map(|c| [a, b, c]))
+}
+
+fn ragged_shapes() -> impl Iterator<Item = (Backend, [usize; 3])> {
+    Backend::available().flat_map(|backend| ragged_sizes().map(move |sizes| (backend, sizes)))
 }
 
 fn attention_stays_inside<T: Stored + bytemuck::Pod>() {
@@ -107,4 +111,48 @@ fn linear_layers_and_conversions_stay_inside_their_buffers() {
         backend.widen(halves, floats).unwrap();
         assert_eq!(floats, input.row(0));
     }
+}
+
+fn integers_stay_inside<I: Number + int8::Output + bytemuck::Pod>() {
+    use int8::{Attention, Backend, Linear, Multiplier, Options, scratch_len};
+    let [mut q, mut k, mut v, mut o, mut m, mut b] = std::array::from_fn(|_| Guarded::new());
+    let all_are = |outputs: &[I], expected| outputs.iter().all(|&found| found.into() == expected);
+    // The last few are wide enough to be read in place.
+    let sizes = || ragged_sizes().chain([[1, 7, 64], [3, 7, 256], [3, 8, 256]]);
+    for (backend, [rows, keys, dim]) in
+        Backend::available().flat_map(|b| sizes().map(move |s| (b, s)))
+    {
+        let (few, many) = (Shape::new(1, rows, dim), Shape::new(1, keys, dim));
+        let (queries, key_rows) = (&*q.last(rows * dim, I::from(1)), &*k.last(keys * dim, 1_i8));
+        let attention = Attention::for_queries(
+            Tensor::new(queries, few).unwrap(),
+            Tensor::new(key_rows, many).unwrap(),
+            Tensor::new(v.last(keys * dim, 3), many).unwrap(),
+            Options::new(Multiplier::power_of_two(-20)).backend(backend),
+        );
+        let (scores, unit) = (Shape::new(1, rows, keys), Multiplier::power_of_two(-8));
+        let flags = bytemuck::checked::cast_slice(m.last(rows * keys, 1_u8));
+        let attention = attention.unwrap().with_mask(Tensor::new(flags, scores).unwrap()).unwrap();
+        let attention =
+            I::biased(attention, Tensor::new(b.last(rows * keys, 5), scores).unwrap(), unit);
+        let (output, scratch) = (o.last(rows * dim, I::from(0)), &mut [0; scratch_len(256, 256)]);
+        attention.run(TensorMut::new(output, few).unwrap(), scratch).unwrap();
+        assert!(all_are(output, 3 << I::EXTRA_BITS));
+
+        let multipliers = m.last(keys, Multiplier::ONE);
+        let layer = Linear::new(Matrix::new(key_rows, keys, dim).unwrap(), multipliers).unwrap();
+        let layer = layer.with_bias(b.last(keys, 7 - dim as i32)).unwrap().for_input();
+        let (input, output) =
+            (Matrix::new(queries, rows, dim).unwrap(), o.last(rows * keys, I::from(0)));
+        layer
+            .apply_on(backend, input, MatrixMut::new(output, rows, keys).unwrap(), scratch)
+            .unwrap();
+        assert!(all_are(output, 7));
+    }
+}
+
+#[test]
+fn integers_stay_inside_their_buffers() {
+    integers_stay_inside::<i8>();
+    integers_stay_inside::<i16>();
 }

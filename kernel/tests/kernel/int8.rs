@@ -15,6 +15,11 @@ fn attention_matches_the_oracle_with_the_same_bits_on_each_back_end() {
 }
 
 #[test]
+fn whole_blocks_have_the_plain_bits() {
+    oracle::whole_blocks::<i8>(30);
+}
+
+#[test]
 fn the_faintest_keys_weigh_nothing() {
     oracle::faintest_keys();
 }

@@ -14,6 +14,11 @@ fn attention_matches_the_oracle_with_and_without_a_bias() {
 }
 
 #[test]
+fn whole_blocks_have_the_plain_bits() {
+    oracle::whole_blocks::<i16>(30);
+}
+
+#[test]
 fn a_ring_matches_the_oracle() {
     EFFORTS.into_iter().for_each(oracle::ring::<i16>);
 }

@@ -101,4 +101,11 @@ fn the_widest_vectors_that_the_processor_has_are_chosen() {
     let all = [("avx512", avx2 && avx512), ("avx2", avx2), ("portable", true), ("scalar", true)];
     let expected = all.into_iter().filter(|&(_, runs)| runs).map(|(name, _)| name);
     assert!(Backend::available().map(Backend::name).eq(expected));
+
+    use attnscope_kernel::int8::Backend as Integers;
+    let vnni = avx2 && avx512 && has!("avx512vnni");
+    let all = [("avx512-vnni", vnni), ("avx2", avx2), ("plain", true)];
+    let expected = all.into_iter().filter(|&(_, runs)| runs).map(|(name, _)| name);
+    assert!(Integers::available().map(Integers::name).eq(expected));
+    assert_eq!(Integers::available().next(), Some(Integers::best()));
 }

@@ -2,7 +2,7 @@
 
 mod avx2;
 mod avx512;
-mod detect;
+pub mod detect;
 
 pub use avx2::Avx2;
 pub use avx512::Avx512;

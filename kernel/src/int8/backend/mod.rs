@@ -2,6 +2,7 @@
 //! `unsafe`.
 //!
 //! A target has `plain`, which says what each micro-kernel does, and at most one that is tuned.
+//! A 64-bit processor has `vectors` instead, whose micro-kernels take a whole block of rows.
 //! Every micro-kernel is safe for any arguments.
 
 #[cfg(not(int8 = "plain"))]
@@ -16,6 +17,8 @@ mod product;
 #[cfg_attr(int8 = "helium", path = "helium.rs")]
 #[cfg_attr(any(int8 = "thumb", int8 = "riscv"), path = "widened.rs")]
 mod tuned;
+#[cfg(int8_vectors)]
+pub mod vectors;
 #[cfg(any(int8 = "dsp", int8 = "thumb", int8 = "riscv"))]
 mod words;
 
@@ -24,6 +27,8 @@ use core::fmt;
 pub use self::operands::{Channels, Peaks};
 #[cfg(int8 = "plain")]
 use self::plain as tuned;
+#[cfg(int8_vectors)]
+use self::vectors::Vectors;
 use super::exp::Rate;
 use super::input::Input;
 use super::lanes::Lanes;
@@ -36,13 +41,21 @@ use crate::{Matrix, MatrixMut};
 /// | Name | Where |
 /// | --- | --- |
 /// | `plain` | everywhere |
+/// | `avx2` | x86-64 with AVX2, FMA and F16C, detected at run time |
+/// | `avx512-vnni` | x86-64 that also has AVX-512 F, BW, DQ, VL and VNNI, detected at run time |
+/// | `neon` | 64-bit Arm |
+/// | `neon-dot` | 64-bit Arm with the dot product, detected at run time on Linux and Android, and elsewhere if the target has `dotprod` |
 /// | `helium` | a Cortex-M55 or M85, with the cargo feature `helium` |
 /// | `dsp` | a Cortex-M4 or M7, and an M33 with the cargo feature `dsp` |
 /// | `thumb` | any other Cortex-M, such as the M0+ and the M3 |
 /// | `riscv` | a 32-bit RISC-V core that multiplies |
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
+#[cfg_attr(not(int8_vectors), derive(PartialEq, Eq))]
 pub struct Backend {
     tuned: bool,
+    /// A tuned back end that names none has the processor's fastest, so that it can be a constant.
+    #[cfg(int8_vectors)]
+    vectors: Option<Vectors>,
 }
 
 /// Defines each micro-kernel as a method of [`Backend`].
@@ -62,21 +75,47 @@ macro_rules! forward {
 impl Backend {
     /// Plain loops, which run everywhere. Where the cargo feature `one-backend` drops them, this
     /// is the tuned back end.
-    pub const PLAIN: Self = Self { tuned: cfg!(one_backend) };
+    pub const PLAIN: Self = Self::new(cfg!(one_backend));
 
-    /// The fastest back end for this target.
-    pub const fn best() -> Self {
-        Self { tuned: !cfg!(int8 = "plain") }
+    const fn new(tuned: bool) -> Self {
+        Self {
+            tuned,
+            #[cfg(int8_vectors)]
+            vectors: None,
+        }
     }
 
-    /// The back ends of this target, fastest first.
+    /// The fastest back end that this processor can run.
+    pub const fn best() -> Self {
+        Self::new(cfg!(any(int8_vectors, not(int8 = "plain"))))
+    }
+
+    /// The back ends that this processor can run, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        Some(Self::best()).filter(|&best| best != Self::PLAIN).into_iter().chain([Self::PLAIN])
+        #[cfg(int8_vectors)]
+        let tuned =
+            Vectors::available().map(|vectors| Self { tuned: true, vectors: Some(vectors) });
+        #[cfg(not(int8_vectors))]
+        let tuned = Some(Self::best()).filter(|&best| best != Self::PLAIN).into_iter();
+        tuned.chain([Self::PLAIN])
     }
 
     /// A short name in lower case, such as `dsp`.
+    #[cfg(not(int8_vectors))]
     pub const fn name(self) -> &'static str {
         if self.tuned { tuned::NAME } else { plain::NAME }
+    }
+
+    /// A short name in lower case, such as `avx2`.
+    #[cfg(int8_vectors)]
+    pub fn name(self) -> &'static str {
+        self.vectors().map_or(plain::NAME, Vectors::name)
+    }
+
+    #[cfg(int8_vectors)]
+    #[inline]
+    pub(super) fn vectors(self) -> Option<Vectors> {
+        if self.tuned { self.vectors.or_else(|| Vectors::available().next()) } else { None }
     }
 
     forward! {
@@ -89,6 +128,16 @@ impl Backend {
         fn round_channels<I: Input, O: Output>(sums: &[i32], channels: &Channels<'_>, output: &mut MatrixMut<'_, O>);
     }
 }
+
+#[cfg(int8_vectors)]
+impl PartialEq for Backend {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+#[cfg(int8_vectors)]
+impl Eq for Backend {}
 
 impl Default for Backend {
     fn default() -> Self {

@@ -49,9 +49,13 @@ struct Case<Q> {
 
 impl<Q: Number> Case<Q> {
     fn new(seed: u64, effort: Effort) -> Self {
+        Self::with_queries(seed, effort, effort.rows.min(11))
+    }
+
+    fn with_queries(seed: u64, effort: Effort, most: usize) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let (kv_heads, group) = (size(rng, 2), [1, 1, 2, 5][size(rng, 4) - 1]);
-        let (queries, keys) = (size(rng, effort.rows.min(11)), size(rng, effort.rows));
+        let (queries, keys) = (size(rng, most), size(rng, effort.rows));
         let (key_dim, value_dim) = (size(rng, effort.width), size(rng, effort.width));
         let operands = (
             Operand::new(rng, Shape::new(kv_heads * group, queries, key_dim)),
@@ -190,7 +194,8 @@ pub fn attention<Q: Number>(effort: Effort) -> u32 {
             let expected = (f64::from(fine) / 256.0 * rescale).clamp(-128.0, 127.0);
             assert!((f64::from(coarse) - expected).abs() <= 0.55, "{coarse}, {expected}: {seed}");
         }
-        for (backend, part) in [(Backend::best(), 4), (Backend::PLAIN, 1), (Backend::PLAIN, 4)] {
+        let ways = Backend::available().flat_map(|backend| [(backend, 1), (backend, 4)]);
+        for (backend, part) in ways.skip(1) {
             let options = case.options.backend(backend);
             assert_eq!(case.run::<i16>(case.attention(options), part), fine, "{backend}: {seed}");
             let rescaled = case.attention(options.rescale(multiplier));
@@ -198,6 +203,31 @@ pub fn attention<Q: Number>(effort: Effort) -> u32 {
         }
         hash(hash(digest, fine.into_iter().map(i32::from)), coarse.into_iter().map(i32::from))
     })
+}
+
+/// Every back end gives the plain bits for up to this many queries, which fill whole blocks.
+pub fn blocks<Q: Number>(effort: Effort, queries: usize) {
+    for seed in 0..effort.cases {
+        let (case, rng) =
+            (Case::<Q>::with_queries(seed, effort, queries), &mut Rng::with_seed(seed));
+        // Stored multipliers may hold any bits at all.
+        let rescale = if rng.bool() {
+            scale(rng, -3..4).1
+        } else {
+            Multiplier::from_bits(rng.u32(..) & !0x60)
+        };
+        let outputs = |backend| {
+            let options = case.options.backend(backend);
+            (
+                case.run::<i16>(case.attention(options), 1),
+                case.run::<i8>(case.attention(options.rescale(rescale)), 1),
+            )
+        };
+        let plain = outputs(Backend::PLAIN);
+        for backend in Backend::available().filter(|&backend| backend != Backend::PLAIN) {
+            assert!(outputs(backend) == plain, "{backend}: seed {seed}");
+        }
+    }
 }
 
 /// The same cases through a ring that has wrapped, and then streamed.
@@ -215,6 +245,10 @@ pub fn ring<Q: Number>(effort: Effort) {
         cache.append(keys.rows(older.clone()), values.rows(older)).unwrap();
         cache.slide(keys, values).unwrap();
         let wrapped = case.check(case.masked(cache.attention(queries, case.options).unwrap()));
+        for backend in Backend::available().skip(1) {
+            let attention = cache.attention(queries, case.options.backend(backend)).unwrap();
+            assert_eq!(case.run::<i16>(case.masked(attention), 1), wrapped, "{backend}: {seed}");
+        }
         if keys.shape().rows <= TILE {
             assert_eq!(wrapped, case.run::<i16>(case.attention(case.options), 1), "seed {seed}");
         }

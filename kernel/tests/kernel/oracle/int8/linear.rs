@@ -13,18 +13,24 @@ use crate::oracle::Effort;
 
 /// Returns a hash of the outputs.
 pub fn linear<I: Number>(effort: Effort) -> u32 {
-    (0..effort.cases)
-        .fold(0, |digest, seed| layer::<I, i16>(seed, effort, layer::<I, i8>(seed, effort, digest)))
+    tall_linear::<I>(effort, 9)
+}
+
+/// The same, with up to this many rows in a call.
+pub fn tall_linear<I: Number>(effort: Effort, rows: usize) -> u32 {
+    (0..effort.cases).fold(0, |digest, seed| {
+        layer::<I, i16>(seed, (effort, rows), layer::<I, i8>(seed, (effort, rows), digest))
+    })
 }
 
 fn layer<I: Number, O: Output + From<i8> + Into<i32>>(
     seed: u64,
-    effort: Effort,
+    (effort, most_rows): (Effort, usize),
     digest: u32,
 ) -> u32 {
     let rng = &mut Rng::with_seed(seed);
     let (rows, inputs, outputs) =
-        (size(rng, 9), size(rng, 4 * effort.width), size(rng, effort.rows));
+        (size(rng, most_rows), size(rng, 4 * effort.width), size(rng, effort.rows));
     // Input rows may overlap, as those of a convolution do.
     let (step, stride) = (size(rng, inputs + 2), inputs + size(rng, 3) - 1);
     let (input, weights) =

@@ -81,6 +81,15 @@ pub fn digest<I: Number>() -> u32 {
     hash(0, [attention::<I>(small), attention::<I>(long), linear::<I>(small)].map(u32::cast_signed))
 }
 
+/// Calls that fill several of a 64-bit processor's blocks, with heads from small to very wide.
+pub fn whole_blocks<I: Number>(cases: u64) {
+    attention::blocks::<I>(Effort { cases: 8 * cases, rows: 300, width: 16 }, 50);
+    attention::blocks::<I>(Effort { cases: 2 * cases, rows: 300, width: 70 }, 40);
+    let widest = if I::EXTRA_BITS > 0 { 256 } else { 1024 };
+    attention::blocks::<I>(Effort { cases, rows: 200, width: widest }, 12);
+    linear::tall_linear::<I>(Effort { cases, rows: 300, width: 200 }, 70);
+}
+
 fn hash(start: u32, numbers: impl IntoIterator<Item = i32>) -> u32 {
     numbers.into_iter().fold(start, |hash, number| (hash ^ number as u32).wrapping_mul(0x0100_0193))
 }

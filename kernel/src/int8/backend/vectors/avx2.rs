@@ -1,0 +1,216 @@
+//! Eight lanes, which multiply pairs.
+//!
+//! AVX2's product of bytes saturates, so 8-bit terms are widened.
+
+use core::arch::asm;
+use core::arch::x86_64::*;
+
+use super::isa::{Simd, Vector};
+use crate::backend::intrinsics::{in_registers, operators};
+use crate::backend::x86::detect::{Level, has};
+
+/// Proof that the processor has AVX2 and FMA: only [`Avx2::detect`] makes one.
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+/// Only an [`Avx2`] makes one, so it carries the same proof.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Ymm(__m256i);
+
+impl Avx2 {
+    #[inline]
+    pub fn detect() -> Option<Self> {
+        has(Level::Avx2).then_some(Self(()))
+    }
+}
+
+impl Simd for Avx2 {
+    const NAME: &str = "avx2";
+    const LANES: usize = 8;
+    const WIDTH: usize = 2;
+
+    type Vector = Ymm;
+
+    #[inline(always)]
+    fn enable(self, work: impl FnOnce()) {
+        #[target_feature(enable = "avx2,fma")]
+        fn enabled(work: impl FnOnce()) {
+            work();
+        }
+        // SAFETY: `self` proves that the processor has these features.
+        unsafe { enabled(work) }
+    }
+
+    #[inline(always)]
+    fn splat(self, value: i32) -> Ymm {
+        in_registers!(Ymm(_mm256_set1_epi32(value)))
+    }
+
+    #[inline(always)]
+    unsafe fn widen(self, from: *const i8) -> Ymm {
+        // SAFETY: the caller vouches for 16 bytes.
+        unsafe { Ymm(_mm256_cvtepi8_epi16(_mm_loadu_si128(from.cast()))) }
+    }
+
+    #[inline(always)]
+    unsafe fn gather(self, from: *const i8, step: usize) -> Ymm {
+        // SAFETY: the caller vouches for two pieces.
+        unsafe { Ymm(_mm256_loadu2_m128i(from.add(step).cast(), from.cast())) }
+    }
+
+    #[inline(always)]
+    unsafe fn interleave(self, first: *const i8, second: *const i8, to: *mut i32) {
+        // SAFETY: the caller vouches for the pieces, and for two vectors.
+        unsafe {
+            let (a, b) = (_mm_loadu_si128(first.cast()), _mm_loadu_si128(second.cast()));
+            Ymm(_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(a, b))).store(to);
+            Ymm(_mm256_cvtepi8_epi16(_mm_unpackhi_epi8(a, b))).store(to.add(8));
+        }
+    }
+
+    #[inline(always)]
+    fn add_pairs(self, sums: Ymm, left: Ymm, right: Ymm) -> Ymm {
+        sums + in_registers!(Ymm(_mm256_madd_epi16(left.0, right.0)))
+    }
+}
+
+operators!(@each Ymm:
+    Add::add = _mm256_add_epi32, Sub::sub = _mm256_sub_epi32, Mul::mul = _mm256_mullo_epi32,
+    BitAnd::bitand = _mm256_and_si256, BitXor::bitxor = _mm256_xor_si256,
+    Shl::shl = _mm256_sllv_epi32, Shr::shr = _mm256_srav_epi32
+);
+
+/// Folds the two pieces into one.
+macro_rules! fold {
+    ($vector:expr, $operation:ident) => {
+        bytemuck::cast(in_registers! {
+            $operation(_mm256_castsi256_si128($vector), _mm256_extracti128_si256::<1>($vector))
+        })
+    };
+}
+
+/// Puts the first two bytes of each lane in the high bytes of its halves. Adding 2 takes the others.
+pub const FIRST_PAIRS: [i8; 16] = [0, 0, 1, 1, 4, 4, 5, 5, 8, 8, 9, 9, 12, 12, 13, 13];
+
+impl Ymm {
+    #[inline(always)]
+    fn halved(self) -> __m128i {
+        fold!(self.0, _mm_packs_epi32)
+    }
+}
+
+impl Vector for Ymm {
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        in_registers!(Self(_mm256_max_epi32(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        in_registers!(Self(_mm256_min_epi32(self.0, other.0)))
+    }
+
+    #[inline(always)]
+    fn if_above(self, limit: Self, then: Self, otherwise: Self) -> Self {
+        in_registers! {
+            Self(_mm256_blendv_epi8(otherwise.0, then.0, _mm256_cmpgt_epi32(self.0, limit.0)))
+        }
+    }
+
+    #[inline(always)]
+    fn times_fraction(self, fraction: Self) -> Self {
+        // The compiler turns the intrinsic into seven instructions.
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn high_halves(a: __m256i, b: __m256i) -> __m256i {
+            let product;
+            // SAFETY: the instruction is enabled, and touches only these registers.
+            unsafe {
+                asm!(
+                    "vpmulhuw {}, {}, {}", lateout(ymm_reg) product, in(ymm_reg) a, in(ymm_reg) b,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            product
+        }
+        in_registers! {
+            Self(_mm256_srai_epi32::<16>(self.0)) * fraction + Self(high_halves(self.0, fraction.0))
+        }
+    }
+
+    #[inline(always)]
+    fn polynomial(self, [highest, rest @ ..]: [f32; 6]) -> Self {
+        in_registers! {
+            let (x, mut sum) = (_mm256_cvtepi32_ps(self.0), _mm256_set1_ps(highest));
+            for &coefficient in &rest {
+                sum = _mm256_fmadd_ps(sum, x, _mm256_set1_ps(coefficient));
+            }
+            Self(_mm256_cvttps_epi32(sum))
+        }
+    }
+
+    #[inline(always)]
+    fn log2(self) -> Self {
+        in_registers! {
+            let bits = _mm256_castps_si256(_mm256_cvtepi32_ps(self.0));
+            Self(_mm256_srli_epi32::<23>(bits)) - Self(_mm256_set1_epi32(127))
+        }
+    }
+
+    #[inline(always)]
+    fn divide(self, dividend: f32) -> Self {
+        in_registers! {
+            Self(_mm256_cvttps_epi32(_mm256_div_ps(_mm256_set1_ps(dividend), _mm256_cvtepi32_ps(self.0))))
+        }
+    }
+
+    #[inline(always)]
+    fn max_of_pieces(self) -> [i32; 4] {
+        fold!(self.0, _mm_max_epi32)
+    }
+
+    #[inline(always)]
+    fn sum_of_pieces(self) -> [i32; 4] {
+        fold!(self.0, _mm_add_epi32)
+    }
+
+    #[inline(always)]
+    fn transposed([Self(a), Self(b), Self(c), Self(d)]: [Self; 4]) -> [Self; 4] {
+        in_registers! {
+            let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+            let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+            [
+                Self(_mm256_unpacklo_epi64(ab_low, cd_low)),
+                Self(_mm256_unpackhi_epi64(ab_low, cd_low)),
+                Self(_mm256_unpacklo_epi64(ab_high, cd_high)),
+                Self(_mm256_unpackhi_epi64(ab_high, cd_high)),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn pairs(self) -> [Self; 2] {
+        in_registers! {
+            let first = _mm256_broadcastsi128_si256(bytemuck::cast(FIRST_PAIRS));
+            let second = _mm256_add_epi8(first, _mm256_set1_epi8(2));
+            [
+                Self(_mm256_srai_epi16::<8>(_mm256_shuffle_epi8(self.0, first))),
+                Self(_mm256_srai_epi16::<8>(_mm256_shuffle_epi8(self.0, second))),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store_i16(self, to: *mut i16) {
+        // SAFETY: the caller vouches for eight numbers.
+        unsafe { _mm_storeu_si128(to.cast(), self.halved()) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_i8(self, to: *mut i8) {
+        let halved = self.halved();
+        // SAFETY: the caller vouches for eight numbers.
+        unsafe { _mm_storel_epi64(to.cast(), _mm_packs_epi16(halved, halved)) }
+    }
+}

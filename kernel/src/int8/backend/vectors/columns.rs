@@ -1,0 +1,250 @@
+//! The micro-kernels for small heads, whose vectors lie across the queries.
+//!
+//! A row of a small head would fill little of a wide vector. Here each query has a lane instead, as
+//! on a chip. These rely on x86's pairs, which lie in their lanes as they do in memory.
+
+use core::mem::MaybeUninit;
+
+use super::Vectors;
+use super::isa::{PIECE, Simd, Vector};
+use super::pack::{Panel, Source};
+use super::product::{Operands, Right, strip};
+use super::round::{Scale, over};
+use super::weigh::{ceiling, logarithm, weight};
+use crate::Matrix;
+use crate::int8::exp::{FLOOR, HIDDEN, Rate};
+use crate::int8::limits::TILE;
+use crate::int8::multiplier::Multiplier;
+
+/// The queries that go together, and the most numbers in one of their keys or values.
+pub const SIDE: usize = PIECE;
+
+/// A number for each query.
+pub type Across = [i32; SIDE];
+
+/// A tile's part in the softmax of each query.
+#[derive(Default)]
+pub struct Peaks {
+    pub maxes: Across,
+    pub totals: Across,
+}
+
+impl Vectors {
+    /// Sets `scores`, for each key, to its dot products with the queries, which come in pairs.
+    #[inline(never)]
+    pub fn dots_across(
+        self,
+        queries: &[Across; SIDE / 2],
+        keys: &Matrix<'_, i8>,
+        scores: &mut [Across],
+    ) {
+        let keys = keys.part(0..scores.len().min(TILE), 0..SIDE);
+        enabled!(self, |simd| {
+            let (source, mut spare) = (Source::new(&keys, 1), MaybeUninit::uninit());
+            let mut widened = MaybeUninit::<[[i32; PIECE / 2]; TILE]>::uninit();
+            let widened = widened.as_mut_ptr().cast::<[i16; PIECE]>();
+            // SAFETY: each key is widened before it is read, and has a score for each query.
+            unsafe {
+                for key in 0..keys.rows() {
+                    let piece = source.pieces(key, 0, &mut spare).0.cast::<[i8; PIECE]>().read();
+                    widened.add(key).write(piece.map(i16::from));
+                }
+                let left = (widened.cast_const().cast(), [PIECE / 2, 1]);
+                multiply(simd, left, queries, keys.cols().div_ceil(2), (scores, keys.rows()));
+            }
+        });
+    }
+
+    /// Sets `to`, for each of a tile's keys, to its entry in each row of a mask or a bias. With
+    /// `wide`, the matrix's bytes are 16-bit numbers.
+    #[inline(never)]
+    pub fn spread(self, (entries, wide): (&Matrix<'_, i8>, bool), to: &mut [Across]) {
+        let entries = entries.part(0..SIDE, 0..2 * TILE);
+        enabled!(self, |simd| spread(simd, (&entries, wide), to));
+    }
+
+    /// Turns the scores of `keys` keys into weights, in pairs, and finds their peaks. A query sees
+    /// the keys from the first of its `edges` up to the second, or all. There must be room for an
+    /// even number of keys.
+    #[inline(never)]
+    pub fn weigh_across(
+        self,
+        (scores, keys): (&mut [Across], usize),
+        edges: Option<&[Across; 2]>,
+        rate: &Rate,
+        peaks: &mut Peaks,
+    ) {
+        if let (1, Some(last)) = (keys % 2, scores.get_mut(keys)) {
+            *last = [HIDDEN; _];
+        }
+        let scores = scores.get_mut(..keys + keys % 2).unwrap_or_default();
+        enabled!(self, |simd| weigh(simd, scores, edges, *rate, peaks));
+    }
+
+    /// Sets `sums`, for each column, to the sums of the values' rows under pairs of weights.
+    #[inline(never)]
+    pub fn mix_across(self, weights: &[Across], values: &Matrix<'_, i8>, sums: &mut [Across]) {
+        let values = values.part(0..TILE.min(2 * weights.len()), 0..sums.len().min(SIDE));
+        enabled!(self, |simd| mix(simd, weights, &values, sums));
+    }
+
+    /// Sets `sums` to the first share of them, plus the second of the `new`. Where the tile's total
+    /// is 0, they stay as they are.
+    #[inline(never)]
+    pub fn join_across(
+        self,
+        sums: &mut [Across],
+        (new, totals): (&[Across], &Across),
+        shares: &[[Multiplier; SIDE]; 2],
+    ) {
+        let [old_shares, new_shares]: &[Across; 2] = bytemuck::cast_ref(shares);
+        enabled!(self, |simd| {
+            for part in parts(simd) {
+                let (old_share, new_share) = (
+                    Scale::new(simd, part.load(old_shares)),
+                    Scale::new(simd, part.load(new_shares)),
+                );
+                for (sums, new) in sums.iter_mut().zip(new) {
+                    let old = part.load(sums);
+                    let joined = old_share.apply(old) + new_share.apply(part.load(new));
+                    part.store(part.load(totals).if_above(simd.splat(0), joined, old), sums);
+                }
+            }
+        });
+    }
+
+    /// Multiplies `sums` by `multiplier · 2^shift`, over each query's total.
+    #[inline(never)]
+    pub fn divide_across(
+        self,
+        sums: &mut [Across],
+        totals: &Across,
+        (multiplier, shift): (Multiplier, i32),
+    ) {
+        enabled!(self, |simd| {
+            for part in parts(simd) {
+                let share = over(simd, (multiplier, shift), part.load(totals));
+                for sums in &mut *sums {
+                    part.store(share.apply(part.load(sums)), sums);
+                }
+            }
+        });
+    }
+}
+
+/// The queries that one vector holds.
+#[derive(Clone, Copy)]
+struct Part<S> {
+    simd: S,
+    first: usize,
+}
+
+#[inline(always)]
+fn parts<S: Simd>(simd: S) -> impl Iterator<Item = Part<S>> {
+    (0..SIDE / S::LANES).map(move |vector| Part { simd, first: vector * S::LANES })
+}
+
+impl<S: Simd> Part<S> {
+    #[inline(always)]
+    fn load(self, from: &Across) -> S::Vector {
+        // SAFETY: a part is within the queries.
+        unsafe { self.simd.load(from.as_ptr().add(self.first)) }
+    }
+
+    #[inline(always)]
+    fn store(self, vector: S::Vector, to: &mut Across) {
+        // SAFETY: a part is within the queries.
+        unsafe { vector.store(to.as_mut_ptr().add(self.first)) }
+    }
+}
+
+/// # Safety
+/// With its steps between rows and between words, `left` must have `rows` rows of `depth` words.
+/// `right` must be as deep, and `sums` have as many rows.
+#[inline(always)]
+unsafe fn multiply<S: Simd>(
+    simd: S,
+    (left, left_steps): (*const i32, [usize; 2]),
+    right: &[Across],
+    depth: usize,
+    (sums, rows): (&mut [Across], usize),
+) {
+    let (right, sums) =
+        (Right::Packed(right.as_ptr().cast(), SIDE), (sums.as_mut_ptr().cast(), SIDE));
+    let operands =
+        Operands { left, left_steps, right, excess: None, sums, rows, depth, adds: false };
+    // SAFETY: the caller vouches for the operands, and either width is a lane for each query.
+    unsafe {
+        match const { SIDE / S::LANES } {
+            1 => strip::<S, false, 1>(simd, operands, 0),
+            _ => strip::<S, false, 2>(simd, operands, 0),
+        }
+    }
+}
+
+#[inline(always)]
+fn mix<S: Simd>(simd: S, weights: &[Across], values: &Matrix<'_, i8>, sums: &mut [Across]) {
+    let mut panel = Panel::new();
+    // SAFETY: the caller has cut the values to a tile, to the weights and to the sums.
+    unsafe {
+        panel.interleave(simd, values, 0..values.cols());
+        let left = (panel.packed().0, [1, S::WIDTH * S::LANES]);
+        multiply(simd, left, weights, values.rows().div_ceil(2), (sums, values.cols()));
+    }
+}
+
+#[inline(always)]
+fn spread<S: Simd>(simd: S, (entries, wide): (&Matrix<'_, i8>, bool), to: &mut [Across]) {
+    let mut panel = Panel::new();
+    // SAFETY: the caller has cut the entries to the words of a panel.
+    unsafe { panel.transpose::<S, true>(simd, entries, 0..SIDE) };
+    let size = if wide { 2 } else { 1 };
+    let spare_bits = 32 - 8 * size as i32;
+    for (key, to) in to.iter_mut().enumerate().take(entries.cols() / size) {
+        let (word, byte) = (key * size / 4, key * size % 4);
+        for part in parts(simd) {
+            // SAFETY: the word holds one of the entries, and so was packed.
+            let word =
+                unsafe { simd.load(panel.packed().0.add(word * S::WIDTH * S::LANES + part.first)) };
+            let raised = word << simd.splat(spare_bits - 8 * byte as i32);
+            part.store(raised >> simd.splat(spare_bits), to);
+        }
+    }
+}
+
+#[inline(always)]
+fn weigh<S: Simd>(
+    simd: S,
+    scores: &mut [Across],
+    edges: Option<&[Across; 2]>,
+    rate: Rate,
+    peaks: &mut Peaks,
+) {
+    for part in parts(simd) {
+        let (mut max, mut total) = (simd.splat(FLOOR), simd.splat(0));
+        if let Some([starts, ends]) = edges {
+            let (edges, mut key) = ([part.load(starts), part.load(ends)], simd.splat(0));
+            for scores in &mut *scores {
+                let score = part.load(scores).min(ceiling(simd, key, edges));
+                part.store(score, scores);
+                (max, key) = (max.max(score), key + simd.splat(1));
+            }
+        } else {
+            for [even, odd] in scores.as_chunks().0 {
+                max = max.max(part.load(even).max(part.load(odd)));
+            }
+        }
+        // A pair of weights takes the place of scores that have been read.
+        for pair in 0..scores.len() / 2 {
+            let Some([even, odd]) = scores.get(2 * pair..2 * pair + 2) else { break };
+            let even = logarithm(simd, rate, max, part.load(even));
+            let odd = logarithm(simd, rate, max, part.load(odd));
+            let (even, odd) = (weight(simd, even), weight(simd, odd));
+            let Some(to) = scores.get_mut(pair) else { break };
+            part.store(even + (odd << simd.splat(16)), to);
+            total = total + even + odd;
+        }
+        part.store(max, &mut peaks.maxes);
+        part.store(total, &mut peaks.totals);
+    }
+}

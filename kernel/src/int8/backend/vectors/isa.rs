@@ -1,0 +1,148 @@
+//! The few operations that an instruction set supplies. The micro-kernels are written over them.
+
+use core::ops::{Add, BitAnd, BitXor, Mul, Shl, Shr, Sub};
+
+/// The bytes of a row that are loaded at once. Vectors are made of such pieces.
+pub const PIECE: usize = 16;
+
+/// Proof that the processor has an instruction set, and the operations that make its vectors.
+///
+/// A lane holds a number of 32 bits, a *pair* of 16-bit terms, or a *quad* of 8-bit ones. Where
+/// the two halves of a pair lie in a vector is the instruction set's own affair.
+pub trait Simd: Copy {
+    const NAME: &str;
+    /// The 32-bit lanes in a vector: 4, 8 or 16.
+    const LANES: usize;
+    /// The vectors across a register tile: 2 or 4. They have 16 lanes in all, or 32.
+    const WIDTH: usize;
+    /// Whether there is an [`add_quads`](Self::add_quads).
+    const QUADS: bool = false;
+    /// Whether that takes the bytes of its `left` side as unsigned.
+    const UNSIGNED_LEFT: bool = false;
+
+    type Vector: Vector;
+
+    /// Calls `work` with the instructions enabled, for whatever is inlined into it.
+    fn enable(self, work: impl FnOnce());
+
+    fn splat(self, value: i32) -> Self::Vector;
+
+    /// The pair that is stored as this word, in every lane.
+    #[inline(always)]
+    fn splat_pair(self, word: i32) -> Self::Vector {
+        self.splat(word)
+    }
+
+    /// # Safety
+    /// A vector's bytes must be readable.
+    #[inline(always)]
+    unsafe fn load<T>(self, from: *const T) -> Self::Vector {
+        // SAFETY: the caller vouches for the bytes, and any bits make a vector.
+        unsafe { from.cast::<Self::Vector>().read_unaligned() }
+    }
+
+    /// Widens bytes to 16 bits, in the order that [`load`](Self::load) gives 16-bit numbers.
+    ///
+    /// # Safety
+    /// Half a vector's bytes must be readable.
+    unsafe fn widen(self, from: *const i8) -> Self::Vector;
+
+    /// Joins pieces that start `step` bytes apart.
+    ///
+    /// # Safety
+    /// A piece must be readable for every four lanes.
+    unsafe fn gather(self, from: *const i8, step: usize) -> Self::Vector;
+
+    /// Pairs each byte of one piece with that of another, and stores 16 lanes of pairs.
+    ///
+    /// # Safety
+    /// The pieces must be readable, and the lanes writable.
+    unsafe fn interleave(self, first: *const i8, second: *const i8, to: *mut i32);
+
+    /// Adds the dot product of each lane's two pairs to its sum.
+    fn add_pairs(self, sums: Self::Vector, left: Self::Vector, right: Self::Vector)
+    -> Self::Vector;
+
+    /// Adds the dot product of each lane's two quads to its sum, if there are
+    /// [`QUADS`](Self::QUADS).
+    #[inline(always)]
+    fn add_quads(self, sums: Self::Vector, _: Self::Vector, _: Self::Vector) -> Self::Vector {
+        const { assert!(!Self::QUADS) };
+        sums
+    }
+}
+
+/// Lanes of `i32`. Arithmetic wraps, and `>>` keeps the sign. A shift must be from 0 to 31, or
+/// its lane may hold anything.
+pub trait Vector:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + BitAnd<Output = Self>
+    + BitXor<Output = Self>
+    + Shl<Output = Self>
+    + Shr<Output = Self>
+{
+    fn max(self, other: Self) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn if_above(self, limit: Self, then: Self, otherwise: Self) -> Self;
+
+    /// `self · fraction / 2¹⁶`, rounded down, for a fraction from 0 to 65535.
+    fn times_fraction(self, fraction: Self) -> Self;
+
+    /// Horner's rule in `f32`, with fused steps and the highest power first, and then truncated.
+    fn polynomial(self, coefficients: [f32; 6]) -> Self;
+
+    /// The logarithm to base 2, rounded down, of numbers from 1 to 2²⁴.
+    fn log2(self) -> Self;
+
+    /// `dividend / self`, in `f32`, and then truncated.
+    fn divide(self, dividend: f32) -> Self;
+
+    /// For each of a piece's four lanes, the largest among the pieces.
+    fn max_of_pieces(self) -> [i32; 4];
+
+    /// For each of a piece's four lanes, the sum over the pieces.
+    fn sum_of_pieces(self) -> [i32; 4];
+
+    /// The largest lane of each vector.
+    #[inline(always)]
+    fn maxes(vectors: [Self; 4]) -> [i32; 4] {
+        let [a, b, c, d] = Self::transposed(vectors);
+        a.max(b).max(c.max(d)).max_of_pieces()
+    }
+
+    /// The sum of each vector's lanes.
+    #[inline(always)]
+    fn sums(vectors: [Self; 4]) -> [i32; 4] {
+        let [a, b, c, d] = Self::transposed(vectors);
+        ((a + b) + (c + d)).sum_of_pieces()
+    }
+
+    /// Transposes the square of 4 × 4 lanes that the vectors have in each piece.
+    fn transposed(square: [Self; 4]) -> [Self; 4];
+
+    /// Widens each lane's quad to its first pair, and to its second.
+    fn pairs(self) -> [Self; 2];
+
+    /// # Safety
+    /// Every lane must be writable.
+    #[inline(always)]
+    unsafe fn store(self, to: *mut i32) {
+        // SAFETY: the caller vouches for the lanes.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
+
+    /// Saturates each lane to 16 bits.
+    ///
+    /// # Safety
+    /// A number must be writable for every lane.
+    unsafe fn store_i16(self, to: *mut i16);
+
+    /// Saturates each lane to 8 bits.
+    ///
+    /// # Safety
+    /// A number must be writable for every lane.
+    unsafe fn store_i8(self, to: *mut i8);
+}

@@ -1,0 +1,207 @@
+//! Many queries of a small head, each in a lane of its own.
+
+use core::ops::Range;
+
+use bytemuck::NoUninit;
+
+use super::{masks, tiles};
+use crate::int8::backend::vectors::columns::{Across, Peaks, SIDE};
+use crate::int8::backend::vectors::{Room, Vectors};
+use crate::int8::bias::Bias;
+use crate::int8::call::Call;
+use crate::int8::exp::Rate;
+use crate::int8::input::Input;
+use crate::int8::limits::TILE;
+use crate::int8::merge;
+use crate::int8::multiplier::Multiplier;
+use crate::int8::output::Output;
+use crate::matrix::{ALL, pieces};
+use crate::tensor::RowSet;
+use crate::window::Window;
+use crate::{Matrix, Tensor, TensorMut};
+
+/// Whether the heads are small, and the queries fill three quarters of their lanes. The keys must
+/// lie in order, with an entry each in any mask or bias.
+#[inline(always)]
+pub fn suit<Q: Input>(call: &Call<'_, Q>) -> bool {
+    let (queries, keys) = (call.queries.shape().rows, call.keys.shape());
+    keys.cols.max(call.values.shape().cols) <= SIDE
+        && queries.wrapping_neg() % SIDE <= queries / 3
+        && call.oldest == 0
+        && call.mask.is_none_or(|mask| mask.shape().cols == keys.rows)
+        && Q::get::<Bias<'_>>(&call.bias).is_none_or(|bias| bias.entries.shape().cols == keys.rows)
+}
+
+/// Computes every output. Its shape must be the call's, which must [`suit`].
+#[inline(never)]
+pub fn run<Q: Input, O: Output>(
+    vectors: Vectors,
+    call: &Call<'_, Q>,
+    output: &mut TensorMut<'_, O>,
+) {
+    let (shape, finer) = (output.shape(), 8 * (size_of::<O>() as i32 - 1));
+    let (cols, keys) = (shape.cols.min(SIDE), call.keys.shape().rows.min(TILE).div_ceil(2) * 2);
+    let has_entries = call.mask.is_some() || Q::get::<Bias<'_>>(&call.bias).is_some();
+    let entries = if has_entries { keys } else { 0 };
+    let mut room = Room::new();
+    let rows = room.cut(0, (keys + entries + 2 * cols).div_ceil(TILE / SIDE)).1;
+    let mut rest = rows.as_flattened_mut().as_chunks_mut().0;
+    let [scores, entries, sums, new_sums] =
+        [keys, entries, cols, cols].map(|len| rest.split_off_mut(..len).unwrap_or_default());
+    let mut work = Work { scores, entries, sums, new_sums };
+    let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
+
+    for head in 0..shape.heads {
+        let kv_head = head.checked_div(call.group).unwrap_or_default();
+        let (keys, values) = (call.keys.head(kv_head), call.values.head(kv_head));
+        for set in pieces(0..shape.rows, SIDE).map(|rows| RowSet::down(head, rows)) {
+            let totals = Block { vectors, call, window, rate, keys, values, set }.attend(&mut work);
+            vectors.divide_across(work.sums, &totals, (call.options.output, finer));
+            let Some(mut output) = output.matrix(set) else { return };
+            for lane in 0..set.len.min(SIDE) {
+                for (to, sums) in output.row(lane).iter_mut().zip(&*work.sums) {
+                    *to = O::saturate(sums.get(lane).copied().unwrap_or_default());
+                }
+            }
+        }
+    }
+}
+
+struct Work<'a> {
+    /// A tile's scores, and then its weights.
+    scores: &'a mut [Across],
+    /// Its entries of a mask or a bias.
+    entries: &'a mut [Across],
+    /// The weighted sums of the values so far.
+    sums: &'a mut [Across],
+    /// Those of the newest tile.
+    new_sums: &'a mut [Across],
+}
+
+struct Block<'a, 'c, Q: Input> {
+    vectors: Vectors,
+    call: &'a Call<'c, Q>,
+    window: Window,
+    rate: Rate,
+    keys: Matrix<'a, i8>,
+    values: Matrix<'a, i8>,
+    set: RowSet,
+}
+
+impl<Q: Input> Block<'_, '_, Q> {
+    /// Leaves the queries' weighted sums in `work`, and returns their totals. Where one is 0, the
+    /// sums may be anything.
+    #[inline(never)]
+    fn attend(&self, work: &mut Work<'_>) -> Across {
+        let (vectors, queries) = (self.vectors, self.queries());
+        let (mut running, mut halvings, mut tile) = (Peaks::default(), [0; SIDE], Peaks::default());
+        for (index, keys) in
+            tiles(self.window.seen_by_any(self.set.row, self.set.last_row())).enumerate()
+        {
+            vectors.dots_across(&queries, &self.keys.part(keys.clone(), ALL), work.scores);
+            self.adjust(&keys, work);
+            let (edges, values) = (self.edges(&keys), self.values.part(keys.clone(), ALL));
+            let (peaks, sums) = if index == 0 {
+                (&mut running, &mut *work.sums)
+            } else {
+                (&mut tile, &mut *work.new_sums)
+            };
+            vectors.weigh_across((work.scores, keys.len()), edges.as_ref(), &self.rate, peaks);
+            vectors.mix_across(work.scores, &values, sums);
+            if index > 0 {
+                let shares = self.add_totals((&mut running, &mut halvings), &tile);
+                vectors.join_across(work.sums, (work.new_sums, &tile.totals), &shares);
+            }
+        }
+        running.totals
+    }
+
+    /// The queries' numbers, in pairs.
+    #[inline(always)]
+    fn queries(&self) -> [Across; SIDE / 2] {
+        let mut pairs = [[[0_i16; 2]; SIDE]; SIDE / 2];
+        let queries = self.call.queries.matrix(self.set).unwrap_or(Matrix::EMPTY);
+        for lane in 0..self.set.len.min(SIDE) {
+            let (whole, rest) = queries.row(lane).as_chunks();
+            let mut slots = pairs.iter_mut().filter_map(|pairs| pairs.get_mut(lane));
+            for (pair, slot) in whole.iter().zip(&mut slots) {
+                *slot = pair.map(|number| number.into() as i16);
+            }
+            if let (&[last], Some(slot)) = (rest, slots.next()) {
+                *slot = [last.into() as i16, 0];
+            }
+        }
+        bytemuck::cast(pairs)
+    }
+
+    /// Applies any bias and mask.
+    #[inline(always)]
+    fn adjust(&self, keys: &Range<usize>, work: &mut Work<'_>) {
+        if let Some(&bias) = Q::get::<Bias<'_>>(&self.call.bias) {
+            self.change(&bias.entries, keys, work, move |dot, entry| bias.score(dot, entry as i16));
+        }
+        if let Some(mask) = &self.call.mask {
+            self.change(mask, keys, work, masks::masked);
+        }
+    }
+
+    /// Replaces each score by what `change` makes of it and of its entry.
+    #[inline(never)]
+    fn change<T: NoUninit>(
+        &self,
+        tensor: &Tensor<'_, T>,
+        keys: &Range<usize>,
+        work: &mut Work<'_>,
+        change: impl Fn(i32, i32) -> i32,
+    ) {
+        let (entries, size) = (tensor.broadcast(self.set).part(ALL, keys.clone()), size_of::<T>());
+        let (cols, stride) = (entries.cols() * size, entries.stride().wrapping_mul(size));
+        let bytes =
+            Matrix::strided(bytemuck::cast_slice(entries.data()), entries.rows(), cols, stride);
+        self.vectors.spread((&bytes.unwrap_or(Matrix::EMPTY), size == 2), work.entries);
+        let entries = work.entries.get(..keys.len()).unwrap_or_default().as_flattened();
+        let scores = work.scores.as_flattened_mut();
+        self.vectors.vectorise(
+            #[inline(always)]
+            move || {
+                for (score, &entry) in scores.iter_mut().zip(entries) {
+                    *score = change(*score, entry);
+                }
+            },
+        );
+    }
+
+    /// Where each query's window starts and ends among these keys, unless all see them all.
+    #[inline(always)]
+    fn edges(&self, keys: &Range<usize>) -> Option<[Across; 2]> {
+        if self.window.allows_all(self.set.row, self.set.last_row(), keys) {
+            return None;
+        }
+        // Each window lies one key further on than the last.
+        Some(self.window.over(keys).edges(self.set.row).map(|edge| {
+            let edge = edge.clamp(-(SIDE as isize), TILE as isize) as i32;
+            core::array::from_fn(|lane| edge + lane as i32)
+        }))
+    }
+
+    /// Adds a tile's totals to the running ones, and returns the shares of the old sums and the new.
+    #[inline(always)]
+    fn add_totals(
+        &self,
+        (running, halvings): (&mut Peaks, &mut Across),
+        tile: &Peaks,
+    ) -> [[Multiplier; SIDE]; 2] {
+        let [mut old, mut new] = [[Multiplier::ZERO; SIDE]; 2];
+        let totals: &mut [u32; SIDE] = bytemuck::cast_mut(&mut running.totals);
+        let lanes = running.maxes.iter_mut().zip(totals).zip(halvings);
+        let lanes =
+            lanes.zip(tile.maxes.iter().zip(&tile.totals)).zip(old.iter_mut().zip(&mut new));
+        for ((((first_max, total), halvings), (&max, &new_total)), (old, new)) in lanes {
+            if new_total > 0 {
+                let tile = (max, new_total.cast_unsigned());
+                [*old, *new] = merge::add_total::<Q>(first_max, total, halvings, tile, &self.rate);
+            }
+        }
+        [old, new]
+    }
+}
