@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Count the instructions that `neon` and `portable` execute on 64-bit Arm, under qemu-aarch64.
+"""Count the instructions that the float and integer back ends execute on 64-bit Arm, under qemu-aarch64.
 
 Counts are not times. `tests/setup` installs QEMU and the Rust target.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -42,25 +43,52 @@ def counts(log: Iterable[bytes]) -> Iterator[int]:
                 total, counting = 0, not counting
 
 
-def main() -> None:
-    qemu = ["qemu-aarch64", "-d", "in_asm,exec,nochain", str(build())]
+def measure(kind: str) -> dict[tuple[str, ...], int]:
+    """The count for each shape, back end and type."""
+    qemu = ["qemu-aarch64", "-d", "in_asm,exec,nochain", str(build()), kind]
     with subprocess.Popen(qemu, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout and process.stderr
         totals = list(counts(process.stderr))
         names = [tuple(line.decode().split()) for line in process.stdout]
     if process.returncode != 0:
         sys.exit(f"the program failed in QEMU, with status {process.returncode}")
-    found = dict(zip(names, totals, strict=True))
+    return dict(zip(names, totals, strict=True))
 
+
+def floats() -> None:
+    found = measure("floats")
     header(
         "shape, thousands of instructions", "portable", "neon", "ratio", "portable f16", "neon f16", "ratio"
     )
-    for shape in dict.fromkeys(name[0] for name in names):
+    for shape in dict.fromkeys(name[0] for name in found):
         cells = []
         for store in ("f32", "f16"):
             portable, neon = found[shape, "portable", store], found[shape, "neon", store]
             cells += [f"{portable / 1e3:,.0f}", f"{neon / 1e3:,.0f}", f"{portable / neon:.2f}"]
         row(f"`{shape}`", *cells)
+
+
+def integers() -> None:
+    found = measure("integers")
+    columns = {
+        "neon f32": ("neon", "f32"),
+        "neon-dot, 8 bits": ("neon-dot", "i8"),
+        "neon, 8 bits": ("neon", "i8"),
+        "neon-dot, 16 bits": ("neon-dot", "i16"),
+    }
+    header("integers, thousands of instructions", *columns, "neon-dot ÷ f32")
+    for shape in dict.fromkeys(name[0] for name in found):
+        totals = [found[shape, *column] for column in columns.values()]
+        row(f"`{shape}`", *(f"{total / 1e3:,.0f}" for total in totals), f"{totals[1] / totals[0]:.2f}")
+
+
+def main() -> None:
+    parts = {"floats": floats, "integers": integers}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, help="count only these")
+    only = parser.parse_args().only
+    for name in [only] if only else parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

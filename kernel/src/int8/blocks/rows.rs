@@ -105,8 +105,10 @@ impl<Q: Input> Block<'_, '_, Q> {
         else {
             return;
         };
-        (work.running.totals, work.running.halvings) = ([0; _], [0; _]);
         let rows = self.call.rows_of(&self.window.seen_by_any(earliest, latest));
+        if rows.is_empty() {
+            work.running.totals = [0; _];
+        }
         for (index, rows) in tiles(rows).enumerate() {
             self.tile(rows, index > 0, work);
         }
@@ -124,19 +126,21 @@ impl<Q: Input> Block<'_, '_, Q> {
         vectors.weigh((scores, rows.len()), &self.rate, seen, terms);
 
         let Running { first_maxes, totals, halvings } = &mut work.running;
-        let running = first_maxes.iter_mut().zip(totals).zip(&*seen);
+        let running = first_maxes.iter_mut().zip(totals).zip(halvings).zip(&*seen);
         let strips = pieces(0..self.values.cols(), TILE).enumerate();
         let strips =
             strips.map(|(strip, cols)| (strip * len, self.values.part(rows.clone(), cols)));
         if !later {
-            running.for_each(|((max, total), seen)| (*max, *total) = (seen.max, seen.total));
+            for (((max, total), halvings), seen) in running {
+                (*max, *total, *halvings) = (seen.max, seen.total, 0);
+            }
             for (start, values) in strips {
                 vectors.mix(terms, &values, work.sums.get_mut(start..).unwrap_or_default());
             }
             return;
         }
         let mut shares = [None; BLOCK];
-        for ((((max, total), seen), halvings), shares) in running.zip(halvings).zip(&mut shares) {
+        for ((((max, total), halvings), seen), shares) in running.zip(&mut shares) {
             let tile = (seen.max, seen.total);
             *shares = (seen.total > 0)
                 .then(|| merge::add_total::<Q>(max, total, halvings, tile, &self.rate));

@@ -39,7 +39,7 @@ pub fn run<Q: Input, O: Output>(
     call: &Call<'_, Q>,
     output: &mut TensorMut<'_, O>,
 ) {
-    let (shape, finer) = (output.shape(), 8 * (size_of::<O>() as i32 - 1));
+    let shape = output.shape();
     let (cols, keys) = (shape.cols.min(SIDE), call.keys.shape().rows.min(TILE).div_ceil(2) * 2);
     let has_entries = call.mask.is_some() || Q::get::<Bias<'_>>(&call.bias).is_some();
     let entries = if has_entries { keys } else { 0 };
@@ -56,15 +56,20 @@ pub fn run<Q: Input, O: Output>(
         let (keys, values) = (call.keys.head(kv_head), call.values.head(kv_head));
         for set in pieces(0..shape.rows, SIDE).map(|rows| RowSet::down(head, rows)) {
             let totals = Block { vectors, call, window, rate, keys, values, set }.attend(&mut work);
-            vectors.divide_across(work.sums, &totals, (call.options.output, finer));
-            let Some(mut output) = output.matrix(set) else { return };
-            for lane in 0..set.len.min(SIDE) {
-                for (to, sums) in output.row(lane).iter_mut().zip(&*work.sums) {
-                    *to = O::saturate(sums.get(lane).copied().unwrap_or_default());
-                }
+            if let Some(mut output) = output.matrix(set) {
+                vectors.round_across((work.sums, &totals, call.options.output), &mut output);
             }
         }
     }
+}
+
+/// The same matrix, with a column for each byte.
+#[inline(always)]
+fn bytes<'a, T: NoUninit>(matrix: &Matrix<'a, T>) -> Matrix<'a, i8> {
+    let [cols, stride] =
+        [matrix.cols(), matrix.stride()].map(|len| len.wrapping_mul(size_of::<T>()));
+    Matrix::strided(bytemuck::cast_slice(matrix.data()), matrix.rows(), cols, stride)
+        .unwrap_or(Matrix::EMPTY)
 }
 
 struct Work<'a> {
@@ -93,7 +98,9 @@ impl<Q: Input> Block<'_, '_, Q> {
     /// sums may be anything.
     #[inline(never)]
     fn attend(&self, work: &mut Work<'_>) -> Across {
-        let (vectors, queries) = (self.vectors, self.queries());
+        let (vectors, mut queries) = (self.vectors, [[0; _]; _]);
+        let rows = self.call.queries.matrix(self.set).unwrap_or(Matrix::EMPTY);
+        vectors.pair_queries((&bytes(&rows), Q::WIDE), &mut queries);
         let (mut running, mut halvings, mut tile) = (Peaks::default(), [0; SIDE], Peaks::default());
         for (index, keys) in
             tiles(self.window.seen_by_any(self.set.row, self.set.last_row())).enumerate()
@@ -116,24 +123,6 @@ impl<Q: Input> Block<'_, '_, Q> {
         running.totals
     }
 
-    /// The queries' numbers, in pairs.
-    #[inline(always)]
-    fn queries(&self) -> [Across; SIDE / 2] {
-        let mut pairs = [[[0_i16; 2]; SIDE]; SIDE / 2];
-        let queries = self.call.queries.matrix(self.set).unwrap_or(Matrix::EMPTY);
-        for lane in 0..self.set.len.min(SIDE) {
-            let (whole, rest) = queries.row(lane).as_chunks();
-            let mut slots = pairs.iter_mut().filter_map(|pairs| pairs.get_mut(lane));
-            for (pair, slot) in whole.iter().zip(&mut slots) {
-                *slot = pair.map(|number| number.into() as i16);
-            }
-            if let (&[last], Some(slot)) = (rest, slots.next()) {
-                *slot = [last.into() as i16, 0];
-            }
-        }
-        bytemuck::cast(pairs)
-    }
-
     /// Applies any bias and mask.
     #[inline(always)]
     fn adjust(&self, keys: &Range<usize>, work: &mut Work<'_>) {
@@ -154,11 +143,8 @@ impl<Q: Input> Block<'_, '_, Q> {
         work: &mut Work<'_>,
         change: impl Fn(i32, i32) -> i32,
     ) {
-        let (entries, size) = (tensor.broadcast(self.set).part(ALL, keys.clone()), size_of::<T>());
-        let (cols, stride) = (entries.cols() * size, entries.stride().wrapping_mul(size));
-        let bytes =
-            Matrix::strided(bytemuck::cast_slice(entries.data()), entries.rows(), cols, stride);
-        self.vectors.spread((&bytes.unwrap_or(Matrix::EMPTY), size == 2), work.entries);
+        let entries = tensor.broadcast(self.set).part(ALL, keys.clone());
+        self.vectors.spread((&bytes(&entries), size_of::<T>() == 2), work.entries);
         let entries = work.entries.get(..keys.len()).unwrap_or_default().as_flattened();
         let scores = work.scores.as_flattened_mut();
         self.vectors.vectorise(
@@ -178,10 +164,12 @@ impl<Q: Input> Block<'_, '_, Q> {
             return None;
         }
         // Each window lies one key further on than the last.
-        Some(self.window.over(keys).edges(self.set.row).map(|edge| {
+        let mut edges = [[0; SIDE]; 2];
+        for (lanes, edge) in edges.iter_mut().zip(self.window.over(keys).edges(self.set.row)) {
             let edge = edge.clamp(-(SIDE as isize), TILE as isize) as i32;
-            core::array::from_fn(|lane| edge + lane as i32)
-        }))
+            lanes.iter_mut().zip(0..).for_each(|(to, lane)| *to = edge + lane);
+        }
+        Some(edges)
     }
 
     /// Adds a tile's totals to the running ones, and returns the shares of the old sums and the new.

@@ -8,6 +8,7 @@ use core::arch::x86_64::*;
 use super::isa::{Simd, Vector};
 use crate::backend::intrinsics::{in_registers, operators};
 use crate::backend::x86::detect::{Level, has};
+use crate::int8::output::Output;
 
 /// Proof that the processor has AVX2 and FMA: only [`Avx2::detect`] makes one.
 #[derive(Clone, Copy)]
@@ -93,13 +94,6 @@ macro_rules! fold {
 /// Puts the first two bytes of each lane in the high bytes of its halves. Adding 2 takes the others.
 pub const FIRST_PAIRS: [i8; 16] = [0, 0, 1, 1, 4, 4, 5, 5, 8, 8, 9, 9, 12, 12, 13, 13];
 
-impl Ymm {
-    #[inline(always)]
-    fn halved(self) -> __m128i {
-        fold!(self.0, _mm_packs_epi32)
-    }
-}
-
 impl Vector for Ymm {
     #[inline(always)]
     fn max(self, other: Self) -> Self {
@@ -116,6 +110,20 @@ impl Vector for Ymm {
         in_registers! {
             Self(_mm256_blendv_epi8(otherwise.0, then.0, _mm256_cmpgt_epi32(self.0, limit.0)))
         }
+    }
+
+    #[inline(always)]
+    fn pin(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx")]
+        fn pin(mut vector: __m256i) -> __m256i {
+            // SAFETY: the assembly is a comment.
+            unsafe {
+                asm!("/* {0} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+            };
+            vector
+        }
+        in_registers!(Self(pin(self.0)))
     }
 
     #[inline(always)]
@@ -202,15 +210,29 @@ impl Vector for Ymm {
     }
 
     #[inline(always)]
-    unsafe fn store_i16(self, to: *mut i16) {
+    unsafe fn narrow<O: Output>(self, to: *mut O) {
+        let halves = fold!(self.0, _mm_packs_epi32);
         // SAFETY: the caller vouches for eight numbers.
-        unsafe { _mm_storeu_si128(to.cast(), self.halved()) }
+        unsafe {
+            match size_of::<O>() {
+                1 => _mm_storel_epi64(to.cast(), _mm_packs_epi16(halves, halves)),
+                _ => _mm_storeu_si128(to.cast(), halves),
+            }
+        }
     }
 
     #[inline(always)]
-    unsafe fn store_i8(self, to: *mut i8) {
-        let halved = self.halved();
-        // SAFETY: the caller vouches for eight numbers.
-        unsafe { _mm_storel_epi64(to.cast(), _mm_packs_epi16(halved, halved)) }
+    unsafe fn narrow_two<O: Output>(self, next: Self, to: *mut O) {
+        let halves = in_registers!(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(
+            self.0, next.0
+        )));
+        if size_of::<O>() == 1 {
+            let bytes = fold!(halves, _mm_packs_epi16);
+            // SAFETY: the caller vouches for 16 numbers.
+            unsafe { _mm_storeu_si128(to.cast(), bytes) }
+        } else {
+            // SAFETY: as above.
+            unsafe { _mm256_storeu_si256(to.cast(), halves) }
+        }
     }
 }

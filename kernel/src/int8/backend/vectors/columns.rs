@@ -10,11 +10,12 @@ use super::isa::{PIECE, Simd, Vector};
 use super::pack::{Panel, Source};
 use super::product::{Operands, Right, strip};
 use super::round::{Scale, over};
-use super::weigh::{ceiling, logarithm, weight};
-use crate::Matrix;
+use super::weigh::{logarithm, weight, within};
 use crate::int8::exp::{FLOOR, HIDDEN, Rate};
 use crate::int8::limits::TILE;
 use crate::int8::multiplier::Multiplier;
+use crate::int8::output::Output;
+use crate::{Matrix, MatrixMut};
 
 /// The queries that go together, and the most numbers in one of their keys or values.
 pub const SIDE: usize = PIECE;
@@ -30,6 +31,17 @@ pub struct Peaks {
 }
 
 impl Vectors {
+    /// Sets `pairs` to those of each query. With `wide`, the matrix's bytes are 16-bit numbers.
+    #[inline(never)]
+    pub fn pair_queries(
+        self,
+        (queries, wide): (&Matrix<'_, i8>, bool),
+        pairs: &mut [Across; SIDE / 2],
+    ) {
+        let queries = queries.part(0..SIDE, 0..if wide { 2 * SIDE } else { SIDE });
+        enabled!(self, |simd| pair_queries(simd, (&queries, wide), pairs));
+    }
+
     /// Sets `scores`, for each key, to its dot products with the queries, which come in pairs.
     #[inline(never)]
     pub fn dots_across(
@@ -113,22 +125,14 @@ impl Vectors {
         });
     }
 
-    /// Multiplies `sums` by `multiplier · 2^shift`, over each query's total.
+    /// Sets each query's row of `output` to its sums times `multiplier`, over its total.
     #[inline(never)]
-    pub fn divide_across(
+    pub fn round_across<O: Output>(
         self,
-        sums: &mut [Across],
-        totals: &Across,
-        (multiplier, shift): (Multiplier, i32),
+        (sums, totals, multiplier): (&[Across], &Across, Multiplier),
+        output: &mut MatrixMut<'_, O>,
     ) {
-        enabled!(self, |simd| {
-            for part in parts(simd) {
-                let share = over(simd, (multiplier, shift), part.load(totals));
-                for sums in &mut *sums {
-                    part.store(share.apply(part.load(sums)), sums);
-                }
-            }
-        });
+        enabled!(self, |simd| round(simd, (sums, totals, multiplier), output));
     }
 }
 
@@ -149,6 +153,14 @@ impl<S: Simd> Part<S> {
     fn load(self, from: &Across) -> S::Vector {
         // SAFETY: a part is within the queries.
         unsafe { self.simd.load(from.as_ptr().add(self.first)) }
+    }
+
+    /// # Safety
+    /// The panel must hold this word for every query.
+    #[inline(always)]
+    unsafe fn load_packed(self, panel: &Panel, word: usize) -> S::Vector {
+        // SAFETY: the caller vouches for the word.
+        unsafe { self.simd.load(panel.packed().0.add(word * S::WIDTH * S::LANES + self.first)) }
     }
 
     #[inline(always)]
@@ -183,6 +195,26 @@ unsafe fn multiply<S: Simd>(
 }
 
 #[inline(always)]
+fn pair_queries<S: Simd>(simd: S, (queries, wide): (&Matrix<'_, i8>, bool), pairs: &mut [Across]) {
+    let (mut panel, terms) = (Panel::new(), if wide { queries.cols() / 2 } else { queries.cols() });
+    // SAFETY: the caller has cut the queries to a few words. Two 16-bit numbers move as a quad does.
+    unsafe {
+        match wide {
+            true => panel.transpose::<S, true>(simd, queries, 0..SIDE),
+            false => panel.transpose::<S, false>(simd, queries, 0..SIDE),
+        }
+    }
+    for (word, to) in pairs.iter_mut().enumerate().take(terms.div_ceil(2)) {
+        // Keys are read past their ends too, so an odd term must be paired with 0.
+        let kept = simd.splat(if 2 * word + 1 < terms { -1 } else { 0xffff });
+        for part in parts(simd) {
+            // SAFETY: the word holds one of the terms, and so was packed.
+            part.store(unsafe { part.load_packed(&panel, word) } & kept, to);
+        }
+    }
+}
+
+#[inline(always)]
 fn mix<S: Simd>(simd: S, weights: &[Across], values: &Matrix<'_, i8>, sums: &mut [Across]) {
     let mut panel = Panel::new();
     // SAFETY: the caller has cut the values to a tile, to the weights and to the sums.
@@ -204,8 +236,7 @@ fn spread<S: Simd>(simd: S, (entries, wide): (&Matrix<'_, i8>, bool), to: &mut [
         let (word, byte) = (key * size / 4, key * size % 4);
         for part in parts(simd) {
             // SAFETY: the word holds one of the entries, and so was packed.
-            let word =
-                unsafe { simd.load(panel.packed().0.add(word * S::WIDTH * S::LANES + part.first)) };
+            let word = unsafe { part.load_packed(&panel, word) };
             let raised = word << simd.splat(spare_bits - 8 * byte as i32);
             part.store(raised >> simd.splat(spare_bits), to);
         }
@@ -225,7 +256,7 @@ fn weigh<S: Simd>(
         if let Some([starts, ends]) = edges {
             let (edges, mut key) = ([part.load(starts), part.load(ends)], simd.splat(0));
             for scores in &mut *scores {
-                let score = part.load(scores).min(ceiling(simd, key, edges));
+                let score = within(simd, part.load(scores), key, edges);
                 part.store(score, scores);
                 (max, key) = (max.max(score), key + simd.splat(1));
             }
@@ -246,5 +277,41 @@ fn weigh<S: Simd>(
         }
         part.store(max, &mut peaks.maxes);
         part.store(total, &mut peaks.totals);
+    }
+}
+
+/// Rounds four columns at a time, which a transposition brings together for each query.
+#[inline(always)]
+fn round<S: Simd, O: Output>(
+    simd: S,
+    (sums, totals, multiplier): (&[Across], &Across, Multiplier),
+    output: &mut MatrixMut<'_, O>,
+) {
+    let (rows, cols, stride) = (output.rows(), output.cols().min(sums.len()), output.stride());
+    for part in parts(simd) {
+        let share = over::<S, O>(simd, multiplier, part.load(totals));
+        // A ragged last group overlaps the one before, if there is one.
+        for first in (0..cols.div_ceil(4)).map(|group| (4 * group).min(cols.saturating_sub(4))) {
+            let mut square = [simd.splat(0); 4];
+            for (col, vector) in square.iter_mut().enumerate() {
+                if let Some(sums) = sums.get(first + col) {
+                    *vector = share.apply(part.load(sums));
+                }
+            }
+            for (index, &vector) in Vector::transposed(square).iter().enumerate() {
+                let mut groups = [[O::ZERO; 4]; SIDE / 4];
+                // SAFETY: the groups have room for any vector's lanes.
+                unsafe { vector.narrow(groups.as_mut_ptr().cast::<O>()) };
+                for (piece, group) in groups.iter().enumerate().take(S::LANES / 4) {
+                    let row = part.first + 4 * piece + index;
+                    if row < rows && cols >= 4 {
+                        // SAFETY: the output has these four columns of this row.
+                        unsafe { *output.as_mut_ptr().add(row * stride + first).cast() = *group };
+                    } else if row < rows {
+                        output.row(row).iter_mut().zip(group).for_each(|(to, &from)| *to = from);
+                    }
+                }
+            }
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use core::ops::{Add, BitAnd, BitXor, Mul, Shl, Shr, Sub};
 
+use crate::int8::output::Output;
+
 /// The bytes of a row that are loaded at once. Vectors are made of such pieces.
 pub const PIECE: usize = 16;
 
@@ -88,6 +90,13 @@ pub trait Vector:
     fn min(self, other: Self) -> Self;
     fn if_above(self, limit: Self, then: Self, otherwise: Self) -> Self;
 
+    /// Hides how it was computed. Where only some lanes of a loaded vector have changed, the
+    /// compiler would store it back under a mask, which x86 does slowly.
+    #[inline(always)]
+    fn pin(self) -> Self {
+        self
+    }
+
     /// `self · fraction / 2¹⁶`, rounded down, for a fraction from 0 to 65535.
     fn times_fraction(self, fraction: Self) -> Self;
 
@@ -134,15 +143,22 @@ pub trait Vector:
         unsafe { to.cast::<Self>().write_unaligned(self) }
     }
 
-    /// Saturates each lane to 16 bits.
+    /// Saturates each lane to the output's 8 bits or 16.
     ///
     /// # Safety
     /// A number must be writable for every lane.
-    unsafe fn store_i16(self, to: *mut i16);
+    unsafe fn narrow<O: Output>(self, to: *mut O);
 
-    /// Saturates each lane to 8 bits.
+    /// Narrows two vectors in a row.
     ///
     /// # Safety
-    /// A number must be writable for every lane.
-    unsafe fn store_i8(self, to: *mut i8);
+    /// A number must be writable for every lane of both.
+    #[inline(always)]
+    unsafe fn narrow_two<O: Output>(self, next: Self, to: *mut O) {
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            self.narrow(to);
+            next.narrow(to.add(size_of::<Self>() / size_of::<i32>()));
+        }
+    }
 }

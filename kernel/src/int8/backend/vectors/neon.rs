@@ -7,6 +7,7 @@ use core::arch::asm;
 
 use super::isa::{Simd, Vector};
 use crate::backend::intrinsics::{in_registers, operators};
+use crate::int8::output::Output;
 
 /// With `DOT`, proof that the processor has the dot product: only [`Neon::detect`] makes one.
 #[derive(Clone, Copy)]
@@ -239,17 +240,14 @@ impl Vector for Quadword {
     }
 
     #[inline(always)]
-    unsafe fn store_i16(self, to: *mut i16) {
-        // SAFETY: the caller vouches for four numbers.
-        unsafe { vst1_s16(to, vqmovn_s32(self.0)) }
-    }
-
-    #[inline(always)]
-    unsafe fn store_i8(self, to: *mut i8) {
+    unsafe fn narrow<O: Output>(self, to: *mut O) {
         // SAFETY: the caller vouches for four numbers.
         unsafe {
-            let halved = vqmovn_s32(self.0);
-            let bytes = vreinterpret_s32_s8(vqmovn_s16(vcombine_s16(halved, halved)));
+            let halves = vqmovn_s32(self.0);
+            if size_of::<O>() == 2 {
+                return vst1_s16(to.cast(), halves);
+            }
+            let bytes = vreinterpret_s32_s8(vqmovn_s16(vcombine_s16(halves, halves)));
             to.cast::<i32>().write_unaligned(vget_lane_s32::<0>(bytes));
         }
     }

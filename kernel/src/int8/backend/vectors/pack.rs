@@ -6,6 +6,8 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
+use bytemuck::Pod;
+
 use super::isa::{PIECE, Simd, Vector};
 use super::room::{DEPTH, Terms};
 use crate::Matrix;
@@ -176,28 +178,44 @@ fn padded(bytes: &[i8]) -> [i8; PIECE] {
     bytemuck::cast::<[u64; 2], _>(words)
 }
 
-/// Copies a row that is already in pairs or quads, and flips these bits of each word.
+/// Copies a row that is already in pairs or quads, and flips these bits of each byte.
 #[inline(always)]
-pub fn copy(bytes: &[i8], flipped: i32, terms: &mut Terms) {
-    for_pieces(bytes, terms.as_chunks_mut::<4>().0, |piece| {
-        let [a, b, c, d]: [i32; 4] = bytemuck::cast(piece);
-        [a ^ flipped, b ^ flipped, c ^ flipped, d ^ flipped]
-    });
+pub fn copy(bytes: &[i8], flipped: i8, terms: &mut Terms) {
+    convert(bytes, terms, |byte| byte ^ flipped);
 }
 
 /// Widens a row of bytes to pairs.
 #[inline(always)]
 pub fn widen(bytes: &[i8], terms: &mut Terms) {
-    for_pieces(bytes, bytemuck::cast_slice_mut(terms), |piece| piece.map(i16::from));
+    convert(bytes, terms, i16::from);
 }
 
+/// Converts each byte, and as many zeros as fill the last word.
 #[inline(always)]
-fn for_pieces<T>(bytes: &[i8], to: &mut [T], convert: impl Fn([i8; PIECE]) -> T) {
-    let (pieces, rest) = bytes.as_chunks();
-    for (to, &piece) in to.iter_mut().zip(pieces) {
-        *to = convert(piece);
+fn convert<T: Pod>(bytes: &[i8], terms: &mut Terms, each: impl Fn(i8) -> T + Copy) {
+    let (to, per_word): (&mut [T], _) = (bytemuck::cast_slice_mut(terms), 4 / size_of::<T>());
+    let (len, last_word) = (bytes.len(), bytes.len() - bytes.len() % per_word);
+    if let Some(word) = to.get_mut(last_word..last_word + per_word) {
+        word.fill(each(0));
     }
-    if let (Some(to), false) = (to.get_mut(pieces.len()), rest.is_empty()) {
-        *to = convert(padded(rest));
+    let Some(to) = to.get_mut(..len) else { return };
+    match len {
+        PIECE.. => in_chunks::<T, PIECE>(bytes, to, each),
+        8.. => in_chunks::<T, 8>(bytes, to, each),
+        4.. => in_chunks::<T, 4>(bytes, to, each),
+        _ => in_chunks::<T, 1>(bytes, to, each),
+    }
+}
+
+/// A ragged last chunk overlaps the one before.
+#[inline(always)]
+fn in_chunks<T, const N: usize>(bytes: &[i8], to: &mut [T], each: impl Fn(i8) -> T + Copy) {
+    for (to, chunk) in to.as_chunks_mut::<N>().0.iter_mut().zip(bytes.as_chunks().0) {
+        *to = chunk.map(each);
+    }
+    if let (1.., Some(to), Some(chunk)) =
+        (bytes.len() % N, to.last_chunk_mut::<N>(), bytes.last_chunk())
+    {
+        *to = chunk.map(each);
     }
 }

@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use super::isa::{PIECE, Simd, Vector};
-use super::pack::{self, Panel, SIGNS, Source};
+use super::pack::{self, Panel, Source};
 use super::room::{DEPTH, Row, Terms};
 use crate::Matrix;
 use crate::int8::limits::TILE;
@@ -28,7 +28,7 @@ pub fn dots<S: Simd, const QUADS: bool>(
         for (row, terms) in rows.iter().zip(&mut *terms) {
             let row = row.get(bytes.clone()).unwrap_or_default();
             if QUADS || wide {
-                pack::copy(row, if QUADS && S::UNSIGNED_LEFT { SIGNS } else { 0 }, terms);
+                pack::copy(row, if QUADS && S::UNSIGNED_LEFT { i8::MIN } else { 0 }, terms);
             } else {
                 pack::widen(row, terms);
             }
@@ -182,16 +182,7 @@ pub unsafe fn strip<S: Simd, const QUADS: bool, const WIDTH: usize>(
 #[inline(always)]
 unsafe fn tile<S: Simd, const QUADS: bool, const ROWS: usize, const WIDTH: usize>(
     simd: S,
-    Operands {
-        left,
-        left_steps: [row_step, word_step],
-        right,
-        excess,
-        sums: (to, stride),
-        depth,
-        adds,
-        ..
-    }: Operands,
+    operands @ Operands { excess, sums: (to, stride), depth, adds, .. }: Operands,
     row: usize,
     col: usize,
 ) {
@@ -206,32 +197,51 @@ unsafe fn tile<S: Simd, const QUADS: bool, const ROWS: usize, const WIDTH: usize
         }
         let mut sums = [vectors; ROWS];
         for word in 0..depth {
-            match right {
-                Right::Packed(words, step) => {
-                    for (j, vector) in vectors.iter_mut().enumerate() {
-                        *vector = simd.load(words.add(word * step + col + j * S::LANES));
-                    }
-                }
-                Right::InPlace(bytes, stride) => {
-                    for lane in (0..WIDTH * S::LANES / PIECE).map(|piece| piece * PIECE) {
-                        let (from, to) =
-                            (bytes.add(2 * word * stride + col + lane), vectors.as_mut_ptr());
-                        simd.interleave(from, from.add(stride), to.cast::<i32>().add(lane));
-                    }
-                }
-            }
-            for (i, sums) in sums.iter_mut().enumerate() {
-                let terms = *left.add((row + i) * row_step + word * word_step);
-                let terms = if QUADS { simd.splat(terms) } else { simd.splat_pair(terms) };
-                for (sum, &vector) in sums.iter_mut().zip(&vectors) {
-                    *sum = add::<S, QUADS>(simd, *sum, terms, vector);
-                }
-            }
+            add_word::<S, QUADS, ROWS, WIDTH>(simd, operands, (row, col), word, &mut sums);
         }
         for (i, sums) in sums.iter().enumerate() {
             for (j, &sum) in sums.iter().enumerate() {
                 let to = to.add((row + i) * stride + col + j * S::LANES);
                 (if adds { sum + simd.load(to) } else { sum }).store(to);
+            }
+        }
+    }
+}
+
+/// Adds the outer product of one word of each row, and one of each column.
+///
+/// # Safety
+/// The operands must have those words.
+#[inline(always)]
+unsafe fn add_word<S: Simd, const QUADS: bool, const ROWS: usize, const WIDTH: usize>(
+    simd: S,
+    Operands { left, left_steps: [row_step, word_step], right, .. }: Operands,
+    (row, col): (usize, usize),
+    word: usize,
+    sums: &mut [[S::Vector; WIDTH]; ROWS],
+) {
+    let mut vectors = [simd.splat(0); WIDTH];
+    // SAFETY: the caller vouches for the words.
+    unsafe {
+        match right {
+            Right::Packed(words, step) => {
+                for (j, vector) in vectors.iter_mut().enumerate() {
+                    *vector = simd.load(words.add(word * step + col + j * S::LANES));
+                }
+            }
+            Right::InPlace(bytes, stride) => {
+                for lane in (0..WIDTH * S::LANES / PIECE).map(|piece| piece * PIECE) {
+                    let (from, to) =
+                        (bytes.add(2 * word * stride + col + lane), vectors.as_mut_ptr());
+                    simd.interleave(from, from.add(stride), to.cast::<i32>().add(lane));
+                }
+            }
+        }
+        for (i, sums) in sums.iter_mut().enumerate() {
+            let terms = *left.add((row + i) * row_step + word * word_step);
+            let terms = if QUADS { simd.splat(terms) } else { simd.splat_pair(terms) };
+            for (sum, &vector) in sums.iter_mut().zip(&vectors) {
+                *sum = add::<S, QUADS>(simd, *sum, terms, vector);
             }
         }
     }

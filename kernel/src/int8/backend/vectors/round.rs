@@ -82,13 +82,10 @@ pub fn join<S: Simd>(
     }
 }
 
-/// Takes the steps of [`Multiplier::over`], for a divisor in each lane.
+/// Takes the steps of [`Multiplier::over`], for a divisor in each lane and the output's scale.
 #[inline(always)]
-pub fn over<S: Simd>(
-    simd: S,
-    (dividend, shift): (Multiplier, i32),
-    divisor: S::Vector,
-) -> Scale<S> {
+pub fn over<S: Simd, O: Output>(simd: S, dividend: Multiplier, divisor: S::Vector) -> Scale<S> {
+    let shift = 8 * (size_of::<O>() as i32 - 1);
     let (zero, one, mantissa) = (simd.splat(0), simd.splat(1), dividend.mantissa());
     let raised = simd.splat(22) - divisor.max(one).log2();
     let whole = divisor.max(one) << raised;
@@ -111,12 +108,12 @@ pub fn round_rows<S: Simd, O: Output>(
     (places, first): (&[(usize, usize)], usize),
     output: &mut TensorMut<'_, O>,
 ) {
-    let (rows, finer) = (places.len().min(BLOCK), 8 * (size_of::<O>() as i32 - 1));
+    let rows = places.len().min(BLOCK);
     let [mut lefts, mut mantissas, mut rights] = [[0; BLOCK]; 3];
     for row in (0..rows.div_ceil(S::LANES)).map(|vector| vector * S::LANES) {
         // SAFETY: a block is a whole number of vectors, and `row` is the start of one.
         unsafe {
-            let scale = over(simd, (multiplier, finer), simd.load(totals.as_ptr().add(row)));
+            let scale = over::<S, O>(simd, multiplier, simd.load(totals.as_ptr().add(row)));
             scale.left.store(lefts.as_mut_ptr().add(row));
             scale.mantissa.store(mantissas.as_mut_ptr().add(row));
             scale.right.store(rights.as_mut_ptr().add(row));
@@ -148,12 +145,21 @@ fn round_row<S: Simd, O: Output, const LARGE: bool>(scale: Scale<S>, sums: &Row,
                 store::<S, O>(rounded, to.as_mut_ptr().add($col), $len);
             }};
         }
+        while !LARGE && col + 2 * S::LANES <= len {
+            let from = sums.as_ptr().add(col);
+            let first = scale.reduce(scale.simd.load(from));
+            let second = scale.reduce(scale.simd.load(from.add(S::LANES)));
+            first.narrow_two(second, to.as_mut_ptr().add(col));
+            col += 2 * S::LANES;
+        }
         while col + S::LANES < len {
             round!(col, S::LANES);
             col += S::LANES;
         }
         // A ragged last vector overlaps the one before, if there is one.
-        round!(len.saturating_sub(S::LANES), len);
+        if col < len {
+            round!(len.saturating_sub(S::LANES), len);
+        }
     }
 }
 
@@ -206,11 +212,11 @@ unsafe fn store<S: Simd, O: Output>(vector: S::Vector, to: *mut O, len: usize) {
     // SAFETY: every lane is stored only where there is room. Each copy is within the first `len`.
     unsafe {
         if len >= S::LANES {
-            return store_whole(vector, to);
+            return vector.narrow(to);
         }
         let mut spare = [O::ZERO; MOST_LANES];
         let whole = spare.as_mut_ptr();
-        store_whole(vector, whole);
+        vector.narrow(whole);
         // Two copies of a fixed size, which overlap, spare a call of `memcpy`.
         macro_rules! both_ends {
             ($size:literal) => {{
@@ -224,19 +230,6 @@ unsafe fn store<S: Simd, O: Output>(vector: S::Vector, to: *mut O, len: usize) {
             2.. => both_ends!(2),
             1 => *to = *whole,
             0 => {}
-        }
-    }
-}
-
-/// # Safety
-/// Every lane must be writable.
-#[inline(always)]
-unsafe fn store_whole<O: Output>(vector: impl Vector, to: *mut O) {
-    // SAFETY: the caller vouches for the lanes, and an output's size says which type it is.
-    unsafe {
-        match size_of::<O>() {
-            1 => vector.store_i8(to.cast()),
-            _ => vector.store_i16(to.cast()),
         }
     }
 }

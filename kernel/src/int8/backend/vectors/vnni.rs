@@ -7,6 +7,7 @@ use super::avx2::FIRST_PAIRS;
 use super::isa::{Simd, Vector};
 use crate::backend::intrinsics::{in_registers, operators};
 use crate::backend::x86::detect::{Level, has};
+use crate::int8::output::Output;
 
 /// Proof that the processor has AVX-512 F, BW, DQ, VL and VNNI: only [`Vnni::detect`] makes one.
 #[derive(Clone, Copy)]
@@ -133,6 +134,20 @@ impl Vector for Zmm {
     }
 
     #[inline(always)]
+    fn pin(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        fn pin(mut vector: __m512i) -> __m512i {
+            // SAFETY: the assembly is a comment.
+            unsafe {
+                asm!("/* {0} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+            };
+            vector
+        }
+        in_registers!(Self(pin(self.0)))
+    }
+
+    #[inline(always)]
     fn times_fraction(self, fraction: Self) -> Self {
         // The compiler turns the intrinsic into seven instructions.
         #[inline]
@@ -216,14 +231,13 @@ impl Vector for Zmm {
     }
 
     #[inline(always)]
-    unsafe fn store_i16(self, to: *mut i16) {
+    unsafe fn narrow<O: Output>(self, to: *mut O) {
         // SAFETY: the caller vouches for 16 numbers.
-        unsafe { _mm256_storeu_si256(to.cast(), _mm512_cvtsepi32_epi16(self.0)) }
-    }
-
-    #[inline(always)]
-    unsafe fn store_i8(self, to: *mut i8) {
-        // SAFETY: the caller vouches for 16 numbers.
-        unsafe { _mm_storeu_si128(to.cast(), _mm512_cvtsepi32_epi8(self.0)) }
+        unsafe {
+            match size_of::<O>() {
+                1 => _mm_storeu_si128(to.cast(), _mm512_cvtsepi32_epi8(self.0)),
+                _ => _mm256_storeu_si256(to.cast(), _mm512_cvtsepi32_epi16(self.0)),
+            }
+        }
     }
 }

@@ -1,11 +1,10 @@
 //! From a tile's scores to its weights.
 
-use core::array::{from_mut, from_ref};
 use core::ops::Range;
 
 use super::isa::{Simd, Vector};
 use super::room::{Row, Terms};
-use crate::int8::exp::{FLOOR, FRACTION, HALF_ENTRY, INDEX, POWERS_AS_POLYNOMIAL, Rate};
+use crate::int8::exp::{FLOOR, FRACTION, HALF_ENTRY, HIDDEN, INDEX, POWERS_AS_POLYNOMIAL, Rate};
 use crate::int8::limits::TILE;
 
 /// One query's part in a tile.
@@ -19,6 +18,26 @@ pub struct Seen {
     pub total: u32,
 }
 
+/// The queries that share their loops, and the steps across the lanes.
+const GROUP: usize = 4;
+
+/// Evaluates `$body` with a group's slices as arrays, whose length the compiler knows.
+macro_rules! as_arrays {
+    (|$first:ident $(, $other:ident)*| $body:expr) => {
+        match $first.len() {
+            1 => as_arrays!(1: |$first $(, $other)*| $body),
+            2 => as_arrays!(2: |$first $(, $other)*| $body),
+            3 => as_arrays!(3: |$first $(, $other)*| $body),
+            _ => as_arrays!(4: |$first $(, $other)*| $body),
+        }
+    };
+    ($len:literal: |$($slice:ident),*| $body:expr) => {
+        if let ($(Some($slice)),*) = ($($slice.first_chunk_mut::<$len>()),*) {
+            $body
+        }
+    };
+}
+
 /// Sets the weights of `keys` keys, as 16-bit numbers, and each query's largest score and total.
 #[inline(always)]
 pub fn weigh<S: Simd>(
@@ -28,20 +47,13 @@ pub fn weigh<S: Simd>(
     seen: &mut [Seen],
     weights: &mut [Terms],
 ) {
-    // Four queries share their loops, and the steps across the lanes.
-    let (scores, seen, weights) =
-        (scores.as_chunks_mut(), seen.as_chunks_mut(), weights.as_chunks_mut());
-    for (scores, seen) in scores.0.iter_mut().zip(&mut *seen.0) {
-        find_largest::<S, 4>(simd, scores, seen);
+    // In a pass of its own, no query waits for its largest score.
+    for (scores, seen) in scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP)) {
+        as_arrays!(|scores, seen| find_largest(simd, scores, seen));
     }
-    for (scores, seen) in scores.1.iter_mut().zip(&mut *seen.1) {
-        find_largest(simd, from_mut(scores), from_mut(seen));
-    }
-    for ((scores, seen), weights) in scores.0.iter().zip(seen.0).zip(weights.0) {
-        set_weights::<S, 4>(simd, (scores, keys), rate, seen, weights);
-    }
-    for ((scores, seen), weights) in scores.1.iter().zip(seen.1).zip(weights.1) {
-        set_weights(simd, (from_ref(scores), keys), rate, from_mut(seen), from_mut(weights));
+    let groups = scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP));
+    for ((scores, seen), weights) in groups.zip(weights.chunks_mut(GROUP)) {
+        as_arrays!(|scores, seen, weights| set_weights(simd, (scores, keys), rate, seen, weights));
     }
 }
 
@@ -64,7 +76,7 @@ fn find_largest<S: Simd, const ROWS: usize>(
     let Range { start: mut col, end } = seen_by_any::<S>(seen);
     let all_from = seen.iter().fold(0, |start, seen| start.max(seen.start)) as usize;
     let all_until = seen.iter().fold(u32::MAX, |end, seen| end.min(seen.end)) as usize;
-    let mut maxes = [simd.splat(FLOOR); 4];
+    let mut maxes = [simd.splat(FLOOR); GROUP];
     while col < end {
         // SAFETY: a row is a whole number of vectors, and `col` is the start of one.
         unsafe {
@@ -77,7 +89,7 @@ fn find_largest<S: Simd, const ROWS: usize>(
                 for ((scores, max), seen) in scores.iter_mut().zip(&mut maxes).zip(&*seen) {
                     let edges = [simd.splat(seen.start as i32), simd.splat(seen.end as i32)];
                     let at = scores.as_mut_ptr().add(col);
-                    let score = simd.load(at).min(ceiling(simd, cols, edges));
+                    let score = within(simd, simd.load(at), cols, edges);
                     score.store(at);
                     *max = max.max(score);
                 }
@@ -101,7 +113,7 @@ fn set_weights<S: Simd, const ROWS: usize>(
         weights.iter_mut().for_each(|weights| *weights = [0; _]);
     }
     let zero = simd.splat(0);
-    let mut totals = [zero; 4];
+    let mut totals = [zero; GROUP];
     while col < end {
         // Each step is taken for every query before the next, so that none waits for the last.
         let mut logarithms = [zero; ROWS];
@@ -114,7 +126,7 @@ fn set_weights<S: Simd, const ROWS: usize>(
         {
             let weight = weight(simd, logarithm);
             // SAFETY: the terms have 16 bits for each score.
-            unsafe { weight.store_i16(weights.as_mut_ptr().cast::<i16>().add(col)) };
+            unsafe { weight.narrow(weights.as_mut_ptr().cast::<i16>().add(col)) };
             *total = *total + weight;
         }
         col += S::LANES;
@@ -122,12 +134,16 @@ fn set_weights<S: Simd, const ROWS: usize>(
     seen.iter_mut().zip(Vector::sums(totals)).for_each(|(seen, total)| seen.total = total as u32);
 }
 
-/// The most that a key's score may be: `HIDDEN` outside the edges, and anything from the first up
-/// to the second. A choice between two scores would become a masked store, which is slow.
+/// Hides a score, unless its key is from the first edge up to the second.
 #[inline(always)]
-pub fn ceiling<S: Simd>(simd: S, key: S::Vector, [start, end]: [S::Vector; 2]) -> S::Vector {
-    let margin = (key - start).min(end - key - simd.splat(1));
-    (margin >> simd.splat(31)) ^ simd.splat(i32::MAX)
+pub fn within<S: Simd>(
+    simd: S,
+    score: S::Vector,
+    key: S::Vector,
+    [start, end]: [S::Vector; 2],
+) -> S::Vector {
+    let hidden = simd.splat(HIDDEN);
+    start.if_above(key, hidden, end.if_above(key, score, hidden)).pin()
 }
 
 /// The first steps of [`Rate::weight`]. Past the cutoff it is the largest, which leaves no weight.
