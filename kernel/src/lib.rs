@@ -59,6 +59,16 @@
     warn(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+// The unit tests hold an emulated back end to the same oracle as the others.
+#[cfg(all(test, x86))]
+extern crate alloc;
+#[cfg(all(test, x86))]
+extern crate self as attnscope_kernel;
+#[cfg(all(test, x86))]
+#[allow(dead_code, unused_imports, reason = "they need only a part of it")]
+#[path = "../tests/kernel/oracle/mod.rs"]
+mod oracle;
+
 mod attention;
 #[allow(unsafe_code)]
 mod backend;

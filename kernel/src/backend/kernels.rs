@@ -84,6 +84,12 @@ pub trait VectorKernels: Kernels {
         write: Write,
     );
 
+    /// [`tile_product`](Self::tile_product) for a single row, which may sum in another order.
+    #[inline(always)]
+    fn row_product<T: Element>(self, a: &[f32], b: Matrix<'_, T>, c: &mut [f32], write: Write) {
+        self.tile_product(Matrix::from_row(a), b, MatrixMut::from_row(c), write);
+    }
+
     /// `c = aᵀ · b`: each column of `a` weighs the rows of `b`.
     fn mix<T: Element>(self, a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
 

@@ -214,6 +214,7 @@ impl Backend {
         fn rescale(dots: &mut [f32], scaling: Scaling);
         fn mask_row<T>(scores: &mut [f32], biases: &[T]);
         fn tile_product<T>(a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
+        fn row_product<T>(a: &[f32], b: Matrix<'_, T>, c: &mut [f32], write: Write);
         fn mix<T>(a: Matrix<'_>, b: Matrix<'_, T>, c: MatrixMut<'_>, write: Write);
         fn max_columns(scores: Matrix<'_>, maxes: &mut [f32]);
         fn exp_columns(scores: MatrixMut<'_>, maxes: &[f32], scale: f32, sums: &mut [f32]);

@@ -122,7 +122,11 @@ impl<T: Element> Layout<T> for ByRows<'_, T> {
     #[inline(always)]
     fn mix(&self, backend: Backend, weights: Matrix<'_>, output: MatrixMut<'_>, write: Write) {
         #[cfg(portable)]
-        backend.tile_product(weights, self.values, output, write);
+        if weights.rows() == 1 {
+            backend.row_product(weights.row(0), self.values, { output }.row(0), write);
+        } else {
+            backend.tile_product(weights, self.values, output, write);
+        }
         #[cfg(not(portable))]
         backend.product(weights, self.values, output, write);
     }

@@ -34,9 +34,18 @@ pub fn block_len<T: Element>(plan: &Plan<'_, T>, queries: usize) -> usize {
     let as_rows = || rest * (as_vector.div_ceil(plan.backend.lanes()) + ACROSS_LANES_COST);
     match queries {
         ..FEWEST => 0,
+        _ if size_of::<T>() < size_of::<f32>() && !repays_widening(queries, rest, key_dim) => 0,
         _ if rest > 0 && as_vector <= as_rows() + second_reading => queries,
         _ => queries - rest,
     }
+}
+
+/// A block copies 16-bit keys and values to widen them, where rows widen them as they read. The
+/// copy costs more as keys grow, and gains less if the `rest` of the queries need rows anyway.
+#[inline(always)]
+fn repays_widening(queries: usize, rest: usize, key_dim: usize) -> bool {
+    let numbers_a_query = if 0 < rest && rest < queries && queries < STRIP { 3 } else { 7 };
+    queries > STRIP + STRIP / 2 || key_dim < numbers_a_query * queries
 }
 
 /// A number for each query of a block, where no vector straddles two cache lines.

@@ -55,6 +55,10 @@ fn check_integers<I: Number>() {
     }
     // These layers are wide enough to be summed in runs.
     oracle::int8::linear::<I>(Effort { cases: 12, rows: 60, width: 220 });
+    // Only 64-bit processors take whole blocks of rows.
+    if cfg!(not(target_os = "none")) {
+        oracle::int8::whole_blocks::<I>(8);
+    }
     assert_eq!(oracle::int8::digest::<I>(), I::DIGEST, "the bits differ from the PC's");
 }
 
@@ -70,7 +74,7 @@ fn main() {
     oracle::int8::multipliers(2000);
     oracle::int8::largest_sums(&[0, 1, 511, 512, 769]);
     oracle::int8::largest_scores();
-    println!("{} gives the integers' bits", int8::Backend::best());
+    int8::Backend::available().for_each(|backend| println!("{backend} gives the integers' bits"));
     #[cfg(mpu)]
     fences::check(Backend::best());
 }

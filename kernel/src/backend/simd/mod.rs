@@ -23,6 +23,7 @@ mod exp;
 mod isa;
 mod large;
 mod masks;
+mod one_row;
 mod pack;
 mod product;
 mod rows;
@@ -110,6 +111,11 @@ impl<S: Simd> VectorKernels for S {
         write: Write,
     ) {
         product::product(self, Left::plain(a), b.raw(), c, write);
+    }
+
+    #[inline(always)]
+    fn row_product<T: Element>(self, a: &[f32], b: Matrix<'_, T>, c: &mut [f32], write: Write) {
+        one_row::product(self, a, b.raw(), c, write);
     }
 
     #[inline(always)]

@@ -15,6 +15,8 @@ macro_rules! dispatch {
             Vectors::NeonDot($simd) => $body,
             #[cfg(neon)]
             Vectors::Neon($simd) => $body,
+            #[cfg(all(test, x86))]
+            Vectors::Emulated($simd) => $body,
         }
     };
 }
@@ -34,6 +36,8 @@ mod along;
 mod avx2;
 #[cfg(x86)]
 pub mod columns;
+#[cfg(all(test, x86))]
+mod emulated;
 mod isa;
 #[cfg(neon)]
 mod neon;
@@ -65,6 +69,8 @@ pub enum Vectors {
     NeonDot(neon::Neon<true>),
     #[cfg(neon)]
     Neon(neon::Neon<false>),
+    #[cfg(all(test, x86))]
+    Emulated(emulated::Emulated),
 }
 
 impl Vectors {
@@ -80,6 +86,8 @@ impl Vectors {
             neon::Neon::detect().map(Self::NeonDot),
             #[cfg(neon)]
             neon::Neon::detect().map(Self::Neon),
+            #[cfg(all(test, x86))]
+            Some(Self::Emulated(emulated::Emulated)),
         ];
         candidates.into_iter().flatten()
     }
