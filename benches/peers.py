@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time attnscope beside PyTorch and ONNX Runtime: one thread, one run, the same inputs.
+"""Time attnscope beside PyTorch, ONNX Runtime and OpenVINO: one thread, one run, the same inputs.
 
 The first run installs the peers under target/peers-venv, which takes a few gigabytes.
 """

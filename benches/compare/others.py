@@ -1,5 +1,7 @@
 """The peers, each on one thread, with its inputs already in the layout that it wants."""
 
+import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,11 @@ from numpy.typing import NDArray
 
 from .case import Array, Case, Contender
 
+# Importing OpenVINO's converter reports to Intel. The runtime does without one that cannot be imported.
+sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+import openvino  # noqa: E402
+import openvino.opset13  # noqa: E402
+
 torch.set_num_threads(1)
 torch.set_grad_enabled(False)
 
@@ -19,6 +26,7 @@ def contenders(case: Case) -> dict[str, Contender]:
         "PyTorch": pytorch(case),
         "ONNX Runtime Attention": onnx_attention(case),
         "ONNX Runtime MultiHeadAttention": onnx_multi_head(case),
+        "OpenVINO": open_vino(case),
     }
 
 
@@ -51,6 +59,21 @@ def onnx_multi_head(case: Case) -> Contender:
     node = onnx.helper.make_node("MultiHeadAttention", names, ["y"], domain="com.microsoft", **attributes)
     bound = session(node, {"q": joined, "k": k, "v": v} | mask)
     return Contender(bound.call, lambda: bound.output().reshape(case.queries, case.heads, -1).swapaxes(0, 1))
+
+
+def open_vino(case: Case) -> Contender:
+    """Its operator has no grouped queries either. It would compute in bf16 where a processor has that."""
+    q, k, v = case.inputs
+    k, v = (array.repeat(case.heads // case.kv_heads, 0) for array in (k, v))
+    inputs = [q[None], k[None], v[None], *onnx_mask(case).values()]
+    nodes = [openvino.opset13.parameter(array.shape, np.float32) for array in inputs]
+    attention = openvino.opset13.scaled_dot_product_attention(*nodes, causal=case.is_plainly_causal)
+    settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+    model = openvino.Core().compile_model(openvino.Model([attention], nodes), "CPU", settings)
+    request = model.create_infer_request()
+    for index, array in enumerate(inputs):
+        request.get_input_tensor(index).data[...] = array
+    return Contender(partial(request.infer, share_outputs=True), lambda: request.get_output_tensor().data[0])
 
 
 def as_bias(mask: NDArray[Any]) -> Array:

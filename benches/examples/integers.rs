@@ -1,4 +1,4 @@
-//! Times integers beside `f32`, for `integers.py`, which sends the sweep's shapes as JSON.
+//! Times integers beside `f32`, for `int8.py`, which sends the sweep's shapes as JSON.
 //!
 //! The arguments are the number of rounds, and then text that a row's name must contain.
 

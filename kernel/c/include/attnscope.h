@@ -1062,7 +1062,7 @@ attnscope_status attnscope_multiplier_for_scores(float query_scale,
 
 /**
  * Attention over `ATTNSCOPE_I8` queries, keys and values, into an `ATTNSCOPE_I8` output, which
- * saturates. It uses no float, and gives the same bits on every processor.
+ * saturates. It needs no FPU, and gives the same bits on every processor.
  *
  * - The shapes are those of `attnscope_attend_f32`, up to `ATTNSCOPE_INT8_MAX_KEY_DIM` and
  *   `ATTNSCOPE_INT8_MAX_KEYS`.

@@ -39,6 +39,8 @@
 //!   keys, and a linear layer 65,536 inputs. Larger sizes are refused.
 //! - Every [`Backend`] on every processor gives the same bits, for any length of scratch, and
 //!   whichever other queries share the call. So a PC can tell exactly what a chip will answer.
+//!
+//! On x86-64 and 64-bit Arm, a call uses up to 56 KiB of stack in place of the scratch.
 
 mod attention;
 #[allow(unsafe_code)]

@@ -13,7 +13,7 @@ pub const ATTNSCOPE_INT8_WEIGHT_ONE: i32 = 16_777_216;
 const _: () = assert!(ATTNSCOPE_INT8_WEIGHT_ONE == int8::WEIGHT_ONE);
 
 /// Attention over `ATTNSCOPE_I8` queries, keys and values, into an `ATTNSCOPE_I8` output, which
-/// saturates. It uses no float, and gives the same bits on every processor.
+/// saturates. It needs no FPU, and gives the same bits on every processor.
 ///
 /// - The shapes are those of `attnscope_attend_f32`, up to `ATTNSCOPE_INT8_MAX_KEY_DIM` and
 ///   `ATTNSCOPE_INT8_MAX_KEYS`.
