@@ -39,11 +39,15 @@
 //!   keys, and a linear layer 65,536 inputs. Larger sizes are refused.
 //! - Every [`Backend`] on every processor gives the same bits, for any length of scratch, and
 //!   whichever other queries share the call. So a PC can tell exactly what a chip will answer.
+//!
+//! On x86-64 and 64-bit Arm, a call uses up to 56 KiB of stack in place of the scratch.
 
 mod attention;
 #[allow(unsafe_code)]
 mod backend;
 mod bias;
+#[cfg(int8_vectors)]
+mod blocks;
 mod cache;
 mod call;
 mod exp;

@@ -1,0 +1,163 @@
+//! From a tile's scores to its weights.
+
+use core::ops::Range;
+
+use super::isa::{Simd, Vector};
+use super::room::{Row, Terms};
+use crate::int8::exp::{FLOOR, FRACTION, HALF_ENTRY, HIDDEN, INDEX, POWERS_AS_POLYNOMIAL, Rate};
+use crate::int8::limits::TILE;
+
+/// One query's part in a tile.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    /// The scores from `start` up to `end` count. The others may hold anything.
+    pub start: u32,
+    pub end: u32,
+    /// The largest of them, and the sum of their weights.
+    pub max: i32,
+    pub total: u32,
+}
+
+/// The queries that share their loops, and the steps across the lanes.
+const GROUP: usize = 4;
+
+/// Evaluates `$body` with a group's slices as arrays, whose length the compiler knows.
+macro_rules! as_arrays {
+    (|$first:ident $(, $other:ident)*| $body:expr) => {
+        match $first.len() {
+            1 => as_arrays!(1: |$first $(, $other)*| $body),
+            2 => as_arrays!(2: |$first $(, $other)*| $body),
+            3 => as_arrays!(3: |$first $(, $other)*| $body),
+            _ => as_arrays!(4: |$first $(, $other)*| $body),
+        }
+    };
+    ($len:literal: |$($slice:ident),*| $body:expr) => {
+        if let ($(Some($slice)),*) = ($($slice.first_chunk_mut::<$len>()),*) {
+            $body
+        }
+    };
+}
+
+/// Sets the weights of `keys` keys, as 16-bit numbers, and each query's largest score and total.
+#[inline(always)]
+pub fn weigh<S: Simd>(
+    simd: S,
+    (scores, keys): (&mut [Row], usize),
+    rate: &Rate,
+    seen: &mut [Seen],
+    weights: &mut [Terms],
+) {
+    // In a pass of its own, no query waits for its largest score.
+    for (scores, seen) in scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP)) {
+        as_arrays!(|scores, seen| find_largest(simd, scores, seen));
+    }
+    let groups = scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP));
+    for ((scores, seen), weights) in groups.zip(weights.chunks_mut(GROUP)) {
+        as_arrays!(|scores, seen, weights| set_weights(simd, (scores, keys), rate, seen, weights));
+    }
+}
+
+/// The columns that count for any of the queries, from the start of a vector on.
+#[inline(always)]
+fn seen_by_any<S: Simd>(seen: &[Seen]) -> Range<usize> {
+    let start = seen.iter().fold(u32::MAX, |start, seen| start.min(seen.start)) as usize;
+    let end = seen.iter().fold(0, |end, seen| end.max(seen.end)) as usize;
+    start - start % S::LANES..end.min(TILE)
+}
+
+/// Finds each query's largest score, and hides those that do not count but will be weighed.
+#[inline(always)]
+fn find_largest<S: Simd, const ROWS: usize>(
+    simd: S,
+    scores: &mut [Row; ROWS],
+    seen: &mut [Seen; ROWS],
+) {
+    static LANE_NUMBERS: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+    let Range { start: mut col, end } = seen_by_any::<S>(seen);
+    let all_from = seen.iter().fold(0, |start, seen| start.max(seen.start)) as usize;
+    let all_until = seen.iter().fold(u32::MAX, |end, seen| end.min(seen.end)) as usize;
+    let mut maxes = [simd.splat(FLOOR); GROUP];
+    while col < end {
+        // SAFETY: a row is a whole number of vectors, and `col` is the start of one.
+        unsafe {
+            if all_from <= col && col + S::LANES <= all_until {
+                for (scores, max) in scores.iter().zip(&mut maxes) {
+                    *max = max.max(simd.load(scores.as_ptr().add(col)));
+                }
+            } else {
+                let cols = simd.load(LANE_NUMBERS.as_ptr()) + simd.splat(col as i32);
+                for ((scores, max), seen) in scores.iter_mut().zip(&mut maxes).zip(&*seen) {
+                    let edges = [simd.splat(seen.start as i32), simd.splat(seen.end as i32)];
+                    let at = scores.as_mut_ptr().add(col);
+                    let score = within(simd, simd.load(at), cols, edges);
+                    score.store(at);
+                    *max = max.max(score);
+                }
+            }
+        }
+        col += S::LANES;
+    }
+    seen.iter_mut().zip(Vector::maxes(maxes)).for_each(|(seen, max)| seen.max = max);
+}
+
+#[inline(always)]
+fn set_weights<S: Simd, const ROWS: usize>(
+    simd: S,
+    (scores, keys): (&[Row; ROWS], usize),
+    &rate: &Rate,
+    seen: &mut [Seen; ROWS],
+    weights: &mut [Terms; ROWS],
+) {
+    let Range { start: mut col, end } = seen_by_any::<S>(seen);
+    if col > 0 || end < keys {
+        weights.iter_mut().for_each(|weights| *weights = [0; _]);
+    }
+    let zero = simd.splat(0);
+    let mut totals = [zero; GROUP];
+    while col < end {
+        // Each step is taken for every query before the next, so that none waits for the last.
+        let mut logarithms = [zero; ROWS];
+        for ((to, scores), seen) in logarithms.iter_mut().zip(scores).zip(&*seen) {
+            // SAFETY: a row is a whole number of vectors, and `col` is the start of one.
+            let score = unsafe { simd.load(scores.as_ptr().add(col)) };
+            *to = logarithm(simd, rate, simd.splat(seen.max), score);
+        }
+        for ((&logarithm, weights), total) in logarithms.iter().zip(&mut *weights).zip(&mut totals)
+        {
+            let weight = weight(simd, logarithm);
+            // SAFETY: the terms have 16 bits for each score.
+            unsafe { weight.narrow(weights.as_mut_ptr().cast::<i16>().add(col)) };
+            *total = *total + weight;
+        }
+        col += S::LANES;
+    }
+    seen.iter_mut().zip(Vector::sums(totals)).for_each(|(seen, total)| seen.total = total as u32);
+}
+
+/// Hides a score, unless its key is from the first edge up to the second.
+#[inline(always)]
+pub fn within<S: Simd>(
+    simd: S,
+    score: S::Vector,
+    key: S::Vector,
+    [start, end]: [S::Vector; 2],
+) -> S::Vector {
+    let hidden = simd.splat(HIDDEN);
+    start.if_above(key, hidden, end.if_above(key, score, hidden)).pin()
+}
+
+/// The first steps of [`Rate::weight`]. Past the cutoff it is the largest, which leaves no weight.
+#[inline(always)]
+pub fn logarithm<S: Simd>(simd: S, rate: Rate, max: S::Vector, score: S::Vector) -> S::Vector {
+    let exact = ((max - score) >> simd.splat(rate.shift as i32)) * simd.splat(rate.factor as i32);
+    let faintest = max - simd.splat(rate.cutoff as i32);
+    score.if_above(faintest, exact + simd.splat(HALF_ENTRY as i32), simd.splat(i32::MAX))
+}
+
+/// The other steps.
+#[inline(always)]
+pub fn weight<S: Simd>(simd: S, logarithm: S::Vector) -> S::Vector {
+    let entry = logarithm & simd.splat((1 << FRACTION) - (1 << (FRACTION - INDEX)));
+    let (halvings, one) = (logarithm >> simd.splat(FRACTION as i32), simd.splat(1));
+    ((entry.polynomial(POWERS_AS_POLYNOMIAL) >> halvings) + one) >> one
+}
