@@ -1,6 +1,6 @@
 """Measure one window of a whole network: its instructions and, from C, its code, stack and buffer.
 
-The network is the example in firmware-demo/sensor/vowels, unless another is given.
+The network is the example in firmware-demo/sensor/window, unless another is given.
 """
 
 import argparse
@@ -103,7 +103,7 @@ def measure(row: Row, binary: list[str], network: Path) -> tuple[dict[str, int],
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/mcu/network", description=__doc__)
-    example, holds = ROOT / "firmware-demo/sensor/vowels", "has weights.safetensors and example.safetensors"
+    example, holds = ROOT / "firmware-demo/sensor/window", "has weights.safetensors and example.safetensors"
     parser.add_argument("--network", type=Path, default=example, metavar="FOLDER", help=holds)
     parser.add_argument("--attnscope", metavar="BINARY", help="converts it; by default, this checkout's")
     parser.add_argument("--store", choices=ALLOWED, help="only the rows of this type")

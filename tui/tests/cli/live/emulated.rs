@@ -202,7 +202,7 @@ fn bert_tiny_fits_a_pico_2_and_agrees_with_the_pc() {
 #[ignore = "needs QEMU, Node.js and the boards' targets; tests/run runs it"]
 fn each_emulated_board_gives_the_pcs_bits_and_status_in_int8() {
     let scratch = Scratch::new();
-    let vowels = "../../firmware-demo/sensor/vowels";
+    let vowels = "../../firmware-demo/sensor/window";
     for (folder, input) in [("networks/kwt", "x"), (vowels, "x"), ("networks/ids", "input_ids")] {
         let [graph, example] =
             ["model.onnx", "example.safetensors"].map(|name| format!("{folder}/{name}"));
