@@ -1,90 +1,157 @@
-"""Train a small model to find a tap in a synthetic three-axis accelerometer signal.
+"""Trains the example's two networks, and saves each with an example for `attnscope convert`.
 
-The signal is generated here, and no sensor was recorded: gravity in a random direction, a slow sway,
-noise and, in three windows of four, one damped burst along X, Y or Z. At each time step the model says
-which axis has been tapped so far. A step sees only its own four samples, so it must attend to the tap.
-
-Writes model.safetensors (the state dict) and stages.safetensors (one window, stage by stage).
+README.md credits the data, which `aeon` ships. The script needs `aeon`, `torch`, `onnxscript` and
+`safetensors`, and writes the folders `window` and `stream` into the current one.
 """
 
-import math
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+import onnx
 import torch
+from aeon.datasets import load_basic_motions, load_japanese_vowels
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-STEPS, SAMPLES, AXES = 32, 4, 3
-WIDTH, HEADS = 16, 2
-# In nn.MultiheadAttention, true means blocked.
-FUTURE = torch.ones(STEPS, STEPS, dtype=torch.bool).triu(1)
+FRAMES, CHANNELS, SPEAKERS = 25, 12, 9
+WIDTH, TOKENS = 48, 13
+EPOCHS, BATCH = 60, 30
+
+ACTIVITIES = ["standing", "walking", "running", "badminton"]
+# A frame attends to itself and the 15 before it. A signal has a stretch of each activity.
+BAND, STRETCH = 16, 20
+
+# Inputs, and their classes.
+Labelled = tuple[Tensor, Tensor]
 
 
-def windows(tap_step: Tensor, tap_axis: Tensor) -> tuple[Tensor, Tensor]:
-    """Signals in g as [window, step, samples * axes], and each step's label: 0, or 1 to 3 for X to Z."""
-    count = len(tap_step)
-    time = torch.arange(STEPS * SAMPLES).view(1, -1, 1)
-    gravity = nn.functional.normalize(torch.randn(count, 1, AXES), dim=-1)
-    sway = 0.2 * torch.sin(time * 0.1 * torch.rand(count, 1, AXES) + math.tau * torch.rand(count, 1, AXES))
-    since = time - SAMPLES * tap_step.view(-1, 1, 1)
-    burst = (since >= 0) * torch.exp(-since.clamp(min=0) / 3) * torch.cos(2.2 * since)
-    direction = nn.functional.one_hot(tap_axis, AXES + 1)[:, None, 1:]
-    tap = burst * direction * (0.8 + torch.rand(count, 1, 1))
-    signal = gravity + sway + tap + 0.05 * torch.randn(count, STEPS * SAMPLES, AXES)
-    labels = (torch.arange(STEPS) >= tap_step[:, None]) * tap_axis[:, None]
-    return signal.view(count, STEPS, SAMPLES * AXES), labels
+class Speakers(nn.Module):
+    """Reads a whole window, and gives one answer."""
 
-
-def random_windows(count: int) -> tuple[Tensor, Tensor]:
-    return windows(torch.randint(STEPS, (count,)), torch.randint(AXES + 1, (count,)))
-
-
-class TapFinder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(SAMPLES * AXES, WIDTH), nn.Tanh())
-        self.attention = nn.MultiheadAttention(WIDTH, HEADS, batch_first=True)
-        self.classify = nn.Linear(WIDTH, AXES + 1)
+        self.stem = nn.Conv1d(CHANNELS, WIDTH, kernel_size=3, stride=2)
+        self.class_token = nn.Parameter(torch.zeros(1, 1, WIDTH))
+        self.positions = nn.Parameter(torch.randn(1, TOKENS, WIDTH) * 0.02)
+        block = nn.TransformerEncoderLayer(WIDTH, 3, 96, activation="gelu", batch_first=True, norm_first=True)
+        self.encoder = nn.TransformerEncoder(block, 2, nn.LayerNorm(WIDTH), enable_nested_tensor=False)
+        self.head = nn.Linear(WIDTH, SPEAKERS)
 
-    def forward(self, signal: Tensor) -> Tensor:
-        x = self.embed(signal)
-        return self.classify(self.attention(x, x, x, attn_mask=FUTURE)[0])
-
-
-def stages(attention: nn.MultiheadAttention, x: Tensor) -> dict[str, Tensor]:
-    """What PyTorch computes from one window's frames, under the names that `live --expect` knows."""
-    output, weights = attention(x, x, x, attn_mask=FUTURE, average_attn_weights=False)
-    q, k, v = nn.functional.linear(x, attention.in_proj_weight, attention.in_proj_bias).chunk(3, dim=-1)
-    by_head = {name: t.view(STEPS, HEADS, -1).transpose(0, 1) for name, t in (("q", q), ("k", k), ("v", v))}
-    return {name: t.contiguous() for name, t in dict(by_head, x=x, weights=weights, output=output).items()}
+    def forward(self, x: Tensor) -> Tensor:
+        """From `[n, frames, channels]` to a score for each speaker."""
+        x = self.stem(x.mT).mT
+        x = torch.cat([self.class_token.expand(len(x), 1, WIDTH), x], dim=1) + self.positions
+        return self.head(self.encoder(x)[:, 0])
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    model = TapFinder()
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-2, weight_decay=0.1)
-    for _ in range(400):
-        signal, labels = random_windows(32)
-        loss = nn.functional.cross_entropy(model(signal).flatten(0, 1), labels.flatten())
-        optimizer.zero_grad()
+class Activities(nn.Module):
+    """Gives an answer at each frame, from that frame and a few before it, so it can run for ever."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Conv1d(6, 24, kernel_size=3, dilation=2)
+        self.block = nn.TransformerEncoderLayer(24, 2, 48, 0.0, batch_first=True, norm_first=True)
+        self.head = nn.Linear(24, len(ACTIVITIES))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """From `[n, frames, 6]` to a score for each activity at each frame."""
+        # All of the padding is in front, so the convolution reads no later frame.
+        x = self.stem(nn.functional.pad(x.mT / 8, (4, 0))).mT.relu()
+        age = torch.arange(x.shape[1])[:, None] - torch.arange(x.shape[1])
+        return self.head(self.block(x, (age < 0) | (age >= BAND)))
+
+
+def load_vowels(split: str) -> Labelled:
+    """Each utterance, stretched to one length, and its speaker from 0."""
+    utterances, speakers = load_japanese_vowels(split)
+    windows = [
+        nn.functional.interpolate(torch.tensor(it)[None], FRAMES, mode="linear", align_corners=True).mT
+        for it in utterances
+    ]
+    return torch.cat(windows).float().contiguous(), torch.tensor(speakers.astype(np.int64)) - 1
+
+
+def load_motions(split: str) -> Labelled:
+    """Each recording as `[frames, 6]`, and its activity."""
+    recordings, names = load_basic_motions(split)
+    return torch.tensor(recordings).float().mT, torch.tensor([ACTIVITIES.index(it) for it in names])
+
+
+def spliced(recordings: Tensor, activities: Tensor, count: int) -> Labelled:
+    """Signals that pass through all activities in a random order, and the activity at each frame."""
+
+    def stretch(activity: Tensor) -> Tensor:
+        own = recordings[activities == activity]
+        start = int(torch.randint(own.shape[1] - STRETCH + 1, ()))
+        return own[torch.randint(len(own), ()), start : start + STRETCH]
+
+    orders = torch.rand(count, len(ACTIVITIES)).argsort()
+    signals = [torch.cat([stretch(activity) for activity in order]) for order in orders]
+    return torch.stack(signals), orders.repeat_interleave(STRETCH, 1)
+
+
+def train(network: nn.Module, steps: int, next_batch: Callable[[], Labelled]) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
+    for _ in range(steps):
+        x, labels = next_batch()
+        loss = nn.functional.cross_entropy(network(x).movedim(-1, 1), labels, label_smoothing=0.1)
+        optimiser.zero_grad()
         loss.backward()
-        optimizer.step()
+        optimiser.step()
+        schedule.step()
+    network.eval()
 
-    folder = Path(__file__).parent
-    with torch.no_grad():
-        signal, labels = random_windows(1000)
-        accuracy = (model(signal).argmax(-1) == labels).float().mean()
-        print(f"right at {accuracy:.1%} of the steps of 1,000 new synthetic windows")
 
-        signal, _ = windows(tap_step=torch.tensor([12]), tap_axis=torch.tensor([2]))
-        sample = stages(model.attention, model.embed(signal)[0])
-        answers = "".join("-XYZ"[label] for label in model(signal)[0].argmax(-1))
-        print(f"the saved window, tapped on Y at step 12: {answers}")
-    about = {"signal": "synthetic"}
-    save_file(model.state_dict(), folder / "model.safetensors", about)
-    save_file(sample, folder / "stages.safetensors", {"rules": '{"causal": true}'})
+def score(network: nn.Module, x: Tensor, labels: Tensor) -> str:
+    return f"right on {int((network(x).argmax(-1) == labels).sum())} of {labels.numel()}"
+
+
+def save(folder: Path, network: nn.Module, x: Tensor, labels: Tensor) -> None:
+    folder.mkdir(exist_ok=True)
+    path = folder / "model.onnx"
+    torch.onnx.export(
+        network, (x[:1],), path, input_names=["x"], output_names=["y"], external_data=False, verbose=False
+    )
+    # The exporter notes where each node came from, with the paths of this computer.
+    model = onnx.load(path)
+    graph = model.graph
+    for part in [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]:
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    onnx.save(model, path)
+    save_file({"x": x, "y": network(x).detach(), "labels": labels}, folder / "example.safetensors")
+
+
+def make_window() -> None:
+    torch.manual_seed(0)
+    network = Speakers()
+
+    def batches(x: Tensor, speakers: Tensor) -> Iterator[Labelled]:
+        while True:
+            for batch in torch.randperm(len(x)).split(BATCH):
+                yield x[batch] + 0.05 * torch.randn_like(x[batch]), speakers[batch]
+
+    x, speakers = load_vowels("train")
+    train(network, EPOCHS * len(x) // BATCH, batches(x, speakers).__next__)
+    x, speakers = load_vowels("test")
+    print(f"window: {score(network, x, speakers)} test utterances")
+    # The speakers take turns, so that the first nine windows are one of each.
+    chosen = torch.stack([(speakers == speaker).nonzero()[:7, 0] for speaker in range(SPEAKERS)], 1).flatten()
+    save(Path("window"), network, x[chosen], speakers[chosen])
+
+
+def make_stream() -> None:
+    torch.manual_seed(0)
+    network, training = Activities(), load_motions("train")
+    train(network, 600, lambda: spliced(*training, 16))
+    x, activities = spliced(*load_motions("test"), 48)
+    print(f"stream: {score(network, x, activities)} test frames")
+    save(Path("stream"), network, x, activities)
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    make_window()
+    make_stream()

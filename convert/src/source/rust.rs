@@ -57,7 +57,7 @@ pub fn write(out: &mut dyn Write, source: &Source) -> Result<()> {
     let zeros = value("Output", &source.outputs, |_, field| array(field, element(field)[2]));
     writeln!(
         out,
-        "/// An output of zeros, to be filled.\n{ITEM}\npub const ZERO_OUTPUT: Output = {zeros};"
+        "/// An output of zeros, to be filled.\n{ITEM}\n#[allow(clippy::large_const_arrays)]\npub const ZERO_OUTPUT: Output = {zeros};"
     )?;
     write_calls(out, source, [input, memory])?;
     let samples = format!("SAMPLE_{}S", input.to_uppercase());

@@ -1,70 +1,60 @@
-//! Feeds one window of a synthetic accelerometer signal to a PyTorch attention layer, a time step
-//! at a time, and streams every stage to `attnscope live`.
+//! Runs one network a window at a time and another a frame at a time, on the start of their
+//! examples, and prints each class beside PyTorch's.
 
 #![no_std]
 #![no_main]
 
-mod attention;
-#[cfg_attr(target_arch = "arm", path = "board/nucleo.rs")]
-#[cfg_attr(target_arch = "riscv32", path = "board/virt.rs")]
 mod board;
+// `build.rs` writes these two with `attnscope convert`.
+mod window {
+    include!(concat!(env!("OUT_DIR"), "/window.rs"));
+}
+mod stream {
+    include!(concat!(env!("OUT_DIR"), "/stream.rs"));
+}
 
-use core::convert::Infallible;
-
-use attention::{Cache, FRAMES, HEADS, INPUT, LAYER};
-use attnscope_wire::{Begin, Description, SendError, Sender};
+use attnscope_model::Error;
 use panic_halt as _;
 
-/// Four samples make a time step, so this is a sensor at 80 Hz.
-const STEPS_A_SECOND: u32 = 20;
+/// The stream's sensor gives ten frames a second, and its class is printed once a second.
+const FRAMES_A_LINE: usize = 10;
 
-#[board::entry]
+#[cortex_m_rt::entry]
 fn main() -> ! {
     board::start();
-    let (mut sender, mut cache) = (Sender::new(Serial), Cache::new());
-    loop {
-        // The explorer reports a run that was cut short, and the next one starts afresh.
-        let _ = stream_window(&mut sender, &mut cache);
-        (0..2 * STEPS_A_SECOND).for_each(|_| board::wait_a_step());
+    match classify_windows().and_then(|()| follow_stream()) {
+        Ok(()) => board::print(format_args!("ok")),
+        Err(error) => board::print(format_args!("{error}")),
     }
+    board::finish()
 }
 
-fn stream_window(
-    sender: &mut Sender<Serial>,
-    cache: &mut Cache,
-) -> Result<(), SendError<Infallible>> {
-    let (heads, steps) = (HEADS as u16, FRAMES as u16);
-    sender.describe(
-        &Description::new(board::NAME, "tap finder", 1, heads, steps).with_causal(true),
-    )?;
-    sender.begin(Begin::new(steps))?;
-    cache.clear();
-    for (position, frame) in INPUT.iter().enumerate() {
-        board::wait_a_step();
-        // Firmware that is done with checking calls `LAYER.step(frame, cache)` instead.
-        let (_output, sent) = LAYER.inspect_step(frame, cache, |step| {
-            let stages = step.at(position, FRAMES);
-            stages.try_for_each(|it| sender.tensor_part(it.name, it.shape, it.offset, it.values))
-        });
-        sent?;
+fn classify_windows() -> Result<(), Error> {
+    let (mut scores, mut buffer) = (window::ZERO_OUTPUT, [0.0; window::BUFFER_LEN]);
+    for (index, samples) in window::SAMPLE_WINDOWS.iter().enumerate() {
+        window::run(samples, &mut scores, &mut buffer)?;
+        report("window", index, &scores, &window::SAMPLE_OUTPUTS[index]);
     }
-    sender.end(steps)
+    Ok(())
 }
 
-/// The board's serial port. A HAL's would do as well.
-struct Serial;
-
-impl embedded_io::ErrorType for Serial {
-    type Error = Infallible;
+fn follow_stream() -> Result<(), Error> {
+    // A state of zeros has seen no frame. `stream::reset` makes it so again.
+    let (mut scores, mut state) = (stream::ZERO_OUTPUT, [0.0; stream::STATE_LEN]);
+    for (index, frame) in stream::SAMPLE_FRAMES.iter().enumerate() {
+        stream::step(frame, &mut scores, &mut state)?;
+        if (index + 1) % FRAMES_A_LINE == 0 {
+            report("frame", index, &scores, &stream::SAMPLE_OUTPUTS[index]);
+        }
+    }
+    Ok(())
 }
 
-impl embedded_io::Write for Serial {
-    fn write(&mut self, bytes: &[u8]) -> Result<usize, Infallible> {
-        bytes.iter().copied().for_each(board::send);
-        Ok(bytes.len())
-    }
+fn report(what: &str, index: usize, scores: &[f32], pytorch: &[f32]) {
+    let (found, wanted) = (class(scores), class(pytorch));
+    board::print(format_args!("{what} {index}: class {found}, PyTorch {wanted}"));
+}
 
-    fn flush(&mut self) -> Result<(), Infallible> {
-        Ok(())
-    }
+fn class(scores: &[f32]) -> usize {
+    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
 }

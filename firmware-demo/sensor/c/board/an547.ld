@@ -1,0 +1,6 @@
+MEMORY {
+  FLASH (rx) : ORIGIN = 0, LENGTH = 512K
+  RAM (rw) : ORIGIN = 0x21000000, LENGTH = 4M
+}
+
+INCLUDE cortex.ld

@@ -1,0 +1,6 @@
+MEMORY {
+  FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 512K
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 96K
+}
+
+INCLUDE cortex.ld
