@@ -1,4 +1,4 @@
-"""Measure the flash and the stack of fused attention, and of a layer from C, in bytes."""
+"""Measure the flash and the stack of fused attention, in bytes."""
 
 import argparse
 import re
@@ -26,18 +26,6 @@ def measure(build: Build) -> dict[str, int]:
     return dict(zip(COLUMNS, (flash(f32), flash(f16), depth), strict=True))
 
 
-def measure_layer(build: Build) -> dict[str, dict[str, int]]:
-    """A layer from C: over a window, and a frame at a time through a cache."""
-    names = ("layer-f32", "layer-f16", "step-f32", "step-f16", "layer")
-    *images, stack = build.images(*(f"flash-{name}" for name in names), "layer-stack")
-    f32, f16, step_f32, step_f16, either = map(flash, images)
-    depth, step_depth = map(int, subprocess.check_output([QEMU, build.core, stack]).split())
-    return {
-        f"{build}, layer": dict(zip(COLUMNS, (f32, f16, depth), strict=True)) | {"flash either": either},
-        f"{build}, step": dict(zip(COLUMNS, (step_f32, step_f16, step_depth), strict=True)),
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/mcu/footprint", description=__doc__)
     parser.add_argument("cores", nargs="*", metavar="CORE", help=f"{', '.join(CORES)}; all by default")
@@ -48,13 +36,11 @@ def main() -> None:
     require_tools()
 
     figures: gate.Figures = {}
-    print(" " * 30 + "".join(f"{column:>13}" for column in (*COLUMNS, "flash either")))
+    print(" " * 30 + "".join(f"{column:>13}" for column in COLUMNS))
     for core in options.cores or CORES:
         for build in builds(core):
-            rows = {str(build): measure(build)} | (measure_layer(build) if build.language == "C" else {})
-            figures.setdefault(core, {}).update(rows)
-            for name, sizes in rows.items():
-                print(f"{core:<6}{name:<24}" + "".join(f"{size:>13,}" for size in sizes.values()), flush=True)
+            sizes = figures.setdefault(core, {})[str(build)] = measure(build)
+            print(f"{core:<6}{build!s:<24}" + "".join(f"{size:>13,}" for size in sizes.values()), flush=True)
     gate.conclude(figures, BASELINE, options, whole=not options.cores)
 
 

@@ -66,20 +66,9 @@ def attention_size() -> Rows:
     floats, in_integers = read(HERE / "footprint.json"), read(HERE / "baseline.json")
     for core, name in CORES.items():
         for build, sizes in floats[core].items():
-            if not build.endswith(("layer", "step")):
-                int8 = in_integers[integers.group(core)].get(build.removeprefix("Rust, "), {})
-                floating = cells(sizes, ("flash f32", "flash f16", "stack"))
-                yield [f"{name}, {build}", *floating, *cells(int8, ("flash", "stack"))]
-
-
-def layer_size() -> Rows:
-    yield ["a layer from C, bytes", "flash, f32", "flash, f16", "flash, either", "stack"]
-    figures = read(HERE / "footprint.json")["m4"]
-    for kind, function in [("layer", "attnscope_layer_run"), ("step", "attnscope_layer_stream")]:
-        for level in "3s":
-            sizes = figures[f"C, opt-level {level}, {kind}"]
-            columns = ("flash f32", "flash f16", "flash either", "stack")
-            yield [f"`{function}`, opt-level {level}", *cells(sizes, columns)]
+            int8 = in_integers[integers.group(core)].get(build.removeprefix("Rust, "), {})
+            floating = cells(sizes, ("flash f32", "flash f16", "stack"))
+            yield [f"{name}, {build}", *floating, *cells(int8, ("flash", "stack"))]
 
 
 def network() -> Rows:
@@ -101,4 +90,4 @@ def boards() -> Rows:
 
 def every_table() -> list[Rows]:
     speeds = [float_speed("m4", "modelled cycles"), float_speed("m55", "instructions"), integer_speed()]
-    return [*speeds, wide_speed(), attention_size(), layer_size(), network(), boards()]
+    return [*speeds, wide_speed(), attention_size(), network(), boards()]

@@ -7,8 +7,7 @@
 //! [`source`] writes that as code. [`open`] migrates an older image, and [`loaded`] runs one.
 //!
 //! [`pack`] rounds a text model's weights and writes its flash image with a [`tokenizer`], and
-//! [`packer`] judges the result. [`layer`] writes one attention layer as code. All read users' files
-//! through [`tensors`].
+//! [`packer`] judges the result. All read users' files through [`tensors`].
 
 #![doc(hidden)]
 
@@ -18,7 +17,6 @@ pub mod compile;
 pub mod conversion;
 pub mod graph;
 mod image;
-pub mod layer;
 pub mod listing;
 pub mod loaded;
 pub mod measure;

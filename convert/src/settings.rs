@@ -18,7 +18,7 @@ pub enum Store {
 }
 
 impl Store {
-    /// Fails for [`Int8`](Self::Int8), which a model or a layer cannot be run in as it stands.
+    /// Fails for [`Int8`](Self::Int8), which a model cannot be run in as it stands.
     pub fn require_floats(self) -> anyhow::Result<()> {
         anyhow::ensure!(
             self != Store::Int8,
@@ -48,7 +48,7 @@ impl Compute {
 }
 
 /// Which keys a query sees, and how its scores are scaled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// Whether a query sees only the keys up to its own position.
@@ -93,11 +93,6 @@ impl Rules {
             scale: self.scale.or(others.scale),
             softcap: self.softcap.or(others.softcap),
         }
-    }
-
-    /// The form that a tensor file's metadata holds under `rules`.
-    pub fn to_json(self) -> String {
-        serde_json::json!(self).to_string()
     }
 }
 

@@ -8,9 +8,7 @@ use std::string::String;
 use attnscope_kernel::Linear;
 
 #[cfg(feature = "std")]
-pub use crate::checkpoint::{
-    Alteration, is_named, listed, model_folder, shard_names, subfolder, text,
-};
+pub use crate::checkpoint::{model_folder, shard_names, subfolder, text};
 pub use crate::image::contents::{MAX_NAME, MAX_TOKENS, as_name};
 pub use crate::image::element::Element;
 pub use crate::image::envelope::{ALIGN, CRC, Envelope, MAGIC, PREAMBLE};

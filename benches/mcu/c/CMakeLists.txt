@@ -11,7 +11,6 @@ set(CMAKE_EXECUTABLE_SUFFIX_C .elf)
 add_executable(speed speed.c ${STARTUP})
 target_link_libraries(speed PRIVATE m)
 add_executable(stack stack.c ${STARTUP})
-add_executable(layer-stack layer-stack.c ${STARTUP})
 
 # The function is the entry point, so the image holds only what it needs. It cannot be run.
 file(CONFIGURE OUTPUT empty.c CONTENT "")
@@ -22,8 +21,3 @@ endfunction()
 
 weigh(f32 attend_f32)
 weigh(f16 attend_f16)
-weigh(layer layer_run)
-weigh(layer-f32 layer_run_f32)
-weigh(layer-f16 layer_run_f16)
-weigh(step-f32 layer_stream_f32)
-weigh(step-f16 layer_stream_f16)

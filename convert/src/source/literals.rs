@@ -3,13 +3,13 @@
 use std::path::Path;
 
 /// Text from outside, cut down to characters that can neither end a comment nor extend one.
-pub(crate) fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let keep = |c: char| if c.is_ascii_alphanumeric() || ".-".contains(c) { c } else { '_' };
     text.chars().take(64).map(keep).collect()
 }
 
 /// The file's stem as a C identifier. One that is reserved, or the library's, gets `prefix`.
-pub(crate) fn identifier(path: &Path, prefix: &str) -> String {
+pub(super) fn identifier(path: &Path, prefix: &str) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let name = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let is_free =

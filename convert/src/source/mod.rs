@@ -3,7 +3,7 @@
 pub mod c;
 mod common;
 mod costs;
-pub(crate) mod literals;
+mod literals;
 mod names;
 pub mod rust;
 mod sizes;

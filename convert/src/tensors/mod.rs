@@ -8,6 +8,6 @@ mod tensor;
 mod write;
 
 pub use read::{TensorFile, check_size};
-pub use shapes::{Shapes, broadcast, check_terms, mask_shape};
+pub use shapes::{Shapes, check_terms};
 pub use tensor::Tensor;
 pub use write::{Entry, PRODUCER, write, write_header, write_values};

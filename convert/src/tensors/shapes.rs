@@ -61,7 +61,7 @@ fn operand(name: &str, given: &[usize]) -> Result<Shape> {
 }
 
 /// The shape of a mask as `[heads, queries, keys]`, where each size is 1 or that of the `scores`.
-pub fn broadcast(given: &[usize], scores: [usize; 3]) -> Result<Shape> {
+fn broadcast(given: &[usize], scores: [usize; 3]) -> Result<Shape> {
     let size = |from_end: usize| given.iter().rev().nth(from_end).copied().unwrap_or(1);
     let sizes = [size(2), size(1), size(0)];
     let fits = sizes.iter().zip(scores).all(|(&size, full)| size == 1 || size == full);
@@ -71,12 +71,6 @@ pub fn broadcast(given: &[usize], scores: [usize; 3]) -> Result<Shape> {
     );
     check_size("mask", given)?;
     Ok(Shape::new(sizes[0], sizes[1], sizes[2]))
-}
-
-/// The three axes of a mask that can be added to `scores`, each of their size or of 1.
-pub fn mask_shape(mask: &Tensor, scores: [usize; 3]) -> Result<Shape> {
-    let shape = broadcast(&mask.shape, scores)?;
-    check_terms(mask).map(|()| shape)
 }
 
 /// Fails if a mask holds what cannot be added to a score.

@@ -131,8 +131,8 @@ impl Expected {
         }
         ensure!(
             !expected.results().is_empty(),
-            "it has none of {}, nor any other result; save them with `attnscope layer --input`, or \
-             from PyTorch",
+            "it has none of {}, nor any other result; save them from PyTorch, under the names that \
+             the board sends",
             STAGES.join(", ")
         );
         Ok(expected)

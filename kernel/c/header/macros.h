@@ -52,15 +52,6 @@ extern const attnscope_operator *const attnscope_all_operators[];
 #define ATTNSCOPE_CACHE_LEN(kv_heads, capacity, key_dim, value_dim) \
   ((size_t)(kv_heads) * (capacity) * ((key_dim) + (value_dim)))
 
-/** The floats of work with which a layer lets `frames` frames attend to `memory_frames`. */
-#define ATTNSCOPE_LAYER_WORK_LEN(width, heads, frames, memory_frames) \
-  ((size_t)2 * (width) * ((frames) + (memory_frames)) + \
-   ATTNSCOPE_MAX_(memory_frames, ATTNSCOPE_SCRATCH_LEN((width) / (heads), (width) / (heads))))
-
-/** The floats of work with which a layer takes one frame through a cache of this capacity. */
-#define ATTNSCOPE_LAYER_STEP_LEN(width, capacity) \
-  ((size_t)4 * (width) + ATTNSCOPE_MAX_(capacity, ATTNSCOPE_MIN_SCRATCH_LEN))
-
 /** The limits of the integer functions: on a key's width, on the keys, and on a layer's inputs. */
 #define ATTNSCOPE_INT8_MAX_KEY_DIM @MAX_KEY_DIM@
 #define ATTNSCOPE_INT8_MAX_KEYS @MAX_KEYS@
@@ -96,5 +87,3 @@ extern const attnscope_operator *const attnscope_all_operators[];
    ATTNSCOPE_BIT_(y, k + 3) + ATTNSCOPE_BIT_(y, k + 4) + ATTNSCOPE_BIT_(y, k + 5) + \
    ATTNSCOPE_BIT_(y, k + 6))
 #define ATTNSCOPE_BIT_(y, k) ((y) * 131072 >= (double)(1ULL << (k)) * 131071)
-
-#define ATTNSCOPE_MAX_(a, b) ((size_t)(a) > (size_t)(b) ? (size_t)(a) : (size_t)(b))

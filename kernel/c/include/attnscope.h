@@ -109,15 +109,6 @@ extern const attnscope_operator *const attnscope_all_operators[];
 #define ATTNSCOPE_CACHE_LEN(kv_heads, capacity, key_dim, value_dim) \
   ((size_t)(kv_heads) * (capacity) * ((key_dim) + (value_dim)))
 
-/** The floats of work with which a layer lets `frames` frames attend to `memory_frames`. */
-#define ATTNSCOPE_LAYER_WORK_LEN(width, heads, frames, memory_frames) \
-  ((size_t)2 * (width) * ((frames) + (memory_frames)) + \
-   ATTNSCOPE_MAX_(memory_frames, ATTNSCOPE_SCRATCH_LEN((width) / (heads), (width) / (heads))))
-
-/** The floats of work with which a layer takes one frame through a cache of this capacity. */
-#define ATTNSCOPE_LAYER_STEP_LEN(width, capacity) \
-  ((size_t)4 * (width) + ATTNSCOPE_MAX_(capacity, ATTNSCOPE_MIN_SCRATCH_LEN))
-
 /** The limits of the integer functions: on a key's width, on the keys, and on a layer's inputs. */
 #define ATTNSCOPE_INT8_MAX_KEY_DIM 1024
 #define ATTNSCOPE_INT8_MAX_KEYS 65536
@@ -153,8 +144,6 @@ extern const attnscope_operator *const attnscope_all_operators[];
    ATTNSCOPE_BIT_(y, k + 3) + ATTNSCOPE_BIT_(y, k + 4) + ATTNSCOPE_BIT_(y, k + 5) + \
    ATTNSCOPE_BIT_(y, k + 6))
 #define ATTNSCOPE_BIT_(y, k) ((y) * 131072 >= (double)(1ULL << (k)) * 131071)
-
-#define ATTNSCOPE_MAX_(a, b) ((size_t)(a) > (size_t)(b) ? (size_t)(a) : (size_t)(b))
 
 /**
  * Allow only keys `j <= p`.
@@ -382,50 +371,6 @@ typedef struct attnscope_linear {
 } attnscope_linear;
 
 /**
- * PyTorch's `nn.MultiheadAttention`, over weights that can stay in flash.
- * `attnscope layer -o attention.h` writes one from a state dict.
- */
-typedef struct attnscope_layer {
-  /**
-   * The number of query heads.
-   */
-  size_t heads;
-  /**
-   * From a frame to its queries, heads side by side.
-   */
-  struct attnscope_linear query;
-  /**
-   * From a frame of the memory to its keys. Fewer keys than queries make grouped heads.
-   */
-  struct attnscope_linear key;
-  /**
-   * From a frame of the memory to its values.
-   */
-  struct attnscope_linear value;
-  /**
-   * From the heads' outputs, side by side, to the layer's.
-   */
-  struct attnscope_linear output;
-  /**
-   * May be null.
-   */
-  const struct attnscope_options *options;
-} attnscope_layer;
-
-/**
- * Frames weights and tensors for `attnscope live`, through 256 bytes of stack.
- *
- * A run is `attnscope_send_description`, `attnscope_send_begin`, any rows and tensors, then
- * `attnscope_send_end`. Describing the board before every run lets the explorer join at any time.
- */
-typedef struct attnscope_sender {
-  /**
-   * Not for reading or writing.
-   */
-  size_t opaque[12];
-} attnscope_sender;
-
-/**
  * The sizes of a network.
  */
 typedef struct attnscope_network_info {
@@ -550,6 +495,19 @@ typedef struct attnscope_int8_linear {
    */
   size_t bias_size;
 } attnscope_int8_linear;
+
+/**
+ * Frames weights and tensors for `attnscope live`, through 256 bytes of stack.
+ *
+ * A run is `attnscope_send_description`, `attnscope_send_begin`, any rows and tensors, then
+ * `attnscope_send_end`. Describing the board before every run lets the explorer join at any time.
+ */
+typedef struct attnscope_sender {
+  /**
+   * Not for reading or writing.
+   */
+  size_t opaque[12];
+} attnscope_sender;
 
 /**
  * Sends all `size` bytes, at most 256, to a serial port, and returns whether it could.
@@ -897,107 +855,6 @@ attnscope_status attnscope_cache_stream_f16(struct attnscope_cache *cache,
 attnscope_status attnscope_linear_apply(const struct attnscope_linear *linear,
                                         const struct attnscope_tensor *input,
                                         const struct attnscope_output *output);
-
-/**
- * Sets `*size` to the bytes of work that run `frames` frames against `memory_frames` at full
- * speed. Except in cross-attention the two are the same. `ATTNSCOPE_LAYER_WORK_LEN` gives it at
- * compile time.
- */
-attnscope_status attnscope_layer_work_size(const struct attnscope_layer *layer,
-                                           size_t frames,
-                                           size_t memory_frames,
-                                           size_t *size);
-
-/**
- * Runs a layer over a window of frames.
- *
- * - `input`: `[1][frames][query.inputs]`.
- * - `memory`: `[1][memory_frames][key.inputs]` for cross-attention, or null for self-attention.
- * - `output`: `[1][frames][output.outputs]`.
- * - `work`: see `ATTNSCOPE_LAYER_WORK_LEN`. Its contents do not matter.
- */
-attnscope_status attnscope_layer_run(const struct attnscope_layer *layer,
-                                     const struct attnscope_tensor *input,
-                                     const struct attnscope_tensor *memory,
-                                     const struct attnscope_output *output,
-                                     float *work,
-                                     size_t work_size);
-
-/**
- * Like `attnscope_layer_run`, for weights of `ATTNSCOPE_F32`. It links only that type's loops.
- */
-attnscope_status attnscope_layer_run_f32(const struct attnscope_layer *layer,
-                                         const struct attnscope_tensor *input,
-                                         const struct attnscope_tensor *memory,
-                                         const struct attnscope_output *output,
-                                         float *work,
-                                         size_t work_size);
-
-/**
- * Like `attnscope_layer_run`, for weights of `ATTNSCOPE_F16`. It links only that type's loops.
- */
-attnscope_status attnscope_layer_run_f16(const struct attnscope_layer *layer,
-                                         const struct attnscope_tensor *input,
-                                         const struct attnscope_tensor *memory,
-                                         const struct attnscope_output *output,
-                                         float *work,
-                                         size_t work_size);
-
-/**
- * Runs a layer on one or more new frames through a ring cache, as `attnscope_cache_stream` does.
- * For one frame at a time, `ATTNSCOPE_LAYER_STEP_LEN` sizes `work`.
- */
-attnscope_status attnscope_layer_stream(const struct attnscope_layer *layer,
-                                        struct attnscope_cache *cache,
-                                        const struct attnscope_tensor *input,
-                                        const struct attnscope_output *output,
-                                        float *work,
-                                        size_t work_size);
-
-/**
- * Like `attnscope_layer_stream`, for weights and a cache of `ATTNSCOPE_F32`. It links only that type's loops.
- */
-attnscope_status attnscope_layer_stream_f32(const struct attnscope_layer *layer,
-                                            struct attnscope_cache *cache,
-                                            const struct attnscope_tensor *input,
-                                            const struct attnscope_output *output,
-                                            float *work,
-                                            size_t work_size);
-
-/**
- * Like `attnscope_layer_stream`, for weights and a cache of `ATTNSCOPE_F16`. It links only that type's loops.
- */
-attnscope_status attnscope_layer_stream_f16(const struct attnscope_layer *layer,
-                                            struct attnscope_cache *cache,
-                                            const struct attnscope_tensor *input,
-                                            const struct attnscope_output *output,
-                                            float *work,
-                                            size_t work_size);
-
-/**
- * Does `attnscope_layer_run`, then sends the tensors `q`, `k`, `v`, `weights` and `output`.
- */
-attnscope_status attnscope_send_layer_run(struct attnscope_sender *sender,
-                                          const struct attnscope_layer *layer,
-                                          const struct attnscope_tensor *input,
-                                          const struct attnscope_tensor *memory,
-                                          const struct attnscope_output *output,
-                                          float *work,
-                                          size_t work_size);
-
-/**
- * Does `attnscope_layer_stream` for one frame, then sends its stages as row `position` of a run
- * of `positions` frames. Clear the cache before position 0.
- */
-attnscope_status attnscope_send_layer_step(struct attnscope_sender *sender,
-                                           uint16_t position,
-                                           uint16_t positions,
-                                           const struct attnscope_layer *layer,
-                                           struct attnscope_cache *cache,
-                                           const struct attnscope_tensor *input,
-                                           const struct attnscope_output *output,
-                                           float *work,
-                                           size_t work_size);
 
 /**
  * PyTorch's `nn.LayerNorm`, in place, on `len` values that are vectors of `width`. `gain` has `width`

@@ -105,7 +105,6 @@ macro_rules! with_cache {
         }
     };
 }
-pub(crate) use with_cache;
 
 /// Sets `*size` to the bytes of memory that a cache of `ATTNSCOPE_F32`, `ATTNSCOPE_F16` or
 /// `ATTNSCOPE_I8` needs for `capacity` tokens. `ATTNSCOPE_CACHE_LEN` gives it at compile time.

@@ -45,7 +45,7 @@ pub mod primitives;
 
 pub mod cache;
 
-pub mod layer;
+pub mod linear;
 
 pub mod block;
 pub mod network;

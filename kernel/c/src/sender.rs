@@ -2,10 +2,8 @@
 
 use core::ffi::{CStr, c_char, c_void};
 
-use attnscope_kernel::Storage;
 use attnscope_kernel::f16;
 use attnscope_kernel::int8::WEIGHT_ONE;
-use attnscope_kernel::layer::Stages;
 use attnscope_wire::{Begin, Description, RowId, Sender};
 use embedded_io::{ErrorKind, ErrorType, Write};
 
@@ -28,7 +26,7 @@ pub struct attnscope_sender {
     pub opaque: [usize; 12],
 }
 
-pub(crate) struct Port {
+struct Port {
     write: unsafe extern "C" fn(*mut c_void, *const u8, usize) -> bool,
     context: *mut c_void,
 }
@@ -55,7 +53,7 @@ impl State for Sender<Port> {
 }
 
 impl<'a> Call<'a> {
-    pub fn sender(&mut self, sender: *mut attnscope_sender) -> Result<&'a mut Sender<Port>> {
+    fn sender(&mut self, sender: *mut attnscope_sender) -> Result<&'a mut Sender<Port>> {
         self.state(sender)
     }
 
@@ -65,10 +63,6 @@ impl<'a> Call<'a> {
         let len = unsafe { CStr::from_ptr(text) }.count_bytes();
         str::from_utf8(self.read(text.cast(), len)?).map_err(|_| Failure(ATTNSCOPE_ERROR_INVALID))
     }
-}
-
-pub(crate) fn send_stages<T: Storage>(sender: &mut Sender<Port>, stages: Stages<'_, T>) -> Result {
-    Ok(stages.try_for_each(|it| sender.tensor_part(it.name, it.shape, it.offset, it.values))?)
 }
 
 /// Makes a sender that hands its frames to `write`, along with `context`, which may be null.

@@ -274,91 +274,33 @@ static void test_sender(void) {
   FAILS(PORT, attnscope_send_end(&sender, N));
 }
 
-/* The layer's values are checked against PyTorch's by the sensor example. */
-static void test_layer(void) {
-  static float w[WIDTH][WIDTH], b[WIDTH], x[N][WIDTH], whole[N][WIDTH], stepped[N][WIDTH];
-  static float work[ATTNSCOPE_LAYER_WORK_LEN(WIDTH, HEADS, N, N)];
-  static float memory[ATTNSCOPE_CACHE_LEN(HEADS, N, D, D)];
-  fill(w, sizeof w), fill(b, sizeof b), fill(x, sizeof x);
-  const attnscope_linear linear = {w, sizeof w, ATTNSCOPE_F32, WIDTH, WIDTH, b, sizeof b};
-  const attnscope_options causal = {ATTNSCOPE_CAUSAL, 0, 0, 0, 0, 0, NULL};
-  attnscope_layer layer = {HEADS, linear, linear, linear, linear, &causal};
-  const attnscope_tensor input = ATTNSCOPE_TENSOR(x, 1, N, WIDTH);
-  const attnscope_output output = ATTNSCOPE_OUTPUT(whole, 1, N, WIDTH);
-  attnscope_cache cache;
-  attnscope_sender sender;
-  size_t size = 0, sent = 0;
-
-  float first = 0;
-  OK(attnscope_linear_apply(&linear, &input, &output));
-  OK(attnscope_dot_f32(w[3], x[2], WIDTH, &first));
-  CHECK(near(whole[2][3], first + b[3]));
-
-  OK(attnscope_layer_work_size(&layer, 2, 9000, &size));
-  CHECK(size == ATTNSCOPE_LAYER_WORK_LEN(WIDTH, HEADS, 2, 9000) * sizeof(float));
-  OK(attnscope_layer_work_size(&layer, N, N, &size));
-  CHECK(size == sizeof work);
-  OK(attnscope_layer_run(&layer, &input, NULL, &output, work, sizeof work));
-  OK(attnscope_cache_init(&cache, ATTNSCOPE_F32, HEADS, N, D, D, memory, sizeof memory));
-  OK(attnscope_sender_init(&sender, count_bytes, &sent));
-  size = ATTNSCOPE_LAYER_STEP_LEN(WIDTH, N) * sizeof(float);
-  for (uint16_t i = 0; i < N; i++) {
-    const attnscope_tensor frame = ATTNSCOPE_TENSOR(x[i], 1, 1, WIDTH);
-    const attnscope_output result = ATTNSCOPE_OUTPUT(stepped[i], 1, 1, WIDTH);
-    OK(i % 2 ? attnscope_layer_stream(&layer, &cache, &frame, &result, work, size)
-             : attnscope_send_layer_step(&sender, i, N, &layer, &cache, &frame, &result, work, size));
-    CHECK(fabs(stepped[i][i] - whole[i][i]) < 1e-4 && whole[i][i] != 0);
-  }
-  CHECK(sent > 0);
-
-  FAILS(OVERFLOW, attnscope_layer_work_size(&layer, SIZE_MAX / 8, 1, &size));
-  FAILS(TOO_SMALL, attnscope_layer_run(&layer, &input, NULL, &output, work, size));
-  FAILS(OVERLAP, attnscope_layer_run(&layer, &input, NULL, &output, w[0], sizeof w));
-  FAILS(INDEX, attnscope_send_layer_step(&sender, N, N, &layer, &cache, &input, &output, work, size));
-  layer.heads = 3;
-  FAILS(SHAPE, attnscope_layer_run(&layer, &input, NULL, &output, work, sizeof work));
-  layer.key.bias_size -= 1;
-  FAILS(TOO_SMALL, attnscope_layer_run(&layer, &input, NULL, &output, work, sizeof work));
-  layer.query.weights = NULL;
-  FAILS(NULL, attnscope_layer_run(&layer, &input, NULL, &output, work, sizeof work));
-}
-
-/* The functions for one type give what those for either type give, and refuse the other type. */
-static void test_typed_layer(attnscope_dtype dtype) {
-  static float w[WIDTH][WIDTH], x[N][WIDTH], wanted[N][WIDTH], found[N][WIDTH];
+static void test_linear(void) {
+  static float w[WIDTH][WIDTH], b[WIDTH], x[N][WIDTH], y[N][WIDTH];
   static attnscope_f16 w16[WIDTH][WIDTH];
-  static float work[ATTNSCOPE_LAYER_WORK_LEN(WIDTH, HEADS, N, N)];
-  static float memory[ATTNSCOPE_CACHE_LEN(HEADS, N, D, D)];
-  fill(w, sizeof w), fill(x, sizeof x);
+  fill(w, sizeof w), fill(b, sizeof b), fill(x, sizeof x);
   OK(attnscope_narrow(w[0], w16[0], WIDTH * WIDTH));
-  const bool f32 = dtype == ATTNSCOPE_F32;
-  const attnscope_linear linears[] = {{w, sizeof w, ATTNSCOPE_F32, WIDTH, WIDTH, NULL, 0},
-                                      {w16, sizeof w16, ATTNSCOPE_F16, WIDTH, WIDTH, NULL, 0}};
-  const attnscope_linear linear = linears[!f32];
-  attnscope_layer layer = {HEADS, linear, linear, linear, linear, NULL};
+  attnscope_linear linear = {w, sizeof w, ATTNSCOPE_F32, WIDTH, WIDTH, b, sizeof b};
+  const attnscope_linear halves = {w16, sizeof w16, ATTNSCOPE_F16, WIDTH, WIDTH, NULL, 0};
   const attnscope_tensor input = ATTNSCOPE_TENSOR(x, 1, N, WIDTH);
-  const attnscope_output either = ATTNSCOPE_OUTPUT(wanted, 1, N, WIDTH);
-  const attnscope_output typed = ATTNSCOPE_OUTPUT(found, 1, N, WIDTH);
-  attnscope_cache cache;
-#define RUN (f32 ? attnscope_layer_run_f32 : attnscope_layer_run_f16)
-#define STREAM (f32 ? attnscope_layer_stream_f32 : attnscope_layer_stream_f16)
+  const attnscope_output output = ATTNSCOPE_OUTPUT(y, 1, N, WIDTH);
+  const attnscope_output onto_weights = ATTNSCOPE_OUTPUT(w, 1, N, WIDTH);
 
-  OK(attnscope_layer_run(&layer, &input, NULL, &either, work, sizeof work));
-  OK(RUN(&layer, &input, NULL, &typed, work, sizeof work));
-  CHECK(memcmp(found, wanted, sizeof found) == 0 && found[1][1] != 0);
-  OK(attnscope_cache_init(&cache, dtype, HEADS, N, D, D, memory, sizeof memory));
-  OK(attnscope_layer_stream(&layer, &cache, &input, &either, work, sizeof work));
-  OK(attnscope_cache_clear(&cache));
-  OK(STREAM(&layer, &cache, &input, &typed, work, sizeof work));
-  CHECK(memcmp(found, wanted, sizeof found) == 0);
+  float product = 0;
+  OK(attnscope_dot_f32(w[3], x[2], WIDTH, &product));
+  OK(attnscope_linear_apply(&linear, &input, &output));
+  CHECK(near(y[2][3], product + b[3]));
+  OK(attnscope_linear_apply(&halves, &input, &output));
+  CHECK(near(y[2][3], product));
 
-  OK(attnscope_cache_init(&cache, linears[f32].dtype, HEADS, N, D, D, memory, sizeof memory));
-  FAILS(DTYPE, STREAM(&layer, &cache, &input, &typed, work, sizeof work));
-  OK(attnscope_layer_run(&layer, &input, NULL, &either, work, sizeof work));
-  layer.value = linears[f32];
-  FAILS(DTYPE, RUN(&layer, &input, NULL, &typed, work, sizeof work));
-  OK(attnscope_layer_run(&layer, &input, NULL, &typed, work, sizeof work)); /* Types may be mixed. */
-  CHECK(fabs(found[2][3] - wanted[2][3]) < 1e-4);
+  FAILS(OVERLAP, attnscope_linear_apply(&linear, &input, &onto_weights));
+  linear.inputs -= 1;
+  FAILS(SHAPE, attnscope_linear_apply(&linear, &input, &output));
+  linear.bias_size -= 1;
+  FAILS(TOO_SMALL, attnscope_linear_apply(&linear, &input, &output));
+  linear.weights = NULL;
+  FAILS(NULL, attnscope_linear_apply(&linear, &input, &output));
+  linear.dtype = ATTNSCOPE_I8;
+  FAILS(DTYPE, attnscope_linear_apply(&linear, &input, &output));
 }
 
 int main(void) {
@@ -373,8 +315,6 @@ int main(void) {
   test_cache(ATTNSCOPE_F32);
   test_cache(ATTNSCOPE_F16);
   test_sender();
-  test_layer();
-  test_typed_layer(ATTNSCOPE_F32);
-  test_typed_layer(ATTNSCOPE_F16);
+  test_linear();
   return verdict();
 }

@@ -36,8 +36,6 @@ impl<'a, const INPUTS: usize, const OUTPUTS: usize> Projection<'a, INPUTS, OUTPU
 
 /// PyTorch's `nn.MultiheadAttention(WIDTH, HEADS, kdim=MEMORY, vdim=MEMORY)`, over borrowed weights.
 ///
-/// `attnscope layer -o attention.rs` writes one as a `const` from a state dict.
-///
 /// ```
 /// use attnscope_kernel::fixed::{KvCache, Layer, Projection};
 /// use attnscope_kernel::Options;

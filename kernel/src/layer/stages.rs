@@ -24,8 +24,8 @@ pub struct Piece<'a> {
     pub values: &'a [f32],
 }
 
-/// The stages of a layer's latest call, as `attnscope layer` saves them and
-/// `attnscope live --expect` checks them. They cost nothing until they are read.
+/// The stages of a layer's latest call, as `attnscope live --expect` checks them.
+/// They cost nothing until they are read.
 #[derive(Debug)]
 pub struct Stages<'a, T: Storage = f32> {
     attention: Attention<'a, T>,

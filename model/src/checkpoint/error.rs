@@ -143,7 +143,7 @@ impl From<crate::Error> for CheckpointError {
 }
 
 /// The first few of `names`, quoted, and how many more there are.
-pub fn listed(names: &[String]) -> String {
+pub(super) fn listed(names: &[String]) -> String {
     const LISTED: usize = 3;
     let quoted: Vec<_> = names.iter().take(LISTED).map(|name| format!("{name:?}")).collect();
     match names.len().saturating_sub(LISTED) {

@@ -20,15 +20,13 @@ use std::vec::Vec;
 
 use attnscope_kernel::Weights;
 
-pub use self::alteration::Alteration;
-pub use self::error::{CheckpointError, listed};
+pub use self::error::CheckpointError;
 pub use self::files::shard_names;
 use self::files::{Bytes, Files};
 pub use self::folder::{model_folder, subfolder};
 use self::layout::{Located, Span};
 use self::locate::Finder;
 use self::task::LocatedHead;
-pub use self::unused::is_named;
 use crate::text::numbers::InFloats;
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::Slot;

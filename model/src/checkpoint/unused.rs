@@ -71,7 +71,7 @@ impl Known {
 }
 
 /// Whether `parts` is the name of a tensor, or a run of its dotted parts.
-pub fn is_named(tensor: &str, parts: &str) -> bool {
+fn is_named(tensor: &str, parts: &str) -> bool {
     format!(".{tensor}.").contains(&format!(".{}.", parts.trim_matches('.')))
 }
 

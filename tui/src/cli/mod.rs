@@ -5,7 +5,6 @@ mod convert;
 mod export;
 mod flags;
 mod heads;
-mod layer;
 mod live;
 mod output;
 mod pack;
@@ -66,8 +65,6 @@ enum Command {
     Convert(convert::Args),
     /// Run a converted network on the samples in a file
     Run(run::Args),
-    /// Convert a PyTorch attention layer to Rust or C, or run it stage by stage
-    Layer(layer::Args),
     /// Print a shell's completion script
     Completions {
         /// The shell to write it for
@@ -127,7 +124,6 @@ fn run(cli: Cli) -> Result<()> {
         Some(Command::Pack(args)) => pack::run(args),
         Some(Command::Convert(args)) => convert::run(args),
         Some(Command::Run(args)) => run::run(args),
-        Some(Command::Layer(args)) => layer::run(args),
         Some(Command::Completions { shell }) => {
             // `generate` panics on a closed pipe, so it writes to memory.
             let mut script = Vec::new();

@@ -9,7 +9,7 @@ use std::process::Command;
 use attnscope_engine::tensors::write_header;
 use safetensors::Dtype;
 
-use crate::support::{Finished, Scratch, finish, fixtures, npy_header};
+use crate::support::{Finished, Scratch, finish, npy_header};
 
 /// Runs `args` on a file whose q, k and v have `shape`, with too little memory to read one of them.
 fn on_zeros(shape: &[usize], args: &[&str]) -> Finished {
@@ -57,15 +57,6 @@ fn tensors_to_export() {
 fn tensors_to_expect() {
     on_zeros(&[32, 32768, 128], &["live", "--replay", "absent", "--expect"])
         .fails(1, &["[32, 32768, 128]", "4194304"]);
-}
-
-#[test]
-fn frames_for_a_layer() {
-    let weights = fixtures().join("layers/no-bias.safetensors");
-    let layer = ["layer", weights.to_str().unwrap(), "--heads", "1", "-o", "out.safetensors"];
-    let refuses = |shape| on_named_zeros(&["x"], shape, &[&layer[..], &["--input"]].concat());
-    refuses(&[64, 1 << 20, 8]).fails(1, &["a batch"]);
-    refuses(&[1 << 26, 8]).fails(1, &["[1, 67108864, 67108864]", "1073741824"]);
 }
 
 #[test]

@@ -6,8 +6,6 @@ mod chat;
 mod convert;
 mod convert_int8;
 mod exports;
-mod layer;
-mod layer_rules;
 mod limits;
 mod live;
 #[path = "../../../convert/tests/convert/loud.rs"]
@@ -24,7 +22,6 @@ mod published;
 mod saturation;
 mod saved;
 mod saved_layouts;
-mod sensor;
 mod stored;
 mod support;
 #[cfg(unix)]

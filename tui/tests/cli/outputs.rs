@@ -86,8 +86,6 @@ fn theirs(names: &[&str], metadata: &[(&str, &str)]) -> Vec<u8> {
 fn other_peoples_weights_and_source_are_replaced_only_by_force() {
     let scratch = Scratch::new();
     let attend = format!("attend {}", scratch.write("in", theirs(&["q", "k", "v"], &[])));
-    let layer = "layer layers/no-bias.safetensors --heads 1";
-    let stages = format!("{layer} --input layers/no-bias.safetensors");
     let convert = "convert networks/cross/model.onnx --example networks/cross/example.safetensors";
     let network =
         "run stored/networks/by-frame-f32.img --input stored/networks/by-frame-example.safetensors";
@@ -97,10 +95,7 @@ fn other_peoples_weights_and_source_are_replaced_only_by_force() {
         (&*attend, "a.safetensors", &weights),
         ("export the", "b.SafeTensors", &weights),
         (network, "c.safetensors", &weights),
-        (&stages, "d.safetensors", &weights),
         ("pack --model builtin", "e.safetensors", &weights),
-        (layer, "a.rs", &source),
-        (layer, "a.h", &source),
         (convert, "b.rs", &source),
         (convert, "b.h", &source),
     ] {

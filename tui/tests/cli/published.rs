@@ -5,8 +5,7 @@ use std::fs;
 use attnscope_engine::tensors::Tensor;
 use serde_json::{Value, from_value, json};
 
-use crate::layer::altered;
-use crate::support::{Scratch, assert_close, fixtures, run};
+use crate::support::{Scratch, altered, assert_close, fixtures, run};
 use crate::why::Tiny;
 
 const TEXT: &str = "w9 w31 [MASK] w14 w9 w22 w40";

@@ -2,8 +2,7 @@
 
 use attnscope_engine::tensors::Tensor;
 
-use crate::layer::{NO_BIAS, altered, entry};
-use crate::support::{Scratch, run};
+use crate::support::{Scratch, altered, entry, run};
 
 /// Runs `command` in f32, and then in f16, which must be refused with `words`.
 #[track_caller]
@@ -16,23 +15,13 @@ fn assert_refused_in_f16(command: &[&str], words: &str) {
 fn a_tensor_file_is_refused() {
     let scratch = Scratch::new();
     for name in ["k", "v"] {
-        let file = altered(&scratch, "in.safetensors", NO_BIAS, |all| {
+        let file = altered(&scratch, "in.safetensors", "stored/cross.safetensors", |all| {
             entry(all, name).values[..3].copy_from_slice(&[7e4, -1e6, 65504.0]);
         });
         let words = format!("in 2 of {name}'s values");
         assert_refused_in_f16(&["attend", &file, "-o", &scratch.path("out.safetensors")], &words);
         assert_refused_in_f16(&["show", "--tensors", &file], &words);
         assert_refused_in_f16(&["export", "--tensors", &file, "-o", "-"], &words);
-    }
-}
-
-#[test]
-fn a_layers_sample_is_refused_in_its_stages_and_its_source() {
-    let scratch = Scratch::new();
-    let input = altered(&scratch, "x.safetensors", NO_BIAS, |all| entry(all, "x").values[0] = 1e8);
-    for output in ["out.safetensors", "a.rs", "a.h"].map(|name| scratch.path(name)) {
-        let command = ["layer", NO_BIAS, "--heads=1", "--causal", "--input", &input, "-o", &output];
-        assert_refused_in_f16(&command, "of k's values");
     }
 }
 

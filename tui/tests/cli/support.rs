@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use attnscope_engine::tensors::{self, Tensor, TensorFile};
 use serde_json::Value;
 
 /// The folder of tiny models and expected values.
@@ -97,6 +98,27 @@ impl Scratch {
         }
         self.path(name)
     }
+}
+
+/// Saves a copy of a file as `name`, with its tensors changed.
+pub fn altered(
+    scratch: &Scratch,
+    name: &str,
+    original: &str,
+    change: impl FnOnce(&mut Vec<(String, Tensor)>),
+) -> String {
+    let file = TensorFile::open(&fixtures().join(original)).unwrap();
+    let read = |name: String| (name.clone(), file.require(&name).unwrap());
+    let mut all: Vec<_> = file.names().into_iter().map(read).collect();
+    change(&mut all);
+    let mut bytes = Vec::new();
+    let entries: Vec<_> = all.iter().map(|(name, tensor)| (&name[..], tensor)).collect();
+    tensors::write(&mut bytes, &entries, &[]).unwrap();
+    scratch.write(name, bytes)
+}
+
+pub fn entry<'a>(all: &'a mut [(String, Tensor)], wanted: &str) -> &'a mut Tensor {
+    &mut all.iter_mut().find(|(name, _)| name == wanted).unwrap().1
 }
 
 /// Fails unless `found` has all that `expected` has, with every number within `tolerance`.

@@ -85,7 +85,7 @@ fn f16_loosens_its_own_stage_and_later_ones_only() {
         })
     };
     assert_says(&nudged(4), true, "match");
-    assert_says(&nudged(0), false, "layer --store f16");
+    assert_says(&nudged(0), false, "a `tolerance` of 1e-2");
 }
 
 #[test]

@@ -184,7 +184,7 @@ impl Comparison {
         match self.name.as_str() {
             _ if self.saturated.is_some() => "",
             "q" | "k" | "v" | "output" if difference.is_slight => {
-                "; if the board's weights are f16, save the file with `layer --store f16`"
+                "; if the board's weights are f16, put a `tolerance` of 1e-2 in the file's metadata"
             }
             "q" => "; check the input, and whether the query projection is transposed",
             "k" => "; check the key projection, which may be transposed, and any memory",
