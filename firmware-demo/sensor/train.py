@@ -117,8 +117,13 @@ def save(folder: Path, network: nn.Module, x: Tensor, labels: Tensor) -> None:
     # The exporter notes where each node came from, with the paths of this computer.
     model = onnx.load(path)
     graph = model.graph
-    for part in [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]:
-        del part.metadata_props[:]
+    del model.metadata_props[:], graph.metadata_props[:]
+    for node in graph.node:
+        del node.metadata_props[:]
+    for value in [*graph.input, *graph.output]:
+        del value.metadata_props[:]
+    for weights in graph.initializer:
+        del weights.metadata_props[:]
     del graph.value_info[:]
     onnx.save(model, path)
     save_file({"x": x, "y": network(x).detach(), "labels": labels}, folder / "example.safetensors")
