@@ -4,6 +4,8 @@
 //! has in this very sample, so nothing saturates, and a loud input is as accurate as a quiet one. The
 //! softmax cancels the keys' centres, and their scales are folded into the 16-bit queries.
 
+use core::num::NonZeroUsize;
+
 use attnscope_kernel::int8::{Attention, Multiplier, Options, WEIGHT_ONE};
 use attnscope_kernel::{Matrix, Shape, Strides, Tensor, TensorMut};
 
@@ -104,7 +106,7 @@ impl<'a> Narrowed<'a> {
             let from = memory.from::<i16>(view, [batch, head, 0]);
             Matrix::strided(from, shape.rows, shape.cols, view.strides[2] as usize)
         };
-        let group = queries.heads.checked_div(keys.heads).filter(|&group| group > 0);
+        let group = queries.heads.checked_div(keys.heads).and_then(NonZeroUsize::new);
         let group = group.ok_or(Fault::Damaged)?;
         if head % group == 0 {
             // A query that sees no key gives zeros, which values with a centre could not.
