@@ -165,6 +165,20 @@ impl Engine {
         })
     }
 
+    /// The tokens of a [`reply`](Request::reply), which is cut up alone and gets no special tokens.
+    pub fn reply(&self, text: &str) -> Result<Vec<u32>> {
+        let size = text.len();
+        ensure!(size <= MAX_TEXT, "the reply has {size} bytes, and the limit is {MAX_TEXT}");
+        let ids = self.tokenizer().encode(text, None, false)?.ids;
+        ensure!(!ids.is_empty(), "the reply is empty; give a few words, or let the model write it");
+        Ok(ids)
+    }
+
+    /// Whether it is a decoder alone that predicts tokens, and so can go on from a text.
+    pub fn replies(&self) -> bool {
+        self.config().encoder_layers == 0 && self.model.weights.model().predicts()
+    }
+
     /// Every stage of one layer of `trace`. For a long text, this runs the model again.
     pub fn block(&self, trace: &Trace, site: Site) -> Result<Arc<Block>> {
         if let Some(block) = trace.block(site) {
@@ -199,8 +213,8 @@ impl Engine {
 
     fn finish(&self, request: &Request, keep: Keep) -> Result<Inference> {
         let config = self.config();
-        let writes =
-            config.encoder_layers > 0 && config.decoder_layers > 0 && request.target.is_none();
+        let is_given = request.target.is_some() || !request.reply.is_empty();
+        let writes = config.encoder_layers > 0 && config.decoder_layers > 0 && !is_given;
         let mut inference =
             Inference::start(&self.model, request, self.encode(request)?, keep, writes)?;
         while writes && inference.step(None)? {}

@@ -1,9 +1,14 @@
 //! Writing text token by token.
 
+use std::ops::ControlFlow;
+
 use anyhow::Result;
 
 use crate::inference::Inference;
 use crate::trace::Trace;
+
+/// The most tokens that a model writes at one go. Some never stop by themselves.
+pub const MAX_REPLY: usize = 256;
 
 /// A decoder in the middle of a text, with its KV cache.
 pub struct Generation {
@@ -27,9 +32,14 @@ impl Generation {
         self.inference.trace()
     }
 
-    /// The text that follows the prompt, with any space before it. Not safe for a terminal.
-    pub fn written(&self) -> String {
-        self.inference.written()
+    /// Appends the likeliest tokens until the text ends, [`MAX_REPLY`] are written, or `each` breaks.
+    pub fn write(&mut self, mut each: impl FnMut(u32) -> ControlFlow<()>) -> Result<&[u32]> {
+        while self.inference.written().len() < MAX_REPLY && self.step(None)? {
+            if self.inference.written().last().is_some_and(|&id| each(id).is_break()) {
+                break;
+            }
+        }
+        Ok(self.inference.written())
     }
 
     /// How many tokens the decoder was given.

@@ -56,6 +56,8 @@ impl Inference {
             (_, 0) => (Some(input), None),
             _ => (Some(input), Some(decoder_input(loaded, request.target.as_deref())?)),
         };
+        let prompt = prompt.map(|prompt| loaded.tokenizer.extend(&prompt, &request.reply));
+        prompt.iter().try_for_each(|whole| check_length(loaded, "text with its reply", whole))?;
         let longest = source.iter().chain(&prompt).map(|side| side.ids.len()).max().unwrap_or(0);
         request.compute.store.require_floats()?;
         let has_integers = loaded.weights.has_integers();
@@ -169,9 +171,9 @@ impl Inference {
         Ok(true)
     }
 
-    /// The text that the written tokens spell.
-    pub fn written(&self) -> String {
-        self.loaded.tokenizer.extend(&Encoded::default(), &self.written).text
+    /// The tokens that were written.
+    pub fn written(&self) -> &[u32] {
+        &self.written
     }
 
     pub fn decoded(&self) -> usize {

@@ -36,6 +36,7 @@ pub fn label(text: &str, pieces: impl Iterator<Item = Piece>) -> Vec<Token> {
     let mut tokens: Vec<Token> = Vec::new();
     // The end of the text shown so far, and the stretch between word bounds of the last token.
     let (mut shown, mut last_stretch) = (0, None);
+    let mut last_start = 0;
     for piece in pieces {
         let end = round_up(piece.span.end).max(shown);
         let start = end
@@ -63,6 +64,8 @@ pub fn label(text: &str, pieces: impl Iterator<Item = Piece>) -> Vec<Token> {
         } else {
             safe(own).into_owned()
         };
+        let breaks = text[last_start.min(start)..start].matches('\n').count();
+        last_start = start;
         shown = if piece.blank { start } else { end };
         let last = tokens.last();
         let joins = stretch.is_some() && stretch == last_stretch;
@@ -72,6 +75,7 @@ pub fn label(text: &str, pieces: impl Iterator<Item = Piece>) -> Vec<Token> {
             text: label,
             piece: piece.spelling,
             span: piece.span,
+            breaks,
             space_before: space_before || last.is_some_and(|last| last.special),
             word: last.map_or(0, |last| last.word + usize::from(!joins)),
             special: piece.special,

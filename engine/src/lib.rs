@@ -12,6 +12,7 @@
 pub mod analysis;
 mod cache;
 pub mod catalog;
+pub mod colours;
 mod engine;
 pub mod export;
 pub mod files;
@@ -36,7 +37,7 @@ mod worker;
 
 pub use attnscope_convert::text;
 pub use engine::{Engine, MAX_TEXT};
-pub use generation::Generation;
+pub use generation::{Generation, MAX_REPLY};
 pub use loaded::MAX_TOKENS;
 pub use locate::locate;
 pub use progress::Progress;

@@ -131,7 +131,7 @@ impl LoadedModel {
             let (layers, heads) = (config.layers(site.kind), config.heads);
             ensure!(
                 site.layer < layers && *head < heads,
-                "cannot ablate {}.{head}: {name} has {} of {}; both count from 0",
+                "cannot switch off {}.{head}: {name} has {} of {}; both count from 0",
                 site.layer,
                 counted(layers, &format!("{} layer", kind_name(site.kind))),
                 counted(heads, "head"),

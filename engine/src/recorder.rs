@@ -15,7 +15,8 @@ pub const BUDGET: usize = 48 << 20;
 pub enum Keep {
     /// Queries, keys and values.
     Attention,
-    /// Those, and a rounded copy of the model's input and of what leaves each layer.
+    /// Those, and a rounded copy of the model's input and of what leaves each layer. The first and the
+    /// last of these are exact, so that a score and what hiding does to it need no second run.
     Outline,
     /// Everything for a short text, and the outline for a long one.
     AllIfSmall,
@@ -29,6 +30,7 @@ pub struct Recorder {
     keep: Keep,
     /// The tokens to make room for at once: buffers that grow leave holes in the heap.
     room: usize,
+    last_layer: usize,
     pub recording: Recording,
     pub outline: Outline,
     /// Each head's rows of weights, if they are kept.
@@ -40,11 +42,19 @@ impl Recorder {
         let token_bytes = (12 * config.width + config.inner) * size_of::<f32>();
         let all = token_bytes.saturating_mul(config.sites().count() * tokens);
         let keep = if keep == Keep::AllIfSmall && all > BUDGET { Keep::Outline } else { keep };
-        Self::with_room(keep, tokens.next_power_of_two())
+        let last_layer = config.encoder_layers.max(config.decoder_layers) - 1;
+        Recorder { last_layer, ..Self::with_room(keep, tokens.next_power_of_two()) }
     }
 
     pub fn with_room(keep: Keep, room: usize) -> Self {
-        Recorder { keep, room, recording: Recording::new(), outline: Outline::new(), rows: None }
+        Recorder {
+            keep,
+            room,
+            last_layer: 0,
+            recording: Recording::new(),
+            outline: Outline::new(),
+            rows: None,
+        }
     }
 
     /// Keeps a text model's weights too, if they `are_wanted`. In integers, the float kernel would not
@@ -79,7 +89,12 @@ impl Observer for Recorder {
     fn stage(&mut self, Activations { site, stage, width, values, .. }: Activations<'_>) {
         let attention = matches!(stage, Stage::Query | Stage::Key | Stage::Value | Stage::Mask);
         let wanted = match self.keep {
-            Keep::Attention | Keep::Outline => attention,
+            Keep::Attention => attention,
+            Keep::Outline => {
+                attention
+                    || stage == Stage::Input
+                    || (stage, site.layer) == (Stage::Hidden, self.last_layer)
+            }
             Keep::AllIfSmall => true,
             Keep::Stream => matches!(stage, Stage::Input | Stage::Joined | Stage::Hidden),
             Keep::Layer(layer) => {
@@ -96,7 +111,7 @@ impl Observer for Recorder {
             });
             // Traces of earlier steps keep the vectors as they were.
             Arc::make_mut(&mut kept.values).extend_from_slice(values);
-        } else if self.keep == Keep::Outline && matches!(stage, Stage::Input | Stage::Hidden) {
+        } else if self.keep == Keep::Outline && stage == Stage::Hidden {
             let kept = self.outline.entry((site, stage));
             let kept = kept.or_insert_with(|| Rounded::with_capacity(width, self.room).into());
             Arc::make_mut(kept).extend(values);

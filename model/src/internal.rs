@@ -28,7 +28,7 @@ pub use crate::program::outline::{Layer, Outline, Timeline};
 pub use crate::program::stream::integers::ring_bytes;
 pub use crate::program::{format, settings};
 #[cfg(feature = "std")]
-pub use crate::text::direct::direct_direction;
+pub use crate::text::direct::{direct_direction, stream_direction};
 use crate::text::numbers::InFloats;
 pub use crate::text::weights::integers::{Fault, Role};
 pub use crate::text::weights::parameter::{Columns, Parameter, Parameters};

@@ -3,25 +3,37 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use similar::{Algorithm, capture_diff_slices};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::heads::{Scores, score_each};
 use crate::trace::{Attention, Axis, Cell, Kind, Lens, Map, Token, Trace};
 
+/// The most words in a phrase that is taken to stand for the one that replaces it.
+const SHORT: usize = 2;
+
 /// One place in two aligned texts: an index into each, or nothing where that text has a gap.
 pub type Pair = [Option<usize>; 2];
 
-/// Lines two lists of words up. A replaced phrase faces its replacement end to end, since an
-/// English phrase ends in its noun.
+/// Lines two lists of words up. A short phrase faces its replacement end to end, since an English
+/// phrase ends in its noun. Longer ones have nothing to do with each other, and face gaps.
 pub fn align(first: &[Token], second: &[Token]) -> Vec<Pair> {
     let spell =
         |words: &[Token]| words.iter().map(|word| word.text.to_lowercase()).collect::<Vec<_>>();
+    let is_word = |token: &Token| !token.special && token.text.contains(char::is_alphanumeric);
     let mut pairs = Vec::new();
     for change in capture_diff_slices(Algorithm::Myers, &spell(first), &spell(second)) {
-        let (_, old, new) = change.as_tag_tuple();
+        let (tag, old, new) = change.as_tag_tuple();
         let places = old.len().max(new.len());
         let from_end = |back| [&old, &new].map(|words| words.clone().nth_back(back));
-        pairs.extend((0..places).rev().map(from_end));
+        let facing = Vec::from_iter((0..places).rev().map(from_end));
+        let is_alike = |pair: &Pair| {
+            pair[0].zip(pair[1]).is_none_or(|(a, b)| is_word(&first[a]) == is_word(&second[b]))
+        };
+        if tag == DiffTag::Equal || places <= SHORT && facing.iter().all(is_alike) {
+            pairs.extend(facing);
+        } else {
+            pairs.extend(old.map(|at| [Some(at), None]).chain(new.map(|at| [None, Some(at)])));
+        }
     }
     pairs
 }
@@ -79,6 +91,15 @@ impl Alignment {
     pub fn row_of(&self, token: usize) -> Option<usize> {
         let word = self.query_axes[0].index_of(token)?;
         self.queries.iter().position(|pair| pair[0] == Some(word))
+    }
+
+    /// The query token of the first text that is nearest to `token`, among the words that both
+    /// texts have. A later one comes first, since only that can notice a change in a causal model.
+    pub fn nearest_shared(&self, token: usize) -> Option<usize> {
+        let is_word = |row| self.query_words(row)[0].is_some_and(|word| !word.special);
+        let shared = (0..self.queries.len()).filter(|&row| is_word(row) && !self.differs(row));
+        let starts = shared.filter_map(|row| Some(self.query_tokens(row)[0].clone()?.start));
+        starts.min_by_key(|&start| (start < token, start.abs_diff(token)))
     }
 
     /// Whether the texts differ in one row.
@@ -190,6 +211,15 @@ mod tests {
             |side: usize, index: Option<usize>| index.map_or("-", |index| &texts[side][index].text);
         let pairs = align(&texts[0], &texts[1]);
         pairs.iter().map(|&[a, b]| format!("{}/{}", word(0, a), word(1, b))).collect()
+    }
+
+    #[test]
+    fn unrelated_phrases_face_gaps() {
+        assert_eq!(
+            aligned("it is in the bag .", "it is out ."),
+            ["it/it", "is/is", "in/-", "the/-", "bag/-", "-/out", "./."]
+        );
+        assert_eq!(aligned("well , no", "well said no")[1..3], [",/-", "-/said"]);
     }
 
     #[test]

@@ -3,4 +3,5 @@
 pub mod compare;
 pub mod heads;
 pub mod probe;
+pub mod spans;
 pub mod why;

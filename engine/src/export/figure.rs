@@ -36,10 +36,34 @@ pub enum Shading {
     Amounts,
     /// Values of either sign, on one scale.
     Signed,
+    /// Values on one scale in two hues, which part at `middle` and are deepest `reach` from it.
+    Around {
+        /// The value without a colour.
+        middle: f32,
+        /// How far from it the colours go.
+        reach: f32,
+    },
+    /// A bar for each value. The first `amounts` columns share a scale, and each later one is signed.
+    Bars {
+        /// How many columns hold attention.
+        amounts: usize,
+    },
+    /// One column of attention, whose rows are the tokens of a text. An SVG has them as running text.
+    Text {
+        /// The value that gets the deepest colour.
+        most: f32,
+    },
     /// A vector a row, each with the size that gets the deepest colour.
     ByRow(Vec<f32>),
     /// A table with a quantity a column, whose numbers are all written out.
     ByColumn,
+}
+
+impl Shading {
+    /// Whether every number is written out.
+    pub(super) fn is_table(&self) -> bool {
+        matches!(self, Self::ByColumn | Self::Bars { .. })
+    }
 }
 
 /// A map, ready to be saved as SVG or CSV. Its texts are safe for a terminal.
@@ -63,6 +87,8 @@ pub struct Figure {
     pub map: Arc<Map>,
     /// A column of text after the values.
     pub words: Option<Words>,
+    /// Further pictures, which an SVG has beneath this one.
+    pub beneath: Vec<Figure>,
 }
 
 /// A text for each row of a figure.
@@ -97,7 +123,8 @@ impl Figure {
         details.extend(self::details(trace, lens));
         let axes = ["query", "key"];
         let shading = if map.has_negatives() { Shading::Signed } else { Shading::Amounts };
-        Figure { name, title, details, measure, axes, blank: "masked", shading, map, words: None }
+        let (blank, words, beneath) = ("masked", None, Vec::new());
+        Figure { name, title, details, measure, axes, blank, shading, map, words, beneath }
     }
 
     /// One score a head of `model`, with layers down and heads across. NaN is left blank.
@@ -117,6 +144,7 @@ impl Figure {
             shading: Shading::Amounts,
             map: Map::from_cells(Token::numbered(layers), Token::numbered(heads), cell).into(),
             words: None,
+            beneath: Vec::new(),
         }
     }
 

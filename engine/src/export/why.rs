@@ -2,35 +2,56 @@
 
 use super::figure::{Figure, Shading, Words, details};
 use crate::analysis::heads::Scores;
-use crate::analysis::why::{Picture, Reading, Why, signed};
+use crate::analysis::spans::By;
+use crate::analysis::why::{Picture, Reading, Sweep, Why, signed};
 use crate::trace::{Cell, Lens, Map, Token, names};
 
 impl Figure {
     /// An effect for each head. `against` is the text that they were patched from, if they were.
     pub fn of_heads(why: &Why, picture: Picture, effects: &Scores, against: Option<&str>) -> Self {
         let (model, title) = (&why.trace().model, picture.title());
-        let mut figure = Figure::of_scores(model, title, "effect", effects);
+        let mut figure = Figure::of_scores(model, title, picture.measure(), effects);
         let (answer, foil) = why.names();
-        let question = foil.map_or(answer.clone(), |foil| format!("{answer} minus {foil}"));
+        let question = foil.map_or(shortened(&answer), |foil| format!("{answer} minus {foil}"));
         figure.details.push(format!("{question}: {}", signed(why.score)));
         figure.details.extend(details(why.trace(), Lens::default()));
+        figure.details.extend(why.account().filter(|_| picture == Picture::Direct));
         let against = against.filter(|_| picture == Picture::Patched);
         figure.details.extend(against.map(|text| format!("from \"{}\"", shortened(text))));
         Figure { name: format!("why-{}", picture.name()), shading: Shading::Signed, ..figure }
     }
 
-    /// The effect of hiding each token. NaN is left blank.
-    pub fn of_hiding(why: &Why, effects: &[f32]) -> Self {
-        Figure::of_tokens(why, Picture::Hidden, "hidden", effects)
+    /// The score lost by hiding each span, beside its share of the `attention`. NaN is left blank.
+    pub fn of_hiding(why: &Why, sweep: &Sweep, attention: &[f32]) -> Self {
+        let (spans, lost) = (sweep.spans(), sweep.effects().concat());
+        let cell = |span: usize, column| match [spans[span].share(attention), lost[span]][column] {
+            value if f32::is_nan(value) => Cell::Masked,
+            value => Cell::Value(value),
+        };
+        let names = Token::labelled(spans.iter().map(|span| &span.name));
+        let texts = || spans.iter().map(|span| shortened(&span.text)).collect();
+        Figure {
+            axes: [sweep.unit(), ""],
+            shading: Shading::Bars { amounts: 1 },
+            map: Map::from_cells(names, Token::labelled(["attention", "score lost"]), cell).into(),
+            words: (sweep.by() != Some(By::Token))
+                .then(|| Words { heading: "text", rows: texts() }),
+            ..Figure::of_heads(why, Picture::Hidden, &Vec::new(), None)
+        }
     }
 
     /// One head's direct effect, by the token that it came from.
     pub fn of_sources(why: &Why, (layer, head): (usize, usize), effects: &[f32]) -> Self {
-        let figure = Figure::of_tokens(why, Picture::Sources, &format!("{layer}.{head}"), effects);
+        let tokens = Token::labelled(names(why.trace().tokens()));
+        let row = Token::labelled([format!("{layer}.{head}")]);
+        let map = Map::from_cells(row, tokens, |_, token| Cell::Value(effects[token])).into();
+        let figure = Figure::of_heads(why, Picture::Sources, &Vec::new(), None);
         let (name, title) = (&figure.name, &figure.title);
         Figure {
             name: format!("{name}-{layer}.{head}"),
             title: format!("{title}, head {layer}.{head}"),
+            axes: ["", "token"],
+            map,
             ..figure
         }
     }
@@ -51,16 +72,6 @@ impl Figure {
             words: Some(Words { heading: "likeliest", rows: lens.iter().map(likeliest).collect() }),
             ..Figure::of_heads(why, Picture::Lens, &Vec::new(), None)
         }
-    }
-
-    fn of_tokens(why: &Why, picture: Picture, row: &str, effects: &[f32]) -> Self {
-        let tokens = Token::labelled(names(why.trace().tokens()));
-        let cell = |_, token: usize| match effects[token] {
-            effect if effect.is_nan() => Cell::Masked,
-            effect => Cell::Value(effect),
-        };
-        let map = Map::from_cells(Token::labelled([row]), tokens, cell).into();
-        Figure { axes: ["", "token"], map, ..Figure::of_heads(why, picture, &Vec::new(), None) }
     }
 }
 

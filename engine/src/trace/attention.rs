@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail, ensure};
+use attnscope_model::internal::add;
 
 use super::map::Grid;
 use super::{Axis, Head, Kind, Lens, Map, Measure, Projections, Rows, Size, Token, rollout};
@@ -233,19 +234,49 @@ impl Attention {
         own.map_of(own.query_axis(lens).only(own.queries(), token), layer, head, lens)
     }
 
-    fn map_of(&self, queries: Axis, layer: usize, head: usize, lens: Lens) -> Result<Map> {
-        self.check_head(layer, head)?;
-        let lens = self.fitted(lens);
-        self.check_measure(lens.measure)?;
-        let rows = queries.extent();
-        let grid = match (lens.measure, self.head(layer, head)) {
-            (Measure::Rollout, _) if self.measure == Measure::Weights => {
-                self.rollout(layer)?.grid(rows)
+    /// What each key gets under `measure`, as a mean over some queries and over some heads.
+    pub fn mean_row(
+        &self,
+        heads: impl IntoIterator<Item = (usize, usize)>,
+        measure: Measure,
+        queries: Range<usize>,
+    ) -> Result<Vec<f32>> {
+        let count = self.queries().len();
+        ensure!(queries.end <= count, "there is no token {} among {count}", queries.end - 1);
+        let (mut sums, mut rows) = (vec![0.0; self.keys().len()], 0);
+        for (layer, head) in heads.into_iter().filter(|&(layer, _)| self.shares_tokens_with(layer))
+        {
+            let grid = self.grid(layer, head, measure, queries.clone())?;
+            for (row, _) in grid.values.chunks(grid.width).zip(grid.missing).filter(|it| !it.1) {
+                add(&mut sums, row);
+                rows += 1;
             }
-            (Measure::Contribution, Some(head)) => head.contributions(rows)?,
-            _ => self.weights(layer, head, rows)?,
-        };
+        }
+        Ok(sums.into_iter().map(|sum| sum / rows.max(1) as f32).collect())
+    }
+
+    fn map_of(&self, queries: Axis, layer: usize, head: usize, lens: Lens) -> Result<Map> {
+        let grid = self.grid(layer, head, lens.measure, queries.extent())?;
         Ok(Map::new(queries, self.key_axis(lens), grid))
+    }
+
+    fn grid(
+        &self,
+        layer: usize,
+        head: usize,
+        measure: Measure,
+        rows: Range<usize>,
+    ) -> Result<Grid> {
+        self.check_head(layer, head)?;
+        let measure = self.fitted(measure.into()).measure;
+        self.check_measure(measure)?;
+        match (measure, self.head(layer, head)) {
+            (Measure::Rollout, _) if self.measure == Measure::Weights => {
+                Ok(self.rollout(layer)?.grid(rows))
+            }
+            (Measure::Contribution, Some(head)) => head.contributions(rows),
+            _ => self.weights(layer, head, rows),
+        }
     }
 
     fn weights(&self, layer: usize, head: usize, queries: Range<usize>) -> Result<Grid> {

@@ -11,7 +11,7 @@ pub(crate) struct Changes {
 impl Changes {
     /// A few words for each change.
     pub fn phrases(&self) -> Vec<String> {
-        let off = (!self.ablated.is_empty()).then(|| self.ablated.join(", ") + " ablated");
+        let off = (!self.ablated.is_empty()).then(|| self.ablated.join(", ") + " switched off");
         off.into_iter().chain(self.no_positions.then(|| "positions off".into())).collect()
     }
 }

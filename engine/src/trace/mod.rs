@@ -17,6 +17,7 @@ mod size;
 mod token;
 mod verdict;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use attention::Attention;
@@ -169,6 +170,13 @@ impl Trace {
     /// The tokens of the input text.
     pub fn tokens(&self) -> &[Token] {
         self.primary().keys()
+    }
+
+    /// Where the reply lies among the tokens of `attention`. It is empty if there is none.
+    pub fn reply_in(&self, attention: &Attention) -> Range<usize> {
+        let request = self.request.as_ref().filter(|_| attention.kind() != Kind::Encoder);
+        let count = attention.queries().len();
+        count.saturating_sub(request.map_or(0, |request| request.reply.len()))..count
     }
 
     /// Every stage of one layer, if the text was short enough to keep them all.

@@ -13,6 +13,8 @@ pub struct Request {
     /// What an encoder-decoder's decoder reads. Without it, the model writes its own. In a
     /// decoder's chat, it is the start of the reply.
     pub target: Option<String>,
+    /// The tokens that a decoder reads after all that: a reply that it wrote, or was given.
+    pub reply: Vec<u32>,
     /// Whether the text is wrapped in the model's chat template, as one turn of the user.
     pub chat: bool,
     /// Heads whose outputs are zeroed. In a model without an encoder, the encoder's heads stand

@@ -17,6 +17,8 @@ pub struct Token {
     pub span: Range<usize>,
     /// Whether a space separates it from the token before.
     pub space_before: bool,
+    /// How many lines end between the start of the token before and its own start.
+    pub breaks: usize,
     /// Which word it belongs to, from 0. A word's tokens are neighbours.
     pub word: usize,
     /// Whether it is a marker such as `[CLS]`, and no part of the text.
@@ -56,6 +58,7 @@ impl Token {
                 text: safe(rest.unwrap_or(piece)).into_owned(),
                 piece: piece.to_owned(),
                 span: 0..0,
+                breaks: 0,
                 space_before: rest.is_none() && !closes && last.is_some_and(|t| t.piece != "'"),
                 word: last.map_or(0, |last| last.word + usize::from(rest.is_none())),
                 special: matches!(piece, "[CLS]" | "[SEP]" | "[PAD]" | "[BOS]" | "[EOS]"),

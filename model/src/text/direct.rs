@@ -22,7 +22,7 @@ use crate::{Error, Kind, Model, Norm, Site};
 pub fn direct_direction(
     model: &Model<'_>,
     site: Site,
-    [answer, foil]: [u32; 2],
+    answer_and_foil: [u32; 2],
     joined: &[f32],
     last: &[f32],
 ) -> Result<Vec<f32>, Error> {
@@ -31,6 +31,29 @@ pub fn direct_direction(
     if site.kind == Kind::Encoder || !config.norm_first {
         return Err(Error::Config("only a decoder that normalises first has direct effects"));
     }
+    let mut direction = stream_direction(model, answer_and_foil, last)?;
+    if config.norm_outputs {
+        let linear = model.linear(Slot::Block(site, Part::Output))?;
+        let mut projected = vec![0.0; config.width];
+        Dense { linear, activation: None, backend: model.backend() }
+            .apply(joined, &mut projected)?;
+        let norm = Slot::Block(site, Part::AttentionOutputNorm);
+        back_through_norm(model, norm, &projected, &mut direction)?;
+    }
+    Ok(direction)
+}
+
+/// The same for whatever is added to the stream as it is, such as an embedding.
+///
+/// # Errors
+///
+/// If a token or the vector is not the model's.
+pub fn stream_direction(
+    model: &Model<'_>,
+    [answer, foil]: [u32; 2],
+    last: &[f32],
+) -> Result<Vec<f32>, Error> {
+    let config = model.config();
     if last.len() != config.width {
         return Err(Error::Input { found: last.len(), needed: config.width });
     }
@@ -40,14 +63,6 @@ pub fn direct_direction(
         scale(&mut direction, 1.0 / libm::sqrtf(config.width as f32));
     }
     back_through_norm(model, Slot::FinalNorm(Kind::Decoder), last, &mut direction)?;
-    if config.norm_outputs {
-        let linear = model.linear(Slot::Block(site, Part::Output))?;
-        let mut projected = vec![0.0; config.width];
-        Dense { linear, activation: None, backend: model.backend() }
-            .apply(joined, &mut projected)?;
-        let norm = Slot::Block(site, Part::AttentionOutputNorm);
-        back_through_norm(model, norm, &projected, &mut direction)?;
-    }
     Ok(direction)
 }
 

@@ -86,8 +86,8 @@ pub(super) struct ModelRun {
 }
 
 impl ModelRun {
-    /// The model, and its trace of a text that must be given.
-    pub fn trace(mut self) -> Result<(Engine, Trace)> {
+    /// The model, and what it is asked about a text that must be given.
+    pub fn open(mut self) -> Result<(Engine, Request)> {
         if !self.has_text() {
             return Err(usage("give a TEXT, or --file PATH (- is standard input)"));
         }
@@ -95,9 +95,8 @@ impl ModelRun {
         let model = self.model.clone();
         let request = self.request()?;
         let engine = model.open()?;
-        let trace = engine.run(&request)?;
-        dropped.into_iter().chain(trace.notes.iter().map(String::as_str)).for_each(remark);
-        Ok((engine, trace))
+        dropped.into_iter().for_each(remark);
+        Ok((engine, request))
     }
 
     /// Fails if writing to `output` would replace the text's file, or a model's.
@@ -134,7 +133,16 @@ impl ModelRun {
             "the text is empty; give a few words"
         );
         let text = text.unwrap_or_default();
-        Ok(Request { text, pair, target, chat, ablate, no_positions, compute })
+        Ok(Request {
+            text,
+            pair,
+            target,
+            chat,
+            ablate,
+            no_positions,
+            compute,
+            ..Request::default()
+        })
     }
 }
 

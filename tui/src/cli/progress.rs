@@ -14,6 +14,13 @@ pub(super) fn bar(length: u64, figures: &str) -> ProgressBar {
     ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
+/// A count of tokens, for work that may end before it reaches `most`.
+pub(super) fn counter(most: u64, what: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg}: {pos} tokens");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar(most, "").with_style(style).with_message(what)
+}
+
 fn downloads() -> impl Fn(Progress) + Send + Sync {
     let shown = std::sync::OnceLock::new();
     move |Progress { file, done, total }| {

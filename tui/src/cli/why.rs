@@ -1,28 +1,25 @@
 //! `attnscope why`.
 
-use std::io::Write;
+mod report;
+
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_engine::analysis::heads::Scores;
-use attnscope_engine::analysis::why::{
-    Choice, Picture, Question, Reading, Sweep, Why, by_size, signed, signed_among,
-};
+use attnscope_engine::analysis::spans::{By, is_long};
+use attnscope_engine::analysis::why::{Choice, Picture, Question, Sweep, Why, by_size};
 use attnscope_engine::export::{Figure, write_figure};
 use attnscope_engine::files::{Replace, extension};
-use attnscope_engine::text::safe;
-use attnscope_engine::trace::{HeadId, Prediction, names};
+use attnscope_engine::text::counted;
+use attnscope_engine::trace::HeadId;
+use attnscope_engine::{Engine, MAX_REPLY, Request};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde_json::{Value, json};
 
+use self::report::{Found, fields, report};
 use super::flags::{ModelRun, head};
 use super::output::{print, print_json, remark, usage};
 use super::progress;
-
-/// How many heads or tokens are listed.
-const LISTED: usize = 8;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -34,10 +31,16 @@ pub struct Args {
     /// The token or label to set it against [default: the model's next choice]
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     foil: Option<String>,
+    /// Explain a whole reply to the text. Without TEXT, the model writes it
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["answer", "foil", "split"])]
+    reply: Option<Option<String>>,
+    /// What is hidden at a time [default: tokens, or the paragraphs or sentences of a long text]
+    #[arg(long, value_name = "SPAN", value_parser = by())]
+    by: Option<By>,
     /// A second text of as many tokens, to patch each head's output from
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     against: Option<String>,
-    /// Compute only these pictures [default: all that the model has]
+    /// Compute only these pictures [default: all that the model has, but no slow one on a long text]
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',', value_parser = picture())]
     only: Vec<Picture>,
     /// The head whose direct effect is split by token [default: the largest]
@@ -46,7 +49,7 @@ pub struct Args {
     /// Print every effect as JSON
     #[arg(long)]
     json: bool,
-    /// Save one picture as .svg or .csv: that of --only, --against or --split, or else the first
+    /// Save one picture as .svg or .csv: that of --only, --against, --split or --by, or else the first
     #[arg(long, short, value_name = "FILE", conflicts_with = "json")]
     output: Option<PathBuf>,
 }
@@ -56,16 +59,23 @@ fn picture() -> impl TypedValueParser<Value = Picture> {
         .try_map(|name| Picture::named(&name).ok_or("no such picture"))
 }
 
-/// The numbers of one picture.
-enum Found {
-    Heads(Scores),
-    Sources((usize, usize), Vec<f32>),
-    Hidden(Vec<f32>),
-    Lens(Vec<Reading>),
+fn by() -> impl TypedValueParser<Value = By> {
+    PossibleValuesParser::new(By::ALL.map(By::name))
+        .try_map(|name| By::ALL.into_iter().find(|by| by.name() == name).ok_or("no such span"))
+}
+
+/// The pictures that run the model again and again.
+struct Sweeps {
+    ablating: Sweep,
+    patching: Option<Sweep>,
+    hiding: Sweep,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { run, answer, foil, against, only, split, json, output } = args;
+    let Args { run, answer, foil, reply, by, against, only, split, json, output } = args;
+    if by.is_some() && !only.is_empty() && !only.contains(&Picture::Hidden) {
+        return Err(usage("--by goes with the picture \"hidden\"; add that to --only"));
+    }
     if only.contains(&Picture::Patched) && against.is_none() {
         return Err(usage("patching needs a second text; give --against TEXT"));
     }
@@ -77,7 +87,12 @@ pub fn run(args: Args) -> Result<()> {
         ensure!(is_figure, "{} must end in .svg or .csv; --json prints JSON", path.display());
         run.protect_input(path, Replace::Safely)?;
     }
-    let (engine, trace) = run.trace()?;
+    let (engine, mut request) = run.open()?;
+    if let Some(text) = reply {
+        request.reply = reply_to(&engine, &request, text.as_deref())?;
+    }
+    let trace = engine.run(&request)?;
+    trace.notes.iter().for_each(remark);
     let [answer, foil] = [answer, foil].map(|text| text.map(Choice::Exact));
     let why =
         Arc::new(Why::new(&engine, &trace, &Question { answer, foil, ..Question::default() })?);
@@ -88,15 +103,32 @@ pub fn run(args: Args) -> Result<()> {
     let patching = against.as_deref().map(|text| Sweep::patching(&why, text)).transpose()?;
     let split = split.map(|id| (id.site.layer, id.head));
     split.map(|head| why.sources(head)).transpose()?;
+    let parts = by.unwrap_or_else(|| By::suited(&trace));
+    let spans = parts.spans(&trace);
+    ensure!(!spans.is_empty(), "there is no {} to hide; leave out --by", parts.name());
+    let sweeps = Sweeps {
+        ablating: Sweep::ablating(&why),
+        patching,
+        hiding: Sweep::hiding(&why, parts, spans),
+    };
+    let flagged = [
+        against.as_ref().map(|_| Picture::Patched),
+        split.map(|_| Picture::Sources),
+        by.map(|_| Picture::Hidden),
+    ];
+    let flagged = Vec::from_iter(flagged.into_iter().flatten());
     let mut pictures = why.pictures();
     pictures.retain(|it| only.is_empty() || only.contains(it));
-    pictures.retain(|&it| it != Picture::Patched || patching.is_some());
-    let find = |picture| Ok((picture, find(&why, picture, patching.as_ref(), split)?));
+    pictures.retain(|&it| it != Picture::Patched || sweeps.patching.is_some());
+    if only.is_empty() && (why.is_reply() || is_long(&trace)) {
+        pictures.retain(|it| flagged.contains(it) || by.is_none() && sweeps.starts_unasked(*it));
+    }
+    let find = |picture| Ok((picture, find(&why, picture, &sweeps, split)?));
 
     if let Some(path) = &output {
-        let implied = [against.as_ref().map(|_| Picture::Patched), split.map(|_| Picture::Sources)];
-        let implied = implied.into_iter().flatten().find(|it| pictures.contains(it));
-        let (picture, found) = find(implied.unwrap_or(pictures[0]))?;
+        let first = flagged.iter().find(|it| pictures.contains(it)).or(pictures.first());
+        let (picture, found) =
+            find(*first.context("every picture would take long; choose one with --only")?)?;
         write_figure(&figure(&why, picture, &found, against.as_deref()), path)?;
         if only.is_empty() {
             remark(format!("wrote \"{}\"; --only chooses another picture", picture.name()));
@@ -111,14 +143,58 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
-fn find(
-    why: &Arc<Why>,
+impl Sweeps {
+    /// Whether `picture` is quick enough. If not, this says how to ask for it.
+    fn starts_unasked(&self, picture: Picture) -> bool {
+        let sweep = match picture {
+            Picture::Ablated => &self.ablating,
+            Picture::Hidden => &self.hiding,
+            _ => return true,
+        };
+        if !sweep.is_quick() {
+            let (name, cost) = (picture.name(), sweep.cost());
+            remark(format!("\"{name}\" is left out, since it takes {cost}; --only {name} runs it"));
+        }
+        sweep.is_quick()
+    }
+}
+
+/// The tokens of `text`, or else of what the model itself replies.
+fn reply_to(engine: &Engine, request: &Request, text: Option<&str>) -> Result<Vec<u32>> {
+    let name = engine.name();
+    ensure!(
+        engine.replies(),
+        "--reply needs a decoder that predicts tokens, and {name} is not one; try --model smollm2"
+    );
+    if let Some(text) = text {
+        return engine.reply(text);
+    }
+    let bar = progress::counter(MAX_REPLY as u64, "writing the reply");
+    let mut generation = engine.generate(request)?;
+    let written = generation.write(|_| {
+        bar.inc(1);
+        ControlFlow::Continue(())
+    })?;
+    let reply = written.to_vec();
+    bar.finish_and_clear();
+    ensure!(!reply.is_empty(), "{name} adds nothing to this text; give a reply after --reply");
+    if !generation.ended() {
+        remark(format!("the reply is cut off after {}", counted(reply.len(), "token")));
+    }
+    Ok(reply)
+}
+
+fn find<'a>(
+    why: &Why,
     picture: Picture,
-    patching: Option<&Sweep>,
+    sweeps: &'a Sweeps,
     split: Option<(usize, usize)>,
-) -> Result<Found> {
+) -> Result<Found<'a>> {
     let swept = |sweep: &Sweep| {
-        let bar = progress::bar(sweep.progress().1 as u64, "{pos} of {len}");
+        let bar = progress::bar(
+            sweep.progress().1 as u64,
+            &format!("{{pos}} of {{len}} {}s", sweep.unit()),
+        );
         bar.set_message(picture.title().to_lowercase());
         sweep.run(&mut |done, _| {
             bar.set_position(done as u64);
@@ -126,17 +202,22 @@ fn find(
         })?;
         anyhow::Ok(sweep.effects())
     };
-    let direct = || why.direct().context("the model has no direct effects");
     Ok(match picture {
-        Picture::Direct => Found::Heads(direct()?.clone()),
+        Picture::Direct => Found::Heads(why.find_direct()?.0.clone()),
         Picture::Sources => {
-            let largest = by_size(direct()?).first().map(|&(layer, head, _)| (layer, head));
+            let largest =
+                by_size(why.find_direct()?.0).first().map(|&(layer, head, _)| (layer, head));
             let head = split.or(largest).unwrap_or_default();
             Found::Sources(head, why.sources(head)?)
         }
-        Picture::Ablated => Found::Heads(swept(&Sweep::ablating(why))?),
-        Picture::Patched => Found::Heads(swept(patching.context("there is no second text")?)?),
-        Picture::Hidden => Found::Hidden(swept(&Sweep::hiding(why))?.concat()),
+        Picture::Ablated => Found::Heads(swept(&sweeps.ablating)?),
+        Picture::Patched => {
+            Found::Heads(swept(sweeps.patching.as_ref().context("there is no second text")?)?)
+        }
+        Picture::Hidden => {
+            swept(&sweeps.hiding)?;
+            Found::Hidden(&sweeps.hiding, why.attention()?)
+        }
         Picture::Lens => Found::Lens(why.lens()?),
     })
 }
@@ -145,88 +226,7 @@ fn figure(why: &Why, picture: Picture, found: &Found, against: Option<&str>) -> 
     match found {
         Found::Heads(effects) => Figure::of_heads(why, picture, effects, against),
         Found::Sources(head, effects) => Figure::of_sources(why, *head, effects),
-        Found::Hidden(effects) => Figure::of_hiding(why, effects),
+        Found::Hidden(sweep, attention) => Figure::of_hiding(why, sweep, attention),
         Found::Lens(lens) => Figure::of_lens(why, lens),
     }
-}
-
-fn fields(why: &Why, all: &[(Picture, Found)]) -> Value {
-    let candidate = |Prediction { token, p }: &Prediction| json!({"id": token.id, "token": token.text, "p": why.has_probabilities().then_some(p)});
-    let mut fields = json!({
-        "tokens": why.trace().tokens().iter().map(|token| &*token.text).collect::<Value>(),
-        "position": why.position(),
-        "answer": candidate(&why.answer),
-        "foil": why.foil.as_ref().map(candidate),
-        "score": why.score,
-    });
-    for (picture, found) in all {
-        fields[picture.name()] = match found {
-            Found::Heads(effects) => json!(effects),
-            Found::Sources((layer, head), effects) => {
-                json!({"layer": layer, "head": head, "effects": effects})
-            }
-            Found::Hidden(effects) => json!(effects),
-            Found::Lens(lens) => {
-                let likeliest =
-                    |it: &Reading| it.likeliest.iter().map(candidate).collect::<Value>();
-                fields["likeliest"] = lens.iter().map(likeliest).collect();
-                lens.iter().map(|reading| reading.score).collect()
-            }
-        };
-    }
-    fields
-}
-
-fn report(out: &mut dyn Write, why: &Why, all: &[(Picture, Found)]) -> Result<()> {
-    let ((answer, foil), tokens) = (why.names(), names(why.trace().tokens()));
-    let described = |name: &str, listed: &Prediction| match why.has_probabilities() {
-        true => format!("\"{name}\" ({:.1}%)", 100.0 * listed.p),
-        false => format!("\"{name}\""),
-    };
-    let (model, score) = (&why.trace().model, signed(why.score));
-    write!(out, "{model}: {}", described(&answer, &why.answer))?;
-    match foil.zip(why.foil.as_ref()) {
-        Some((name, foil)) => {
-            writeln!(out, " minus {} is {score} in logits.", described(&name, foil))?;
-            writeln!(out, "A positive effect helps \"{answer}\", and a negative one \"{name}\".")?;
-        }
-        None => writeln!(out, " has the logit {score}.\nA positive effect raises it.")?,
-    }
-    for (picture, found) in all {
-        let of_head = match found {
-            Found::Sources((layer, head), _) => format!(", head {layer}.{head}"),
-            _ => String::new(),
-        };
-        writeln!(out, "\n{}{of_head}\n{}", picture.title(), picture.caveat())?;
-        match found {
-            Found::Heads(effects) => {
-                largest(out, effects, |layer, head| format!("{layer}.{head}"))?
-            }
-            Found::Sources(_, effects) | Found::Hidden(effects) => {
-                largest(out, &vec![effects.clone()], |_, token| tokens[token].clone())?;
-            }
-            Found::Lens(lens) => {
-                for (layer, Reading { score, likeliest }) in lens.iter().enumerate() {
-                    let first = likeliest.iter().take(3);
-                    let first =
-                        first.map(|it| format!("{} {:.1}%", safe(&it.token.text), 100.0 * it.p));
-                    let first = first.collect::<Vec<_>>().join("   ");
-                    writeln!(out, "{:>9}  layer {layer:<3} {first}", signed_among(*score, 1.0))?;
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn largest(
-    out: &mut dyn Write,
-    effects: &Scores,
-    name: impl Fn(usize, usize) -> String,
-) -> Result<()> {
-    let ranking = by_size(effects);
-    for &(row, column, effect) in ranking.iter().take(LISTED) {
-        writeln!(out, "{:>9}  {}", signed_among(effect, ranking[0].2), name(row, column))?;
-    }
-    Ok(())
 }

@@ -1,16 +1,15 @@
 //! The keys that work in every view, and what they do.
 
-use attnscope_engine::catalog;
 use attnscope_engine::trace::{Kind, Measure};
 use crossterm::event::KeyCode;
 
 use super::command::{Command, Rank, stepped};
 use super::destination::{Destination, Source, first_look};
+use super::live;
 use super::overlays::{Menu, Overlay, Purpose};
 use super::scope::Scope;
 use super::state::Explorer;
 use super::tab::Tab;
-use super::{live, tour};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -32,12 +31,12 @@ pub(super) enum Action {
     EditSecond,
     Chat,
     Models,
-    Examples,
-    NextExample(isize),
+    Tour,
+    NextStop(isize),
     Live(live::Action),
     Prompt,
     Save,
-    Cancel,
+    Back,
     Help,
     Quit,
 }
@@ -70,7 +69,7 @@ fn selection_commands(scope: &Scope, rank: Rank) -> Vec<Command<Action>> {
     ];
     if scope.trace.attentions().len() > 1 {
         let help = "Encoder, decoder or cross-attention";
-        commands.insert(0, Command::letter("a", "attention", help, Action::NextKind).rank(rank));
+        commands.insert(0, Command::letter("A", "attention", help, Action::NextKind).rank(rank));
     }
     commands
 }
@@ -84,12 +83,7 @@ fn window_commands() -> [Command<Action>; 2] {
 }
 
 fn source_commands(scope: &Scope) -> Vec<Command<Action>> {
-    let mut commands = vec![
-        Command::letter("e", "tour", "List the chapters of the tour", Action::Examples),
-        Command::letter("m", "model", "Pick a model", Action::Models),
-        stepper("T t", "example", "Previous or next stop of the tour", Action::NextExample)
-            .rank(Rank::Spare),
-    ];
+    let mut commands = vec![Command::letter("m", "model", "Pick a model", Action::Models)];
     if scope.engine.is_some() {
         commands.insert(
             0,
@@ -103,9 +97,14 @@ fn source_commands(scope: &Scope) -> Vec<Command<Action>> {
                 Action::EditSecond,
             )
             .rank(Rank::Help),
-            Command::letter("x", "ablate", "Switch this head off or on, and rerun", Action::Ablate)
-                .rank(Rank::Spare),
-            Command::letter("X", "restore", "Switch all heads back on", Action::RestoreHeads)
+            Command::letter(
+                "x",
+                "switch off",
+                "Switch this head off or on, and rerun",
+                Action::Ablate,
+            )
+            .rank(Rank::Spare),
+            Command::letter("X", "switch on", "Switch all heads back on", Action::RestoreHeads)
                 .rank(if scope.unablated.is_some() { Rank::Pinned } else { Rank::Help }),
         ]);
     }
@@ -114,6 +113,22 @@ fn source_commands(scope: &Scope) -> Vec<Command<Action>> {
         commands.insert(1, Command::letter("c", "chat", help, Action::Chat));
     }
     commands
+}
+
+fn tour_commands(scope: &Scope) -> [Command<Action>; 3] {
+    let (on, back) =
+        if scope.is_touring { (Rank::Pinned, Rank::Footer) } else { (Rank::Footer, Rank::Help) };
+    [
+        Command::letter(
+            "t",
+            if scope.is_touring { "next stop" } else { "tour" },
+            "Go to the next stop of the tour",
+            Action::NextStop(1),
+        )
+        .rank(on),
+        Command::letter("T", "back", "Go back a stop", Action::NextStop(-1)).rank(back),
+        Command::letter("e", "stops", "List the stops of the tour", Action::Tour).rank(back),
+    ]
 }
 
 fn lens_commands() -> [Command<Action>; 4] {
@@ -150,14 +165,22 @@ impl Explorer {
                 .extend(selection_commands(scope, if has_own { Rank::Help } else { Rank::Footer }));
             commands.extend(source_commands(scope).into_iter().filter(|_| self.live.is_none()));
             commands.extend(lens_commands());
+            if self.stop_caption().is_some() {
+                // At a stop, the caption names any other key that is worth pressing.
+                let spare = commands.iter_mut().filter(|command| command.rank != Rank::Pinned);
+                spare.for_each(|command| command.rank = Rank::Help);
+            }
+            commands.extend(tour_commands(scope).into_iter().filter(|_| self.live.is_none()));
             let tabs = Command::new("1-7 tab", "view", "Switch view")
                 .key(KeyCode::Tab, Action::NextTab(1))
                 .key(KeyCode::BackTab, Action::NextTab(-1));
             let tabs =
                 Tab::ALL.iter().fold(tabs, |tabs, &tab| tabs.char(tab.key(), Action::Show(tab)));
             commands.push(tabs.rank(Rank::Help));
-            let cancel = Command::new("esc", "cancel", "Stop waiting for a download or a run");
-            commands.push(cancel.key(KeyCode::Esc, Action::Cancel).rank(Rank::Help));
+            let help = "Stop waiting for a download or a run, or go back from the tour to your own";
+            let is_away = scope.is_touring && !self.own.is_empty();
+            let back = Command::new("esc", "your own", help).key(KeyCode::Esc, Action::Back);
+            commands.push(back.rank(if is_away { Rank::Pinned } else { Rank::Help }));
         }
         commands.push(Command::letter("?", "help", "This help", Action::Help).rank(Rank::Pinned));
         commands.push(
@@ -183,6 +206,14 @@ impl Explorer {
             (Action::NextTab(step), Some(scope)) => {
                 let tabs: Vec<_> = Tab::ALL.into_iter().filter(|tab| scope.offers(*tab)).collect();
                 self.tab = cycled(&tabs, self.tab, step);
+            }
+            (Action::Layer(_) | Action::Head(_), Some(scope))
+                if self.tab == Tab::Map && scope.pools_heads() =>
+            {
+                scope.all_heads = false;
+            }
+            (Action::Ablate, Some(scope)) if self.tab == Tab::Map && scope.pools_heads() => {
+                scope.say("This is the mean of all heads. Press * to show one.");
             }
             (Action::Layer(step), Some(scope)) => {
                 scope.layer = stepped(scope.layer, step, scope.attention().layers());
@@ -223,6 +254,7 @@ impl Explorer {
             (Action::Chat, Some(scope)) => {
                 let mut request = self.loader.request().clone();
                 request.chat ^= true;
+                request.reply.clear();
                 // A decoder's target is the start of the reply, which only a chat has.
                 request.target.take_if(|_| scope.trace.attention(Kind::Cross).is_none());
                 self.load(Destination::run(request));
@@ -233,14 +265,13 @@ impl Explorer {
             (Action::Models, _) => {
                 self.overlay = Some(Overlay::Menu(Menu::models(self.loader.resolve(None))))
             }
-            (Action::Examples, _) => {
-                self.overlay = Some(Overlay::Menu(Menu::examples(self.example)))
+            (Action::Tour, _) => self.overlay = Some(Overlay::Menu(Menu::tour(self.stop))),
+            (Action::NextStop(step), _) => self.walk_tour(step),
+            (Action::Back, _) if self.loader.cancel() => self.message = Some("Cancelled.".into()),
+            (Action::Back, Some(scope)) if scope.is_touring || !self.has_kept_own => {
+                self.leave_tour()
             }
-            (Action::NextExample(step), _) => {
-                let all: Vec<_> = (0..tour::examples().len()).collect();
-                self.open_example(self.example.map_or(0, |index| cycled(&all, index, step)), step);
-            }
-            (Action::Cancel, _) => self.message = self.loader.cancel().then(|| "Cancelled.".into()),
+            (Action::Back, _) => {}
         }
     }
 
@@ -252,31 +283,6 @@ impl Explorer {
             }
         } else if let Some(input) = self.scope.as_ref().and_then(|scope| scope.input.clone()) {
             self.load(Destination::new(Source::Window(input, window)));
-        }
-    }
-
-    /// Goes to a stop of the tour, which is walked forwards or, if `step` is negative, backwards.
-    pub(super) fn open_example(&mut self, index: usize, step: isize) {
-        self.open_example_with(index, step, catalog::is_cached);
-    }
-
-    pub(super) fn open_example_with(
-        &mut self,
-        index: usize,
-        step: isize,
-        is_cached: fn(&str) -> bool,
-    ) {
-        let example = tour::examples()[index];
-        let destination = match example.destination(self.loader.request().compute) {
-            Ok(destination) => Destination { example: Some(index), ..destination },
-            Err(error) => return self.fail(&format!("{error:#}")),
-        };
-        if let Some(model) = example.model().filter(|model| !is_cached(model)) {
-            let skip = Some((tour::past(index, step), step));
-            self.overlay = Some(Overlay::Menu(Menu::download(model, destination, skip)));
-        } else {
-            self.example = Some(index);
-            self.load(destination);
         }
     }
 }

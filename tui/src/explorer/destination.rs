@@ -17,7 +17,7 @@ pub enum Source {
     Model {
         /// An alias, a hub id or a folder. `None` is the model in use, or else the built-in one.
         name: Option<String>,
-        /// What to run. At the start, an empty text stands for the model's example.
+        /// What to run. At the start, an empty text stands for the model's first stop of the tour.
         request: Request,
     },
     /// A network's run on one of its windows, by its index.
@@ -86,10 +86,10 @@ pub struct Destination {
     pub other: Option<String>,
     /// The answer for Why to explain, and its foil.
     pub question: Option<Question>,
-    /// The worked sum that the source is, by its index.
-    pub worked: Option<usize>,
     /// The stop of the tour that this is, by its index.
-    pub example: Option<usize>,
+    pub stop: Option<usize>,
+    /// Whether it leads back from the tour, to what the user had open.
+    pub is_return: bool,
     /// What to say beneath the view, for as long as the same head is shown.
     pub caption: Option<Arc<str>>,
 }
@@ -109,8 +109,8 @@ impl Destination {
             key: None,
             other: None,
             question: None,
-            worked: None,
-            example: None,
+            stop: None,
+            is_return: false,
             caption: None,
         }
     }
@@ -132,6 +132,11 @@ impl Pick {
     /// The token or word that reads `text`, in either case, and is nearest to the token at `near`.
     pub fn near(text: &str, near: usize) -> Self {
         Self { text: text.to_lowercase(), near }
+    }
+
+    /// The token at `index`, to be found again in a text like this one.
+    pub fn at(tokens: &[Token], index: usize) -> Option<Self> {
+        Some(Self::near(&tokens.get(index)?.text, index))
     }
 
     /// The token's index or, for a word of several pieces, that of its first.

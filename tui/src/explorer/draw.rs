@@ -7,12 +7,13 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::command::Command;
+use super::command::{Command, Rank};
 use super::frame::{self, Sentences};
 use super::live::Live;
 use super::overlays::{Overlay, help};
+use super::scope::{Form, Scope};
 use super::signal;
-use super::state::{Caption, Explorer};
+use super::state::{Caption, Explorer, Subject};
 use super::tab::Tab;
 use super::target::Target;
 use super::theme::Theme;
@@ -38,7 +39,8 @@ impl Explorer {
         let canvas = &mut Canvas::new(&theme, buffer);
         self.hits = Hits::default();
         let board = self.live.as_ref().map(Live::board);
-        frame::header(&mut inset(canvas, 0, 1), self.scope.as_ref(), board);
+        let is_pooled = self.tab == Tab::Map && self.scope.as_ref().is_some_and(Scope::pools_heads);
+        frame::header(&mut inset(canvas, 0, 1), self.scope.as_ref(), board, is_pooled);
         self.draw_tabs(&mut canvas.part(0, 1, usize::MAX, 1));
         let last = canvas.height().saturating_sub(1);
         let gap = usize::from(canvas.height() >= ROOMY);
@@ -72,7 +74,7 @@ impl Explorer {
         }
         if self.waited() > NOTICEABLE {
             canvas.right(0, Span::styled(format!(" {} ", self.spinner()), theme.warning()));
-        } else if let Some(index) = self.example_caption().and_then(|caption| caption.example) {
+        } else if let Some(index) = self.stop.filter(|_| scope.is_touring) {
             let place = format!(" {} ", tour::place(index));
             let line =
                 vec![Span::styled(place, theme.muted()), Span::styled("t ▸ ", theme.accent())];
@@ -82,12 +84,11 @@ impl Explorer {
         }
     }
 
-    /// The example's caption, while the map that it speaks of is on screen.
-    fn example_caption(&self) -> Option<&Caption> {
-        let focus = self.scope.as_ref()?.focus();
-        let page = self.views[self.tab as usize].own_page();
+    /// The stop's caption, while the numbers that it speaks of are on screen.
+    pub(super) fn stop_caption(&self) -> Option<&Caption> {
+        let (scope, page) = (self.scope.as_ref()?, self.views[self.tab as usize].own_page());
         let caption = self.caption.as_ref().filter(|it| it.page.is_none() || it.page == page);
-        caption.filter(|caption| caption.tab == self.tab && caption.focus == focus)
+        caption.filter(|it| it.tab == self.tab && it.subject == Subject::of(scope, self.tab))
     }
 
     fn draw_body(&mut self, canvas: &mut Canvas, gap: usize) {
@@ -113,6 +114,7 @@ impl Explorer {
         let is_framed = self.views[self.tab as usize].is_framed();
         let Some(scope) = self.scope.as_ref().filter(|_| is_framed) else { return 0 };
         match scope.timeline() {
+            _ if self.tab == Tab::Map && scope.form() != Form::Map => return 0,
             // The Map has the signal above its own columns.
             Some(_) if self.tab == Tab::Map => return 0,
             Some(signal) => {
@@ -150,10 +152,10 @@ impl Explorer {
     fn caption(&self, theme: &Theme) -> Option<(String, Style)> {
         let (scope, view) = (self.scope.as_ref()?, &self.views[self.tab as usize]);
         let report = self.live.as_ref().and_then(|live| live.report(theme));
-        let example = || Some((self.example_caption()?.text.to_string(), theme.text()));
+        let stop = || Some((self.stop_caption()?.text.to_string(), theme.text()));
         let usual = || view.is_framed().then(|| frame::caption(scope, &frame::notice(scope)));
         report
-            .or_else(example)
+            .or_else(stop)
             .or_else(|| Some((view.own_caption(scope).or_else(usual)?, theme.muted())))
     }
 
@@ -174,7 +176,10 @@ impl Explorer {
     /// The view's commands, and the shell's that it leaves a key to.
     pub(super) fn described(&self) -> [Vec<Command<()>>; 2] {
         let view = &self.views[self.tab as usize];
-        let own = self.scope.as_ref().map(|scope| view.described(scope)).unwrap_or_default();
+        let mut own = self.scope.as_ref().map(|scope| view.described(scope)).unwrap_or_default();
+        if self.stop_caption().is_some() {
+            own.iter_mut().skip(2).for_each(|command| command.rank = Rank::Help);
+        }
         let taken: Vec<_> = own.iter().flat_map(Command::keys).collect();
         let shell = self.commands().into_iter().map(Command::described);
         [own, shell.filter(|command| !command.keys().all(|key| taken.contains(&key))).collect()]

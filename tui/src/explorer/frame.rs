@@ -13,7 +13,12 @@ use super::theme::Theme;
 use super::widgets::{Canvas, Hits, Scale, Sentence, Value, Word, clip, figure, width};
 
 /// The name, facts about the source for as long as they fit, and the selected head.
-pub(super) fn header(canvas: &mut Canvas, scope: Option<&Scope>, board: Option<String>) {
+pub(super) fn header(
+    canvas: &mut Canvas,
+    scope: Option<&Scope>,
+    board: Option<String>,
+    is_pooled: bool,
+) {
     let theme = canvas.theme;
     let Some(scope) = scope else {
         let x = canvas.text(0, 0, "attnscope  ", theme.strong());
@@ -35,6 +40,9 @@ pub(super) fn header(canvas: &mut Canvas, scope: Option<&Scope>, board: Option<S
             Span::styled("  head ", theme.muted()),
             Span::styled(scope.head.to_string(), theme.accent()),
         ]);
+    }
+    if is_pooled {
+        place.splice(place.len() - 4.., [Span::styled("all heads", theme.accent())]);
     }
     let end = canvas.right(0, place).saturating_sub(2);
     let mut canvas = canvas.part(0, 0, end, 1);
@@ -85,8 +93,9 @@ fn facts(scope: &Scope) -> Vec<String> {
         let store = format!("{:?}", request.compute.store).to_lowercase();
         facts.push(if request.chat { "chat" } else { kind }.to_owned());
         facts.extend(window(scope));
-        facts.push(store);
-        facts.push(request.compute.backend().name().to_owned());
+        if !scope.is_touring {
+            facts.extend([store, request.compute.backend().name().to_owned()]);
+        }
     }
     facts
 }

@@ -71,11 +71,11 @@ impl Live {
     pub fn commands(&self) -> Vec<Command<Action>> {
         let name = if self.frozen.is_some() { "resume" } else { "freeze" };
         let step =
-            Command::new("b f", "step", "Step back or forward by a token or a window, frozen");
+            Command::new("{ }", "step", "Step back or forward by a token or a window, frozen");
         vec![
             Command::new("space", name, "Freeze the picture, or catch up with the board")
                 .char(' ', Action::Freeze),
-            step.char('b', Action::Back).char('f', Action::Forward).rank(Rank::Footer),
+            step.char('{', Action::Back).char('}', Action::Forward).rank(Rank::Footer),
         ]
     }
 

@@ -33,6 +33,7 @@ mod testing;
 mod tests;
 mod theme;
 mod tour;
+mod touring;
 mod verdict;
 mod view;
 mod views;

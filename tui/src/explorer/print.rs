@@ -64,7 +64,7 @@ fn picture(scope: &Scope, theme: &Theme, columns: u16) -> Buffer {
 
     let mut buffer = Buffer::empty(Rect::new(0, 0, columns, lines as u16));
     let mut canvas = Canvas::new(theme, &mut buffer);
-    frame::header(&mut canvas.part(1, 0, inside, 1), Some(scope), None);
+    frame::header(&mut canvas.part(1, 0, inside, 1), Some(scope), None, false);
     sentences.draw(&mut canvas.part(1, 2, inside, usize::MAX), text);
     MapView::whole().draw(scope, &mut canvas.part(0, top, usize::MAX, grid));
     canvas.part(1, top + grid, inside, usize::MAX).paragraph(0, &caption, theme.muted());

@@ -113,6 +113,9 @@ impl Explorer {
     /// The same model on another text, on the word that was selected `before` if it is still there.
     fn retold(&self, before: &Scope, text: &str) -> Destination {
         let mut request = self.loader.request().clone();
+        if text != request.text {
+            request.reply.clear();
+        }
         text.clone_into(&mut request.text);
         let query = Some(Pick::near(before.query_text(), before.query));
         Destination { query, ..Destination::run(request) }
@@ -141,7 +144,7 @@ impl Explorer {
                 self.load(Destination::run(request));
             }
             Purpose::Target => {
-                request.target = second;
+                (request.target, request.reply) = (second, Vec::new());
                 self.load(Destination::run(request));
             }
             Purpose::Model => self.load(self.on_model(text.trim())),
@@ -187,7 +190,7 @@ impl Explorer {
             Some(Choice::OtherModel) => {
                 self.ask(Purpose::Model, "a hub id, or a model's folder".into(), String::new());
             }
-            Some(Choice::Example(index, step)) => self.open_example(index, step),
+            Some(Choice::Stop(index, step)) => self.open_stop(index, step),
             Some(Choice::Download(destination)) => self.load(*destination),
             Some(Choice::Replace(export, path)) => self.export(export, path),
             Some(Choice::OfView(index)) => {

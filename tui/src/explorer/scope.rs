@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::Result;
+use attnscope_engine::analysis::spans::LONG;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::export::{self, Figure};
 use attnscope_engine::trace::{
@@ -128,6 +129,15 @@ impl From<Cell> for Value {
     }
 }
 
+/// How the first view shows attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Every query against every key.
+    Map,
+    /// One query's, over the text.
+    Text,
+}
+
 /// What a view wants from the shell.
 #[derive(Clone, Debug)]
 pub(super) enum Wish {
@@ -166,12 +176,16 @@ pub struct Scope {
     pub query: usize,
     /// The token that is looked at, as an index into the attention's keys.
     pub key: usize,
+    /// Whether the first view shows the map, once the user has chosen.
+    pub shows_map: Option<bool>,
+    /// Whether its other forms show the mean of all heads, in place of the selected one.
+    pub all_heads: bool,
     /// The text that Compare sets beside this one, and that Why patches from.
     pub other: Option<String>,
     /// The answer that Why explains, and its foil.
     pub question: Question,
-    /// The worked sum that the trace is, by its index.
-    pub worked: Option<usize>,
+    /// Whether the trace is one of the tour's, so that what a beginner does not need is left out.
+    pub is_touring: bool,
     /// The selected head's map. For a moment after a change, it is still the previous one.
     pub shown: Option<Arc<Shown>>,
     /// What the model predicts with all its heads on, while some are off.
@@ -191,9 +205,11 @@ impl Scope {
             lens: Lens::default(),
             query: 0,
             key: 0,
+            shows_map: None,
+            all_heads: false,
             other: None,
             question: Question::default(),
-            worked: None,
+            is_touring: false,
             shown: None,
             unablated: None,
             wishes: Vec::new(),
@@ -211,8 +227,35 @@ impl Scope {
         match tab {
             Tab::Map | Tab::Heads => true,
             Tab::Steps => self.attention().head(0, 0).is_some(),
-            Tab::Compare | Tab::Probe | Tab::Generate | Tab::Why => self.engine.is_some(),
+            Tab::Compare | Tab::Probe | Tab::Why => self.engine.is_some(),
+            Tab::Generate => self.config().is_some_and(|config| config.decoder_layers > 0),
         }
+    }
+
+    /// The form that the first view has beside the map, if the source allows one.
+    pub fn other_form(&self) -> Option<Form> {
+        let attention = self.attention();
+        let has_words = attention.keys().iter().any(|key| key.text.contains(char::is_alphabetic));
+        (has_words && !attention.crosses() && self.trace.signal.is_none()).then_some(Form::Text)
+    }
+
+    /// The form that it has now. A long text and a chat open as text.
+    pub fn form(&self) -> Form {
+        let is_short = !self.is_long() && self.request().is_none_or(|request| !request.chat);
+        match self.other_form() {
+            Some(form) if !self.shows_map.unwrap_or(form == Form::Text && is_short) => form,
+            _ => Form::Map,
+        }
+    }
+
+    /// Whether the map has too many keys to label them all.
+    pub fn is_long(&self) -> bool {
+        self.attention().keys().len() > LONG
+    }
+
+    /// Whether the first view shows the mean of all heads.
+    pub fn pools_heads(&self) -> bool {
+        self.all_heads && self.form() != Form::Map && self.lens.measure != Measure::Rollout
     }
 
     /// The shape of the model that made the trace on this PC, if one did.
@@ -331,6 +374,21 @@ impl Scope {
         self.lens.kept_row = self.read_token().filter(|&token| attention.queries()[token].special);
         self.move_query(0);
         self.move_key(0);
+    }
+
+    /// A classifier gathers its text in the last layer, and most of its heads rest on special tokens
+    /// there. This hides those, and selects the head that gives the words most.
+    pub(super) fn open_on_words(&mut self) {
+        (self.lens.hide, self.layer) = (true, self.attention().layers() - 1);
+        let (lens, query) =
+            (Lens { hide: true, ..Lens::default() }, self.read_token().unwrap_or(0));
+        let on_words = |head: usize| {
+            let strip = self.attention().strip(self.layer, head, lens, query).ok();
+            strip.and_then(|strip| Some(strip.row(0)?.iter().sum::<f32>())).unwrap_or(0.0)
+        };
+        let heads = (0..self.attention().heads()).map(|head| (head, on_words(head)));
+        self.head = heads.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(head, _)| head);
+        self.confine();
     }
 
     /// Selects the word that the query gives most weight, leaving aside special tokens and itself.

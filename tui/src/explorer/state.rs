@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use attnscope_engine::analysis::why::Question;
 use attnscope_engine::catalog;
 use attnscope_engine::text::safe_lines;
-use attnscope_engine::trace::Token;
+use attnscope_engine::trace::Task;
 
 use super::destination::{Destination, Pick, Source, Start, opening_token};
 use super::jobs::{Derived, Job, Jobs};
@@ -21,13 +22,35 @@ use super::view::AnyView;
 use super::widgets::Hits;
 use super::{tour, views};
 
-/// An example's caption, and the view and the map that it speaks of.
+/// A stop's caption, and the view and the map that it speaks of.
 pub(super) struct Caption {
     pub text: Arc<str>,
-    pub example: Option<usize>,
     pub tab: Tab,
     pub page: Option<&'static str>,
-    pub focus: Focus,
+    pub subject: Subject,
+}
+
+/// All of the scope that the numbers on screen depend on.
+#[derive(PartialEq)]
+pub(super) struct Subject {
+    focus: Focus,
+    query: usize,
+    /// Only a ranking of the heads changes with the key.
+    key: Option<usize>,
+    other: Option<String>,
+    question: Question,
+}
+
+impl Subject {
+    pub fn of(scope: &Scope, tab: Tab) -> Self {
+        Self {
+            focus: scope.focus(),
+            query: scope.query,
+            key: (tab == Tab::Heads).then_some(scope.key),
+            other: scope.other.clone(),
+            question: scope.question.clone(),
+        }
+    }
 }
 
 /// The whole explorer, apart from the terminal: events go in, and screens come out.
@@ -43,8 +66,12 @@ pub struct Explorer {
     pub(super) views: [Box<dyn AnyView>; Tab::ALL.len()],
     pub(super) overlay: Option<Overlay>,
     pub(super) caption: Option<Caption>,
-    /// The example that was opened last.
-    pub(super) example: Option<usize>,
+    /// The stop that was opened last.
+    pub(super) stop: Option<usize>,
+    /// The ways back to what the user had open each time that the tour was taken up.
+    pub(super) own: Vec<Destination>,
+    /// Whether the last of those leads to what is on screen.
+    pub(super) has_kept_own: bool,
     /// Shown in the footer until the next key.
     pub(super) message: Option<String>,
     /// An export on its way, which yields what to say.
@@ -86,7 +113,9 @@ impl Explorer {
             views: Tab::ALL.map(views::create),
             overlay: None,
             caption: None,
-            example: None,
+            stop: None,
+            own: Vec::new(),
+            has_kept_own: false,
             message: None,
             saving: None,
             hits: Hits::default(),
@@ -257,26 +286,38 @@ impl Explorer {
             attention.check_measure(attention.fitted(scope.lens).measure)?;
         }
         scope.confine();
+        let classifies = scope.trace.verdict.as_ref().is_some_and(|it| it.task == Task::Text);
+        if classifies && same_model.is_none() && to.layer.or(to.head).is_none() {
+            scope.open_on_words();
+        }
+        let alike = same_model.filter(|old| to.stop.is_none() && old.is_long() == scope.is_long());
+        scope.shows_map = alike.and_then(|old| old.shows_map);
+        let is_pooled = alike.map_or(scope.is_long() && !classifies, |old| old.all_heads);
+        scope.all_heads = is_pooled && to.layer.or(to.head).is_none();
         select(&mut scope, &to, old);
-        scope.other =
-            to.other.or(old.filter(|_| to.example.is_none()).and_then(|old| old.other.clone()));
+        scope.other = to.other.or(old
+            .filter(|_| to.stop.is_none() && !to.is_return)
+            .and_then(|old| old.other.clone()));
         // A tour's stop starts afresh. Any other text is asked what the last one was.
         let asked = same_model.filter(|_| to.caption.is_none()).map(|old| old.question.clone());
         scope.question = to.question.or(asked).unwrap_or_default();
-        scope.worked = to.worked;
+        // Switching a head off at a stop leaves it the tour's. Another text is the user's own.
+        let text = |scope: &Scope| scope.request().map(|request| request.text.clone());
+        let stays = same_model.is_some_and(|old| old.is_touring && text(old) == text(&scope));
+        scope.is_touring = to.stop.is_some() || stays && !to.is_return;
+        self.has_kept_own = false;
 
         self.tab =
             to.tab.into_iter().chain([self.tab]).find(|tab| scope.offers(*tab)).unwrap_or(Tab::Map);
         if let Some(page) = to.page {
             self.views[self.tab as usize].on_turn(page);
         }
-        self.example = to.example.or(self.example);
+        self.stop = to.stop.or(self.stop);
         self.caption = to.caption.map(|text| Caption {
             text,
-            example: to.example,
             tab: self.tab,
             page: to.page,
-            focus: scope.focus(),
+            subject: Subject::of(&scope, self.tab),
         });
         if self.scope.replace(scope).is_some_and(|old| old.is_large()) {
             self.shown = Derived::default();
@@ -288,14 +329,16 @@ impl Explorer {
 
 /// Selects the tokens that `to` names, or the words selected in `old`, or else a likely pair.
 fn select(scope: &mut Scope, to: &Destination, old: Option<&Scope>) {
-    let held = |tokens: &[Token], index: usize| Some(Pick::near(&tokens.get(index)?.text, index));
     let (query, key) = match old {
         // Another model opens on the token that its task head reads.
         Some(old)
             if to.query.is_none()
                 && (old.engine == scope.engine || scope.read_token().is_none()) =>
         {
-            (held(old.attention().queries(), old.query), held(old.attention().keys(), old.key))
+            (
+                Pick::at(old.attention().queries(), old.query),
+                Pick::at(old.attention().keys(), old.key),
+            )
         }
         _ => (to.query.clone(), to.key.clone()),
     };

@@ -50,6 +50,27 @@ impl Rig {
         Self::new(Source::Model { name: None, request })
     }
 
+    /// On a copy of the built-in model that takes long texts and has a chat template.
+    pub fn roomy(request: Request) -> (Self, tempfile::TempDir) {
+        let (from, folder) = (
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../model/builtin"),
+            tempfile::tempdir().unwrap(),
+        );
+        let read = |name| std::fs::read(format!("{from}/{name}")).unwrap();
+        let mut config: serde_json::Value = serde_json::from_slice(&read("config.json")).unwrap();
+        config["max_position_embeddings"] = 2048.into();
+        for (name, bytes) in [
+            ("config.json", config.to_string().into()),
+            ("model.safetensors", read("model.safetensors")),
+            ("tokenizer.json", read("tokenizer.json")),
+            ("chat_template.jinja", "[BOS] {{ messages[0].content }} the".into()),
+        ] {
+            std::fs::write(folder.path().join(name), bytes).unwrap();
+        }
+        let name = Some(folder.path().to_str().unwrap().to_owned());
+        (Self::new(Source::Model { name, request }), folder)
+    }
+
     pub fn scope(&self) -> &Scope {
         self.explorer.scope.as_ref().expect("a trace is loaded")
     }
@@ -86,6 +107,29 @@ impl Rig {
     pub fn enter(&mut self, text: &str) -> &mut Self {
         let clear = crossterm::event::KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL);
         self.event(Event::Key(clear)).event(Event::Paste(text.to_owned())).keys("Enter")
+    }
+
+    /// What the export key writes to a file of this name.
+    pub fn exported(&mut self, name: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        self.keys("o").enter(path.to_str().unwrap());
+        std::fs::read_to_string(path).unwrap()
+    }
+
+    /// Fails, showing the screen, if `text` is on it.
+    #[track_caller]
+    pub fn lacks(&mut self, text: &str) -> &mut Self {
+        let screen = self.text();
+        assert!(!screen.contains(text), "{text:?} is in\n{screen}");
+        self
+    }
+
+    /// Presses a key, and takes one turn without waiting for the work that it starts.
+    pub fn press(&mut self, key: KeyCode) -> &mut Self {
+        self.explorer.handle(&Event::Key(key.into()));
+        self.explorer.sync().unwrap();
+        self
     }
 
     /// Clicks where `text` first stands on the screen.

@@ -6,6 +6,7 @@
 
 use std::io::IsTerminal;
 
+use attnscope_engine::colours::{ON_DARK, ON_LIGHT, Ramps, is_bright};
 use ratatui::style::{Color, Style};
 use terminal_colorsaurus::{QueryOptions, ThemeMode};
 
@@ -28,44 +29,36 @@ type Ink = (u32, u8);
 const BLACK: Ink = (0x14141c, 233);
 const WHITE: Ink = (0xffffff, 231);
 
-/// Colours from small values to large ones. Zero itself is the palette's floor.
-#[derive(Debug)]
-struct Ramp {
-    stops: &'static [u32],
-    indexed: &'static [u8],
-}
-
 #[derive(Debug)]
 struct Palette {
     background: u32,
-    /// The floor is the background moved a little towards this colour.
-    floor: Ink,
+    ramps: &'static Ramps,
     muted: Ink,
     faint: Ink,
     accent: Ink,
     warning: Ink,
     error: Ink,
     good: Ink,
-    heat: Ramp,
-    above: Ramp,
-    below: Ramp,
+    /// The stand-ins for zero, and for each of the ramps.
+    floor: u8,
+    heat: &'static [u8],
+    above: &'static [u8],
+    below: &'static [u8],
 }
 
 const DARK: Palette = Palette {
     background: 0x000000,
-    floor: (0xb0b0ff, 234),
+    ramps: &ON_DARK,
     muted: (0x9696a8, 246),
     faint: (0x50505f, 239),
     accent: (0x5fd7d7, 80),
     warning: (0xe8c468, 179),
     error: (0xff7b72, 210),
     good: (0x8fd694, 114),
-    heat: Ramp {
-        stops: &[0x352a66, 0x6f3090, 0xb03c8c, 0xe65c6e, 0xfc9a62, 0xfde2a8],
-        indexed: &[236, 53, 54, 90, 126, 162, 168, 204, 209, 215, 222, 223],
-    },
-    above: Ramp { stops: &[0x7a3f2e, 0xe8853f, 0xffd9a0], indexed: &[52, 94, 130, 172, 215, 223] },
-    below: Ramp { stops: &[0x27407a, 0x4f8fe0, 0xb5dcff], indexed: &[17, 24, 25, 32, 75, 153] },
+    floor: 234,
+    heat: &[236, 53, 54, 90, 126, 162, 168, 204, 209, 215, 222, 223],
+    above: &[52, 94, 130, 172, 215, 223],
+    below: &[17, 24, 25, 32, 75, 153],
 };
 
 /// For a terminal that will not say what its background is, as under tmux: the dark tiles, which
@@ -82,19 +75,17 @@ const EITHER: Palette = Palette {
 
 const LIGHT: Palette = Palette {
     background: 0xffffff,
-    floor: (0x806040, 255),
+    ramps: &ON_LIGHT,
     muted: (0x646472, 241),
     faint: (0xb8b8c4, 249),
     accent: (0x007080, 30),
     warning: (0x8f5f00, 94),
     error: (0xc0262d, 160),
     good: (0x1f7a38, 28),
-    heat: Ramp {
-        stops: &[0xfde0b4, 0xfcb580, 0xf27f68, 0xd04677, 0x932c80, 0x4a1a6e],
-        indexed: &[230, 223, 222, 216, 215, 209, 203, 167, 161, 125, 89, 53],
-    },
-    above: Ramp { stops: &[0xfbc999, 0xe07a2e, 0x8a3a08], indexed: &[230, 223, 216, 208, 166, 94] },
-    below: Ramp { stops: &[0xb4d3f5, 0x4f8fe0, 0x173f8a], indexed: &[195, 153, 111, 69, 26, 19] },
+    floor: 255,
+    heat: &[230, 223, 222, 216, 215, 209, 203, 167, 161, 125, 89, 53],
+    above: &[230, 223, 216, 208, 166, 94],
+    below: &[195, 153, 111, 69, 26, 19],
 };
 
 /// How to fill a cell that stands for a value.
@@ -209,15 +200,17 @@ impl Theme {
 
     /// The fill for a weight, at a level from 0 to 1.
     pub fn heat(&self, level: f32) -> Fill {
-        self.fill(&self.palette.heat, &[" ", "░", "▒", "▓", "█"], level)
+        let rgb = self.palette.ramps.heat(self.background, level);
+        self.fill(rgb, self.palette.heat, &[" ", "░", "▒", "▓", "█"], level)
     }
 
     /// The fill for a signed value, at a level from -1 to 1.
     pub fn signed(&self, level: f32) -> Fill {
+        let rgb = self.palette.ramps.signed(self.background, level);
         if level < 0.0 {
-            self.fill(&self.palette.below, &[" ", "-", "=", "≡"], -level)
+            self.fill(rgb, self.palette.below, &[" ", "-", "=", "≡"], -level)
         } else {
-            self.fill(&self.palette.above, &[" ", "░", "▒", "█"], level)
+            self.fill(rgb, self.palette.above, &[" ", "░", "▒", "█"], level)
         }
     }
 
@@ -229,19 +222,15 @@ impl Theme {
         }
     }
 
-    fn fill(&self, ramp: &Ramp, shades: &[&'static str], level: f32) -> Fill {
+    fn fill(&self, rgb: u32, indexed: &[u8], shades: &[&'static str], level: f32) -> Fill {
         let level = if level.is_nan() { 0.0 } else { level.clamp(0.0, 1.0) };
         let nearest = |steps: usize| (level * steps as f32).round() as usize;
-        let floor = mix(self.background, self.palette.floor.0, 0.11);
-        let stop = |i: usize| i.checked_sub(1).map_or(floor, |i| ramp.stops[i]);
-        let position = level * ramp.stops.len() as f32;
-        let rgb = mix(stop(position as usize), stop(position.ceil() as usize), position.fract());
         let text = self.ink(if is_bright(rgb) { BLACK } else { WHITE });
         match self.depth {
             Depth::Full => Fill { glyph: " ", style: text.bg(Color::from_u32(rgb)) },
             Depth::Indexed => {
-                let step = nearest(ramp.indexed.len()).checked_sub(1);
-                let index = step.map_or(self.palette.floor.1, |i| ramp.indexed[i]);
+                let step = nearest(indexed.len()).checked_sub(1);
+                let index = step.map_or(self.palette.floor, |i| indexed[i]);
                 Fill { glyph: " ", style: text.bg(Color::Indexed(index)) }
             }
             Depth::Plain => Fill { glyph: shades[nearest(shades.len() - 1)], style: text },
@@ -249,27 +238,10 @@ impl Theme {
     }
 }
 
-fn mix(from: u32, to: u32, share: f32) -> u32 {
-    let (from, to) = (from.to_be_bytes(), to.to_be_bytes());
-    u32::from_be_bytes(std::array::from_fn(|i| {
-        (f32::from(from[i]) + (f32::from(to[i]) - f32::from(from[i])) * share).round() as u8
-    }))
-}
-
-/// Relative luminance. A cubic stands in for sRGB's curve, since this runs for every pixel.
-fn luminance(rgb: u32) -> f32 {
-    let linear = |x: f32| x * x * (0.75 + 0.25 * x);
-    let [_, r, g, b] = rgb.to_be_bytes().map(|channel| linear(f32::from(channel) / 255.0));
-    0.2126 * r + 0.7152 * g + 0.0722 * b
-}
-
-/// Whether dark text has more contrast on this colour than white text has.
-fn is_bright(rgb: u32) -> bool {
-    luminance(rgb) > 0.19
-}
-
 #[cfg(test)]
 mod tests {
+    use attnscope_engine::colours::luminance;
+
     use super::*;
 
     fn rgb(colour: Option<Color>) -> u32 {

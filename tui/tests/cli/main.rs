@@ -21,6 +21,7 @@ mod pack;
 mod packed;
 mod page;
 mod published;
+mod replies;
 mod saturation;
 mod saved;
 mod saved_layouts;

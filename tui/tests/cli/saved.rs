@@ -198,9 +198,9 @@ fn an_export_says_what_was_switched_off_and_what_was_masked() {
     for saved in ["saved.json", "saved.safetensors"].map(|name| scratch.path(name)) {
         run(&[&plain[..], &[&saved], &flags].concat()).ok();
         let reopened = run(&["export", "--tensors", &saved, "-o", &page]);
-        assert!(reopened.stderr.contains("0.1 ablated and positions off"), "{reopened:?}");
+        assert!(reopened.stderr.contains("0.1 switched off and positions off"), "{reopened:?}");
         let [found, expected] = [&page, &direct].map(|path| page_data(path));
-        assert_eq!(found["details"], json!(["0.1 ablated", "positions off"]));
+        assert_eq!(found["details"], json!(["0.1 switched off", "positions off"]));
         assert_eq!(found["attentions"][0]["cells"], expected["attentions"][0]["cells"]);
     }
 }

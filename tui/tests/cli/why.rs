@@ -70,6 +70,26 @@ fn every_effect_in_every_family_agrees_with_transformers() {
 }
 
 #[test]
+fn without_biases_the_direct_effects_leave_nothing_of_the_score() {
+    for family in ["mistral", "qwen3", "gemma3", "gpt2"] {
+        let model = Tiny::new(&format!("model/tests/fixtures/{family}"));
+        let found = model.run(&["why", "w9 w31 w14 w22", "--only", "direct", "--json"]).json();
+        let sum = |list: &Value| {
+            list.as_array().unwrap().iter().map(|it| it.as_f64().unwrap()).sum::<f64>()
+        };
+        let heads: f64 = found["direct"].as_array().unwrap().iter().map(sum).sum();
+        let (networks, embedding) =
+            (sum(&found["rest"]["feed_forward"]), found["rest"]["embedding"].as_f64().unwrap());
+        let left = found["score"].as_f64().unwrap() - heads - networks - embedding;
+        assert!(
+            networks.abs() > 1e-3 && (left.abs() < 1e-4) == (family != "gpt2"),
+            "{family}: {left}"
+        );
+        assert_close(&found["rest"]["biases"], &json!(left), 1e-4, family);
+    }
+}
+
+#[test]
 fn a_sweep_gives_what_a_whole_run_with_that_head_off_gives() {
     // At this length a layer's heads no longer fit in one batch, and nor do the tokens.
     let text = format!("{}{PRONOUN}", "The cat saw the dogs when they barked . ".repeat(6));
@@ -158,7 +178,9 @@ fn each_picture_is_saved_with_the_numbers_of_the_json() {
             run(&[&question[..], &["--only", picture, "-o", &path]].concat()).ok();
             std::fs::read_to_string(path).unwrap()
         });
-        let cell: f64 = csv.lines().nth(1).unwrap().split(',').nth(1).unwrap().parse().unwrap();
+        let column = if picture == "hidden" { 2 } else { 1 };
+        let cell: f64 =
+            csv.lines().nth(1).unwrap().split(',').nth(column).unwrap().parse().unwrap();
         assert_close(first, &json!(cell), 1e-5, picture);
         assert!(svg.contains("waved minus") && svg.ends_with("</svg>\n"), "{picture}");
         assert_eq!([csv, svg].map(|text| text.contains("waved 9")), [picture == "lens"; 2]);

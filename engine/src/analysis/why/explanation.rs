@@ -1,32 +1,36 @@
 //! One score, and what the one pass shows of it.
 
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result, ensure};
 use attnscope_model as model;
 
-use super::direct::Direct;
+use super::direct::{Direct, Rest};
 use super::picture::Picture;
 use super::question::{Outputs, Question};
 use super::run::Run;
+use super::{signed, signed_among};
 use crate::analysis::heads::Scores;
+use crate::analysis::spans::is_long;
 use crate::engine::Engine;
 use crate::text::safe;
-use crate::trace::{Kind, Prediction, Stage, Trace};
+use crate::trace::{Kind, Measure, Prediction, Stage, Token, Trace, sentence};
 
 /// How many tokens the lens lists for each layer.
 const LIKELIEST: usize = 5;
 
 /// A model's answer to a text, set against a foil.
 pub struct Why {
-    /// The token or label that is explained.
+    /// The token, the label or the whole reply that is explained.
     pub answer: Prediction,
-    /// What it is set against, unless the model has one output.
+    /// What it is set against, unless it is a reply or the model has one output.
     pub foil: Option<Prediction>,
-    /// The answer's logit minus the foil's.
+    /// The answer's logit minus the foil's, or the sum of a reply's log-probabilities.
     pub score: f32,
     /// What the user should know about the question.
     pub notes: Vec<String>,
     pub(super) run: Run,
-    direct: Option<Direct>,
+    direct: OnceLock<Direct>,
 }
 
 /// What a decoder would say if it stopped after one layer.
@@ -39,11 +43,24 @@ pub struct Reading {
 }
 
 impl Why {
-    /// Scores `trace`, which `engine` made, and finds a decoder's direct effects.
+    /// Scores `trace`, which `engine` made. Any reply in it is the answer, unless `question` names one.
     pub fn new(engine: &Engine, trace: &Trace, question: &Question) -> Result<Self> {
-        let run = Run::new(engine, trace)?;
+        let run = Run::new(engine, trace, question.answer.is_none() && question.foil.is_none())?;
         let mut session = run.session(1)?;
         run.resume(&mut session, run.layers(), &[None], &mut ())?;
+        if !run.reply.is_empty() {
+            let score = run.score(&mut session, 0, (0, None))?;
+            let text = sentence(&trace.tokens()[run.reply.clone()]);
+            let answer = Prediction { token: Token { text, ..Token::default() }, p: score.exp() };
+            return Ok(Why {
+                answer,
+                foil: None,
+                score,
+                notes: Vec::new(),
+                run,
+                direct: OnceLock::new(),
+            });
+        }
         let outputs = match &trace.verdict {
             Some(verdict) => Outputs::Labels(&verdict.labels),
             None => Outputs::Words(
@@ -62,9 +79,32 @@ impl Why {
         let (answer, foil) =
             (candidate(ids.0).context("no such label")?, ids.1.and_then(candidate));
         let notes = question.notes(&outputs);
-        let direct = ids.1.filter(|_| run.kind == Kind::Decoder && trace.verdict.is_none());
-        let direct = direct.map(|foil| Direct::new(&run, [ids.0, foil])).transpose()?;
-        Ok(Why { answer, foil, score: run.score(&mut session, 0, ids)?, notes, run, direct })
+        let score = run.score(&mut session, 0, ids)?;
+        let why = Why { answer, foil, score, notes, run, direct: OnceLock::new() };
+        if why.has_direct() && why.run.is_whole() {
+            why.find_direct()?;
+        }
+        Ok(why)
+    }
+
+    /// Whether the answer is a whole reply.
+    pub fn is_reply(&self) -> bool {
+        !self.run.reply.is_empty()
+    }
+
+    /// What the score is.
+    pub fn score_name(&self) -> &'static str {
+        match self.foil {
+            _ if self.is_reply() => "log-probability",
+            Some(_) => "logit difference",
+            None => "logit",
+        }
+    }
+
+    /// The weight that each token gets where the score is read, as a mean over all heads.
+    pub fn attention(&self) -> Result<Vec<f32>> {
+        let attention = self.trace().primary();
+        attention.mean_row(attention.places(Measure::Weights), Measure::Weights, self.run.readers())
     }
 
     /// The run that is explained.
@@ -72,7 +112,7 @@ impl Why {
         &self.run.trace
     }
 
-    /// The token at which the score is read.
+    /// The token at which the score is read, or the first of them.
     pub fn position(&self) -> usize {
         self.run.position
     }
@@ -93,31 +133,78 @@ impl Why {
 
     /// The pictures that this model has, in the order to look at them.
     pub fn pictures(&self) -> Vec<Picture> {
-        Picture::ALL.into_iter().filter(|&picture| self.check(picture).is_ok()).collect()
+        let mut all = Vec::from_iter(Picture::ALL.into_iter().filter(|&it| self.check(it).is_ok()));
+        if self.is_reply() || is_long(self.trace()) {
+            all.sort_by_key(|&picture| picture != Picture::Hidden);
+        }
+        all
     }
 
     /// Fails, with the reason, unless this model has `picture`.
     pub fn check(&self, picture: Picture) -> Result<()> {
-        ensure!(
-            self.direct.is_some() || !picture.needs_decoder(),
-            "{} is {}, and \"{}\" needs a decoder that predicts tokens; it has ablated, patched and \
-             hidden",
-            self.trace().model,
-            if self.run.kind == Kind::Decoder { "a classifier" } else { "an encoder" },
-            picture.name()
-        );
+        let (model, name) = (&self.trace().model, picture.name());
+        if picture.needs_decoder() {
+            ensure!(
+                !self.is_reply(),
+                "\"{name}\" explains one token; a reply has ablated, patched and hidden"
+            );
+            ensure!(
+                self.has_direct(),
+                "{model} is {}, and \"{name}\" needs a decoder that predicts tokens; it has ablated, \
+                 patched and hidden",
+                if self.run.kind == Kind::Decoder { "a classifier" } else { "an encoder" },
+            );
+        }
         Ok(())
     }
 
-    /// Each head's direct effect, in a decoder.
-    pub fn direct(&self) -> Option<&Scores> {
-        Some(&self.direct.as_ref()?.effects)
+    fn has_direct(&self) -> bool {
+        self.foil.is_some() && self.run.kind == Kind::Decoder && self.trace().verdict.is_none()
+    }
+
+    /// Finds the direct effects. Those of a short text are known from the start, and a long one's take
+    /// one more run of the model.
+    pub fn find_direct(&self) -> Result<(&Scores, &Rest)> {
+        self.check(Picture::Direct)?;
+        if let (None, (answer, Some(foil))) = (self.direct.get(), self.ids()) {
+            let found = Direct::new(&self.run, [answer, foil], self.score)?;
+            self.direct.get_or_init(|| found);
+        }
+        self.direct().context("the model has no direct effects")
+    }
+
+    /// Each head's direct effect and the rest of the score, once they are found.
+    pub fn direct(&self) -> Option<(&Scores, &Rest)> {
+        self.direct.get().map(|direct| (&direct.effects, &direct.rest))
+    }
+
+    /// How the direct effects add up to the score, once they are found.
+    pub fn account(&self) -> Option<String> {
+        let (heads, Rest { embedding, feed_forward, biases }) = self.direct()?;
+        let [heads, networks, embedding, biases] =
+            [heads.iter().flatten().sum(), feed_forward.iter().sum(), *embedding, *biases]
+                .map(|part| signed_among(part, 1.0));
+        let score = signed(self.score);
+        Some(format!(
+            "Heads {heads}, feed-forward {networks}, embedding {embedding}, biases {biases}: {score} in all"
+        ))
+    }
+
+    /// What it means that `lost` of the score goes, as in `the score rises from +3.36 to +4.82`.
+    pub fn outcome(&self, lost: f32) -> String {
+        let [before, after] = [self.score, self.score - lost].map(|it| signed_among(it, 1.0));
+        match lost {
+            _ if before == after => format!("the score stays at {before}"),
+            0.0.. => format!("the score falls from {before} to {after}"),
+            _ => format!("the score rises from {before} to {after}"),
+        }
     }
 
     /// One head's direct effect, split by the token that it came from.
     pub fn sources(&self, head: (usize, usize)) -> Result<Vec<f32>> {
         self.check(Picture::Sources)?;
-        self.direct.as_ref().map_or(Ok(Vec::new()), |direct| direct.sources(&self.run, head))
+        self.find_direct()?;
+        self.direct.get().map_or(Ok(Vec::new()), |direct| direct.sources(&self.run, head))
     }
 
     /// The logit lens: each layer's output, through the final norm and the unembedding.

@@ -1,6 +1,7 @@
 //! Why a model gave its answer: the heads and the tokens behind one score.
 //!
-//! The score is the answer's logit minus a foil's. A [`Why`] has what the one pass shows of it, and
+//! The score is the answer's logit minus a foil's, or a whole reply's log-probability.
+//! A [`Why`] has what the one pass shows of it, and
 //! a [`Sweep`] runs the model again with each head or token changed.
 
 mod direct;
@@ -10,6 +11,7 @@ mod question;
 mod run;
 mod sweep;
 
+pub use self::direct::Rest;
 pub use self::explanation::{Reading, Why};
 pub use self::picture::Picture;
 pub use self::question::{Choice, Question};

@@ -37,10 +37,19 @@ impl Picture {
         match self {
             Self::Direct => "Direct effect",
             Self::Sources => "Direct effect by token",
-            Self::Ablated => "Effect of switching off",
-            Self::Patched => "Effect of patching",
-            Self::Hidden => "Effect of hiding",
+            Self::Ablated => "Score lost by switching off",
+            Self::Patched => "Score lost by patching",
+            Self::Hidden => "Score lost by hiding",
             Self::Lens => "Logit lens",
+        }
+    }
+
+    /// What each of its numbers is.
+    pub fn measure(self) -> &'static str {
+        match self {
+            Self::Direct | Self::Sources => "score added",
+            Self::Ablated | Self::Patched | Self::Hidden => "score lost",
+            Self::Lens => "score",
         }
     }
 
@@ -54,13 +63,13 @@ impl Picture {
                 "Which tokens this head takes its direct effect from, not why it looks there."
             }
             Self::Ablated => {
-                "The score lost by zeroing a head, not its usual work: others may cover for it."
+                "What is lost without a head, not its usual work: others may cover for it."
             }
             Self::Patched => {
-                "The score lost when a head's output is text B's. Blind to what the two share."
+                "What is lost when a head's output is text B's. Blind to what the two share."
             }
             Self::Hidden => {
-                "The score lost when no other token sees a token, not what deleting it does."
+                "What is lost when the rest cannot see a part, not what deleting it does."
             }
             Self::Lens => {
                 "The score if the model stopped after a layer, not all that the layer holds."

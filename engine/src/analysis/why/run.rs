@@ -1,5 +1,8 @@
 //! A finished run, kept so that it can be resumed from any layer.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result, bail};
 use attnscope_kernel::Mask;
 use attnscope_model::{Model, Observer, Plan, Session, Task};
@@ -18,26 +21,50 @@ pub(super) struct Run {
     pub kind: Kind,
     /// The token whose prediction is scored, or that the task head reads.
     pub position: usize,
+    /// The tokens of the reply that is scored. It is empty where one answer is.
+    pub reply: Range<usize>,
     threads: Threads,
-    stream: Recording,
+    /// The stages that the trace of a long text lacks, once something has needed them.
+    stream: OnceLock<Recording>,
 }
 
 impl Run {
-    /// Takes the stages from `trace`. For a long text, that runs the model again.
-    pub fn new(engine: &Engine, trace: &Trace) -> Result<Self> {
+    /// With `of_reply`, the score is that of the trace's reply, if it has one.
+    pub fn new(engine: &Engine, trace: &Trace, of_reply: bool) -> Result<Self> {
         let request = trace.request.clone().context("only a model's run has a score")?;
-        let position = position(engine, trace)?;
-        let kind = trace.primary().kind();
-        let is_whole = trace.recording.contains_key(&(kind.layer(0), Stage::Joined));
+        let last = position(engine, trace)?;
+        let reply = Some(trace.reply_in(trace.primary()));
+        let reply = reply.filter(|reply| of_reply && engine.replies() && !reply.is_empty());
         Ok(Run {
             engine: engine.clone(),
             trace: trace.clone(),
-            kind,
-            position,
+            kind: trace.primary().kind(),
+            position: reply.as_ref().map_or(last, |reply| reply.start - 1),
+            reply: reply.unwrap_or_default(),
             threads: Threads::get(request.compute.threads)?,
-            stream: if is_whole { trace.recording.clone() } else { engine.stream(&request)? },
+            stream: OnceLock::new(),
             request,
         })
+    }
+
+    /// Whether every stage is at hand, without another run.
+    pub fn is_whole(&self) -> bool {
+        self.trace.recording.contains_key(&(self.kind.layer(0), Stage::Joined))
+    }
+
+    /// The tokens at which the score is read.
+    pub fn readers(&self) -> Range<usize> {
+        self.position..self.position + self.reply.len().max(1)
+    }
+
+    /// The multiply-adds of one layer for the whole text.
+    pub fn layer_work(&self) -> u64 {
+        let (config, tokens) = (self.engine.config(), self.tokens());
+        let queries = config.heads * config.head_dim;
+        let widths =
+            2 * (queries + config.kv_width()) + (2 + usize::from(config.gated)) * config.inner;
+        let seen = if self.kind == Kind::Decoder { tokens / 2 } else { tokens };
+        (config.width as u64 * widths as u64 + 2 * (seen * queries) as u64) * tokens as u64
     }
 
     /// The model, changed as the request asks.
@@ -62,8 +89,17 @@ impl Run {
         }
     }
 
+    /// Runs the model again if the trace lacks this stage.
     pub fn stage(&self, layer: usize, stage: Stage) -> Result<&Vectors> {
-        self.stream.get(&(self.kind.layer(layer), stage)).context("a stage was not kept")
+        let place = (self.kind.layer(layer), stage);
+        if let Some(kept) = self.trace.recording.get(&place) {
+            return Ok(kept);
+        }
+        let stream = match self.stream.get() {
+            Some(stream) => stream,
+            None => self.engine.stream(&self.request).map(|it| self.stream.get_or_init(|| it))?,
+        };
+        stream.get(&place).context("a stage was not kept")
     }
 
     /// The scored token's vector at one stage.
@@ -94,7 +130,8 @@ impl Run {
         Ok(session.resume(&self.model(), layer, &entering.values, masks, observer)?)
     }
 
-    /// The answer's logit minus the foil's, in one of the variants that `session` ran last.
+    /// The reply's log-probability, or else the answer's logit minus the foil's, in one of the
+    /// variants that `session` ran last.
     pub fn score(
         &self,
         session: &mut Session<Vec<f32>>,
@@ -102,6 +139,12 @@ impl Run {
         (answer, foil): (u32, Option<u32>),
     ) -> Result<f32> {
         let (model, first) = (self.model(), variant * self.tokens());
+        if !self.reply.is_empty() {
+            let term = |(at, &id)| Ok(log_probability(session.logits(&model, first + at)?, id));
+            return Ok(
+                self.readers().zip(&self.request.reply).map(term).sum::<Result<f64>>()? as f32
+            );
+        }
         let Some(head) = self.engine.task_head() else {
             let mut logit = |id| session.logit(&model, first + self.position, id);
             return Ok(logit(answer)? - foil.map_or(Ok(0.0), logit)?);
@@ -111,6 +154,13 @@ impl Run {
         let logits = session.task_logits(&model, &head, first + read.start..first + read.end)?;
         Ok(logits[answer as usize] - foil.map_or(0.0, |foil| logits[foil as usize]))
     }
+}
+
+/// A probability would round to 0 long before its logarithm is out of range.
+fn log_probability(logits: &[f32], id: u32) -> f64 {
+    let largest = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    let total: f64 = logits.iter().map(|logit| f64::from((logit - largest).exp())).sum();
+    f64::from(logits[id as usize] - largest) - total.ln()
 }
 
 /// Where the score is read, or why there is no single one.
@@ -139,5 +189,41 @@ fn position(engine: &Engine, trace: &Trace) -> Result<usize> {
             bail!("{name} predicts only a masked word; put {mask} in the text")
         }
         _ => bail!("{name} has no head that predicts, and so no score to explain; {TRY}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::spans::By;
+    use crate::analysis::why::{Question, Sweep, Why};
+    use crate::inference::Inference;
+    use crate::loaded::LoadedModel;
+    use crate::recorder::Keep;
+
+    #[test]
+    fn a_long_texts_paragraphs_take_a_pass_each_and_no_other() {
+        let (engine, loaded) = (Engine::builtin().unwrap(), LoadedModel::builtin().unwrap().into());
+        let request = Request::new("the dog ran\n\nthe cat saw the dog\n\nand it");
+        let found = [Keep::Outline, Keep::AllIfSmall].map(|keep| {
+            let run =
+                Inference::start(&loaded, &request, engine.encode(&request).unwrap(), keep, false);
+            let trace = run.unwrap().trace().unwrap();
+            let why = Arc::new(Why::new(&engine, &trace, &Question::default()).unwrap());
+            let (sweep, mut layers) =
+                (Sweep::hiding(&why, By::Paragraph, By::Paragraph.spans(&trace)), 0);
+            let mut count = |_, _| {
+                layers += 1;
+                ControlFlow::Continue(())
+            };
+            sweep.run(&mut count).unwrap();
+            why.attention().unwrap();
+            assert!(why.run.stream.get().is_none() && layers <= 3 * why.run.layers());
+            (why.score, sweep.effects(), why.find_direct().unwrap().0.clone())
+        });
+        assert_eq!(found[0], found[1]);
     }
 }

@@ -1,7 +1,7 @@
-//! Runs the model again for each head or token, with that one changed.
+//! Runs the model again for each head or span, with that one changed.
 //!
 //! A run starts at the layer that it changes. Several run side by side as variants of the text, so
-//! that they share each trip through the weights, and each computes two logits.
+//! that they share each trip through the weights.
 
 use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,11 +12,16 @@ use attnscope_model::{self as model, ActivationsMut, Observer, Session};
 
 use super::explanation::Why;
 use crate::analysis::heads::Scores;
+use crate::analysis::spans::{By, Span};
 use crate::text::counted;
 use crate::trace::{Recording, Request, Site, Stage};
 
 /// The most tokens that run at once, if the text is shorter. More would gain no speed.
 const BATCH: usize = 256;
+
+/// The most multiply-adds of a sweep that starts unasked: a few seconds on a laptop. They are counted
+/// and not timed, so that a command gives the same pictures on every machine.
+const QUICK: u64 = 600_000_000_000;
 
 /// What is changed in each run.
 enum Change {
@@ -24,16 +29,16 @@ enum Change {
     Zero,
     /// A head's output is taken from this run.
     Patch(Request),
-    /// A token is masked from every query but its own.
-    Hide,
+    /// A span's tokens are masked from every query outside it.
+    Hide(By, Vec<Span>),
 }
 
-/// The effect on a score of changing each head or token in turn. One thread can read it while
+/// The effect on a score of changing each head or span in turn. One thread can read it while
 /// another fills it in.
 pub struct Sweep {
     why: Arc<Why>,
     change: Change,
-    /// For each head of each layer, or each token.
+    /// For each head of each layer, or each span.
     effects: Mutex<Vec<Option<f32>>>,
 }
 
@@ -61,20 +66,52 @@ impl Sweep {
         Ok(Self::new(why, Change::Patch(request)))
     }
 
-    /// Masks each token, in every layer, from every query but its own.
-    pub fn hiding(why: &Arc<Why>) -> Self {
-        Self::new(why, Change::Hide)
+    /// Masks each span's tokens, in every layer, from every query outside it.
+    pub fn hiding(why: &Arc<Why>, by: By, spans: Vec<Span>) -> Self {
+        Self::new(why, Change::Hide(by, spans))
     }
 
     fn new(why: &Arc<Why>, change: Change) -> Self {
-        let count = match change {
-            Change::Hide => why.run.tokens(),
+        let count = match &change {
+            Change::Hide(_, spans) => spans.len(),
             _ => why.run.layers() * why.trace().primary().heads(),
         };
         Sweep { why: Arc::clone(why), change, effects: Mutex::new(vec![None; count]) }
     }
 
-    /// The score minus the changed score: a row for each layer, or one row of tokens. What is not
+    /// The spans that it hides, if any.
+    pub fn spans(&self) -> &[Span] {
+        if let Change::Hide(_, spans) = &self.change { spans } else { &[] }
+    }
+
+    /// What it changes in each run: a head, or a kind of span.
+    pub fn unit(&self) -> &'static str {
+        self.by().map_or("head", By::name)
+    }
+
+    /// The kind of its spans, if it hides any.
+    pub fn by(&self) -> Option<By> {
+        if let Change::Hide(by, _) = self.change { Some(by) } else { None }
+    }
+
+    /// Whether it is little enough work to start unasked.
+    pub fn is_quick(&self) -> bool {
+        let layers = self.why.run.layers();
+        // A run that changes a head starts at that head's layer.
+        let each = if self.by().is_some() { layers } else { layers.div_ceil(2) };
+        self.why.run.layer_work().saturating_mul((each * self.progress().1) as u64) <= QUICK
+    }
+
+    /// What it takes, as in `144 runs of 650 tokens`.
+    pub fn cost(&self) -> String {
+        format!(
+            "{} of {}",
+            counted(self.progress().1, "run"),
+            counted(self.why.run.tokens(), "token")
+        )
+    }
+
+    /// The score minus the changed score: a row for each layer, or one row of spans. What is not
     /// known yet is NaN.
     pub fn effects(&self) -> Scores {
         let row = |row: &[Option<f32>]| row.iter().map(|it| it.unwrap_or(f32::NAN)).collect();
@@ -123,7 +160,7 @@ impl Sweep {
         Ok(())
     }
 
-    /// The effects of some heads of one layer, or of some tokens.
+    /// The effects of some heads of one layer, or of some spans.
     fn batch(
         &self,
         session: &mut Session<Vec<f32>>,
@@ -131,10 +168,12 @@ impl Sweep {
         donor: Option<&Recording>,
         watch: Watch<'_>,
     ) -> Result<Vec<Option<f32>>> {
-        let (run, hides) = (&self.why.run, matches!(self.change, Change::Hide));
+        let (run, hides) = (&self.why.run, self.by().is_some());
         let (site, tokens) = (run.kind.layer(layer), run.tokens());
-        let seen: Vec<_> =
-            changed.clone().map(|at| hides.then(|| seen_without(at, tokens))).collect();
+        let seen: Vec<_> = changed
+            .clone()
+            .map(|at| self.spans().get(at).map(|span| seen_without(span, tokens)))
+            .collect();
         let masks = seen.iter().map(|seen| {
             let seen = seen.as_deref().map(|seen| Tensor::new(seen, Shape::new(1, tokens, tokens)));
             Ok(seen.transpose()?.map(Mask::Boolean))
@@ -157,8 +196,8 @@ impl Sweep {
     }
 
     fn row_len(&self) -> usize {
-        match self.change {
-            Change::Hide => self.why.run.tokens(),
+        match &self.change {
+            Change::Hide(_, spans) => spans.len().max(1),
             _ => self.why.trace().primary().heads(),
         }
     }
@@ -168,12 +207,12 @@ impl Sweep {
     }
 }
 
-/// Which keys each query may see, when only `hidden` itself sees `hidden`.
-fn seen_without(hidden: usize, tokens: usize) -> Vec<bool> {
-    let mut seen = vec![true; tokens * tokens];
-    for (query, row) in seen.chunks_mut(tokens).enumerate() {
-        row[hidden] = query == hidden;
-    }
+/// Which keys each query may see, when `hidden` is seen only from within.
+fn seen_without(hidden: &Span, tokens: usize) -> Vec<bool> {
+    let mut outside = vec![true; tokens];
+    hidden.tokens.iter().for_each(|&token| outside[token] = false);
+    let mut seen = outside.repeat(tokens);
+    hidden.tokens.iter().for_each(|&query| seen[query * tokens..][..tokens].fill(true));
     seen
 }
 

@@ -13,6 +13,7 @@ pub const LETTER: usize = 8;
 pub const ROOMY: usize = 30;
 /// The width and the height of a table's cells.
 const TABLE_CELL: (usize, usize) = (72, 24);
+pub const LONGEST_BAR: usize = 120;
 /// The most that a grid takes along a side, unless its cells are down to one pixel.
 const SIDE: usize = 1024;
 /// Labels slanted by 60° touch when they are closer than this.
@@ -40,15 +41,15 @@ impl Layout {
         let (rows, columns) = (map.queries().len(), map.keys().len());
         let fitting = |count: usize| (SIDE / count.max(1)).clamp(1, ROOMY);
         let cell = match shading {
-            Shading::Amounts => (fitting(rows.max(columns)), fitting(rows.max(columns))),
-            Shading::Signed | Shading::ByRow(_) => (fitting(columns), fitting(rows)),
             Shading::ByColumn => TABLE_CELL,
+            Shading::Bars { .. } => (TABLE_CELL.0 + LONGEST_BAR, TABLE_CELL.1),
+            _ => (fitting(columns), fitting(rows)),
         };
         let label = longest(map.keys());
         let is_ruler =
             (0..).zip(map.keys()).all(|(at, key)| key.text.parse() == Ok::<usize, _>(at));
         let (turn, column_step) = match cell.0 {
-            width if label + 4 <= width || *shading == Shading::ByColumn => (0, 1),
+            width if label + 4 <= width || shading.is_table() => (0, 1),
             width if is_ruler => (0, (label + 3 * LETTER).div_ceil(width).next_power_of_two()),
             SLANTED.. => (60, 1),
             width => (90, FONT.div_ceil(width)),

@@ -6,6 +6,7 @@ mod palette;
 mod sheet;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::io::Write;
 
@@ -13,20 +14,41 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use self::heading::heading;
-use self::layout::{FONT, LETTER, Layout, MARGIN, ROOMY};
+use self::layout::{FONT, LETTER, LONGEST_BAR, Layout, MARGIN, ROOMY};
 use self::palette::Palette;
 pub use self::sheet::sheet;
 use super::figure::{Figure, Shading};
 use super::markup::escape;
+use crate::colours::is_bright;
 use crate::trace::Cell;
 
 const MASKED: &str = "url(#masked)";
-const MISSING: &str = "#f4a582";
+const MISSING: &str = "#8f8f9c";
 /// The heights of the legend's colour bar, with its heading, and of each swatch beneath it.
 const BAR: usize = 136;
 const SWATCH: usize = 20;
 
 pub(super) fn write(out: &mut dyn Write, figure: &Figure) -> Result<()> {
+    if let Shading::Text { most } = figure.shading {
+        return text::write(out, figure, most);
+    }
+    if figure.beneath.is_empty() {
+        return panel(out, figure, 0).map(drop);
+    }
+    let (mut panels, [mut width, mut height]) = (Vec::new(), [0, 0]);
+    for (index, figure) in [figure].into_iter().chain(&figure.beneath).enumerate() {
+        writeln!(panels, r#"<g transform="translate(0 {height})">"#)?;
+        let size = panel(&mut panels, figure, index)?;
+        writeln!(panels, "</g>")?;
+        (width, height) = (width.max(size[0]), height + size[1]);
+    }
+    heading(out, [width, height], &figure.title, &figure.details.join(" · "))?;
+    out.write_all(&panels)?;
+    Ok(writeln!(out, "</svg>")?)
+}
+
+/// Draws one figure, which is number `index` in its file, and returns its width and its height.
+fn panel(out: &mut dyn Write, figure: &Figure, index: usize) -> Result<[usize; 2]> {
     let (layout, palette) = (Layout::new(figure), Palette::new(figure));
     let (mut details, hidden) = (figure.details.join(" · "), figure.hidden());
     if hidden > 0.0 {
@@ -37,20 +59,47 @@ pub(super) fn write(out: &mut dyn Write, figure: &Figure) -> Result<()> {
     let width = (legend.left + 110).max(layout.reach + MARGIN).max(titles);
     let height = layout.bottom.max(layout.top + legend.height()) + MARGIN;
     heading(out, [width, height], &figure.title, &details)?;
-    cells(out, figure, &layout, &palette)?;
-    if layout.cell == (ROOMY, ROOMY) || figure.shading == Shading::ByColumn {
+    match figure.shading {
+        Shading::Bars { .. } => bars(out, figure, &layout, &palette)?,
+        _ => cells(out, figure, &layout, &palette)?,
+    }
+    if layout.cell == (ROOMY, ROOMY) || figure.shading.is_table() {
         numbers(out, figure, &layout, &palette)?;
     }
     labels(out, figure, &layout)?;
-    legend.write(out, figure, &palette)?;
-    Ok(writeln!(out, "</svg>")?)
+    legend.write(out, figure, &palette, index)?;
+    writeln!(out, "</svg>")?;
+    Ok([width, height])
+}
+
+/// Each bar starts after its number.
+fn bars(out: &mut dyn Write, figure: &Figure, layout: &Layout, palette: &Palette) -> Result<()> {
+    for row in 0..figure.map.queries().len() {
+        for column in 0..figure.map.keys().len() {
+            let Cell::Value(value) = figure.map.cell(row, column) else { continue };
+            let shade = palette.shade(row, column, value);
+            let fill = palette.colour(column, shade.abs().clamp(0.3, 0.85).copysign(shade));
+            let width = palette.share(row, column, value).abs() * LONGEST_BAR as f32;
+            let x = layout.left + (column + 1) * layout.cell.0 - LONGEST_BAR;
+            let y = layout.y(row) - FONT + 1;
+            writeln!(
+                out,
+                r#"<rect class="bar" x="{x}" y="{y}" width="{width:.1}" height="14" fill="{fill}"/>"#
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn cells(out: &mut dyn Write, figure: &Figure, layout: &Layout, palette: &Palette) -> Result<()> {
     let (map, &Layout { cell, left, top, .. }) = (&figure.map, layout);
     let (width, height) = (layout.right - left, layout.bottom - top);
     writeln!(out, r#"<g transform="translate({left} {top})" shape-rendering="crispEdges">"#)?;
-    writeln!(out, r#"<rect width="{width}" height="{height}" fill="{}"/>"#, palette.colour(0.0))?;
+    writeln!(
+        out,
+        r#"<rect width="{width}" height="{height}" fill="{}"/>"#,
+        palette.colour(0, 0.0)
+    )?;
     for query in 0..map.queries().len() {
         let shaded = |key| match map.cell(query, key) {
             Cell::Value(value) => Cell::Value(palette.shade(query, key, value)),
@@ -63,7 +112,7 @@ fn cells(out: &mut dyn Write, figure: &Figure, layout: &Layout, palette: &Palett
             end += width;
             let fill = match run[0] {
                 Cell::Value(0.0) => continue,
-                Cell::Value(shade) => palette.colour(shade),
+                Cell::Value(shade) => palette.colour(0, shade),
                 Cell::Masked => MASKED.to_owned(),
                 Cell::Missing => MISSING.to_owned(),
             };
@@ -75,13 +124,13 @@ fn cells(out: &mut dyn Write, figure: &Figure, layout: &Layout, palette: &Palett
     }
     // A gap parts what is on different scales.
     let gaps: Vec<_> = match figure.shading {
-        Shading::Amounts | Shading::Signed => Vec::new(),
         Shading::ByRow(_) => {
             (1..map.queries().len()).map(|row| format!("M0 {}h{width}", row * cell.1)).collect()
         }
         Shading::ByColumn => {
             (1..map.keys().len()).map(|at| format!("M{} 0v{height}", at * cell.0)).collect()
         }
+        _ => Vec::new(),
     };
     if !gaps.is_empty() {
         writeln!(out, r#"<path d="{}" stroke="white" stroke-width="4"/>"#, gaps.concat())?;
@@ -92,22 +141,27 @@ fn cells(out: &mut dyn Write, figure: &Figure, layout: &Layout, palette: &Palett
 
 /// Prints all of a table's values, and those of a map that are large enough to see.
 fn numbers(out: &mut dyn Write, figure: &Figure, layout: &Layout, palette: &Palette) -> Result<()> {
-    let (map, is_table) = (&figure.map, figure.shading == Shading::ByColumn);
-    let (size, anchor, shift) =
-        if is_table { (FONT, "end", layout.cell.0 / 2 - LETTER) } else { (10, "middle", 0) };
+    let (map, is_table) = (&figure.map, figure.shading.is_table());
+    let has_bars = matches!(figure.shading, Shading::Bars { .. });
+    let (size, anchor, right) = match is_table {
+        true => (FONT, "end", LETTER + usize::from(has_bars) * LONGEST_BAR),
+        false => (10, "middle", layout.cell.0 / 2),
+    };
     writeln!(out, r#"<g font-size="{size}" text-anchor="{anchor}">"#)?;
     for query in 0..map.queries().len() {
         for key in 0..map.keys().len() {
             let Cell::Value(value) = map.cell(query, key) else { continue };
-            let depth = palette.shade(query, key, value).abs();
+            let fill = palette.rgb(key, palette.shade(query, key, value));
             let text = match value.abs() {
+                _ if value == f32::NEG_INFINITY => "−∞".to_owned(),
                 ..1e3 if is_table => format!("{value:.3}").replace('-', "−"),
                 _ if is_table => format!("{value:.2e}").replace('-', "−"),
-                _ if depth >= 0.1 => number(value),
+                _ if palette.share(query, key, value).abs() >= 0.1 => number(value),
+                _ if matches!(figure.shading, Shading::Around { .. }) => number(value),
                 _ => continue,
             };
-            let (x, y) = (layout.x(key) + shift, layout.y(query));
-            let ink = if depth > 0.55 { r#" fill="white""# } else { "" };
+            let (x, y) = (layout.left + (key + 1) * layout.cell.0 - right, layout.y(query));
+            let ink = if has_bars || is_bright(fill) { "" } else { r#" fill="white""# };
             writeln!(out, r#"<text x="{x}" y="{y}"{ink}>{text}</text>"#)?;
         }
     }
@@ -165,16 +219,21 @@ struct Legend {
 impl Legend {
     fn new(figure: &Figure, layout: &Layout, palette: &Palette) -> Self {
         let (gap, lowest) = match figure.shading {
-            Shading::Amounts => (20, Some(0.0)),
-            Shading::Signed => (20, Some(-1.0)),
+            Shading::Amounts | Shading::Text { .. } => (20, Some(0.0)),
+            Shading::Signed | Shading::Around { .. } => (20, Some(-1.0)),
             Shading::ByRow(_) => (70, None),
-            Shading::ByColumn => (20, None),
+            Shading::ByColumn | Shading::Bars { .. } => (20, None),
         };
         let (map, rows) = (&figure.map, || 0..figure.map.queries().len());
+        let has_bars = matches!(figure.shading, Shading::Bars { .. });
         let swatches = [
-            (lowest.is_none(), palette.colour(0.5), "positive"),
-            (lowest.is_none(), palette.colour(-0.5), "negative"),
-            (rows().any(|row| map.masked(row).contains(&true)), MASKED.to_owned(), figure.blank),
+            (lowest.is_none(), palette.colour(usize::MAX, 0.5), "positive"),
+            (lowest.is_none(), palette.colour(usize::MAX, -0.5), "negative"),
+            (
+                !has_bars && rows().any(|row| map.masked(row).contains(&true)),
+                MASKED.to_owned(),
+                figure.blank,
+            ),
             (rows().any(|row| map.row(row).is_none()), MISSING.to_owned(), "missing"),
         ];
         let needed = swatches.into_iter().filter(|(is_needed, ..)| *is_needed);
@@ -188,22 +247,28 @@ impl Legend {
         self.lowest.map_or(0, |_| BAR) + self.swatches.len() * SWATCH
     }
 
-    fn write(&self, out: &mut dyn Write, figure: &Figure, palette: &Palette) -> Result<()> {
+    fn write(
+        &self,
+        out: &mut dyn Write,
+        figure: &Figure,
+        palette: &Palette,
+        index: usize,
+    ) -> Result<()> {
         writeln!(out, r#"<g transform="translate({} {})">"#, self.left, self.top)?;
         if let Some(lowest) = self.lowest {
             let shade_at = |height: f32| lowest + (1.0 - lowest) * height;
-            write!(out, r#"<linearGradient id="scale" x1="0" y1="1" x2="0" y2="0">"#)?;
+            write!(out, r#"<linearGradient id="scale{index}" x1="0" y1="1" x2="0" y2="0">"#)?;
             for height in (0..=16).map(|step| step as f32 / 16.0) {
-                let colour = palette.colour(shade_at(height));
+                let colour = palette.colour(0, shade_at(height));
                 write!(out, r#"<stop offset="{height}" stop-color="{colour}"/>"#)?;
             }
             let [most, middle, least] =
-                [1.0, 0.5, 0.0].map(|height| number(shade_at(height) * figure.map.max()));
+                [1.0, 0.5, 0.0].map(|height| number(palette.value(shade_at(height))));
             writeln!(
                 out,
                 r##"</linearGradient>
 <text y="9" fill="#555">{}</text>
-<rect y="18" width="12" height="104" fill="url(#scale)" stroke="#888"/>
+<rect y="18" width="12" height="104" fill="url(#scale{index})" stroke="#888"/>
 <text x="18" y="26">{most}</text><text x="18" y="74">{middle}</text><text x="18" y="122">{least}</text>"##,
                 figure.measure,
             )?;

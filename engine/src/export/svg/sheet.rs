@@ -9,6 +9,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::heading::heading;
 use super::layout::MARGIN;
+use super::palette::PAPER;
+use crate::colours::ON_LIGHT;
 use crate::export::contents::{amounts, bounds};
 use crate::export::figure::details;
 use crate::trace::{Cell, Kind, Lens, Map, Measure, Trace, kind_name};
@@ -90,8 +92,8 @@ fn thumbnail(out: &mut dyn Write, map: &Map, [left, top]: [usize; 2]) -> Result<
         r#"<svg x="{left}" y="{top}" width="{SIDE}" height="{SIDE}" viewBox="0 -0.5 {columns} {rows}" preserveAspectRatio="none" shape-rendering="crispEdges">"#
     )?;
     for (shade, path) in paths {
-        let colour = colorous::BLUES.eval_continuous((f32::from(shade) / SHADES).into());
-        write!(out, r##"<path stroke="#{colour:x}" d="{path}"/>"##)?;
+        let colour = ON_LIGHT.heat(PAPER, f32::from(shade) / SHADES);
+        write!(out, r##"<path stroke="#{colour:06x}" d="{path}"/>"##)?;
     }
     Ok(writeln!(
         out,

@@ -20,7 +20,7 @@ pub(in crate::explorer) enum Choice {
     Model(&'static str),
     OtherModel,
     /// A stop of the tour, and the way in which the tour is being walked.
-    Example(usize, isize),
+    Stop(usize, isize),
     Download(Box<Destination>),
     Replace(Arc<Export>, PathBuf),
     /// An item of the view's own menu, by its index.
@@ -85,16 +85,16 @@ impl Menu {
         Self::new("models", String::new(), known.chain([other]).collect(), selected)
     }
 
-    pub fn examples(current: Option<usize>) -> Self {
-        let all = tour::examples();
-        let items = all.iter().enumerate().map(|(index, example)| {
-            let is_first = index == 0 || all[index - 1].chapter != example.chapter;
+    pub fn tour(current: Option<usize>) -> Self {
+        let all = tour::stops();
+        let items = all.iter().enumerate().map(|(index, stop)| {
+            let is_first = index == 0 || all[index - 1].chapter != stop.chapter;
             Item {
-                group: if is_first { example.chapter } else { "" },
-                detail: example.place(),
-                cost: example.model().filter(|_| is_first).map(cost).unwrap_or_default(),
-                about: example.caption.to_owned(),
-                ..Item::new(example.title, Choice::Example(index, 1))
+                group: if is_first { stop.chapter } else { "" },
+                detail: stop.place(),
+                cost: stop.model().filter(|_| is_first).map(cost).unwrap_or_default(),
+                about: stop.caption.to_owned(),
+                ..Item::new(stop.title, Choice::Stop(index, 1))
             }
         });
         Self::new("tour", String::new(), items.collect(), current.unwrap_or(0))
@@ -112,8 +112,8 @@ impl Menu {
         );
         let download = Item::new("Download it", Choice::Download(Box::new(destination)));
         let decline = skip.map_or(Item::new("Not now", Choice::Nothing), |(index, step)| Item {
-            detail: format!("skip to the chapter “{}”", tour::examples()[index].chapter),
-            ..Item::new("Not now", Choice::Example(index, step))
+            detail: format!("skip to the chapter “{}”", tour::stops()[index].chapter),
+            ..Item::new("Not now", Choice::Stop(index, step))
         });
         Self::new("download", text, vec![download, decline], 0)
     }

@@ -90,7 +90,7 @@ fn a_reply_that_was_generated_is_kept_in_the_assistants_turn() {
     let prompt = rig.keys("c").scope().trace.tokens().len();
     rig.keys("6 Enter Enter u");
     let request = rig.scope().request().unwrap();
-    assert!(request.text == TEXT && request.target.is_some(), "{request:?}");
+    assert!(request.text == TEXT && request.reply.len() == 2, "{request:?}");
     assert_eq!(rig.scope().trace.tokens().len(), prompt + 2);
 }
 
@@ -105,7 +105,8 @@ fn a_pastes_last_newline_is_dropped_aloud_and_a_key_inserts_one() {
     rig.shows("the dog ran↵↵").shows("ctrl-j newline").keys("Enter");
     assert_eq!(rig.scope().request().unwrap().text, "the dog ran\n\n");
     rig.keys("6 Enter u");
-    assert!(rig.scope().request().unwrap().text.starts_with("the dog ran\n\n "));
+    let request = rig.scope().request().unwrap();
+    assert_eq!((&*request.text, request.reply.len()), ("the dog ran\n\n", 1));
 
     let mut rig = Rig::builtin("the cat saw it");
     rig.event(Event::Paste("the dog\n\n".into())).keys("Enter");

@@ -77,7 +77,7 @@ fn windows_stream_past_one_selection_and_can_be_asked_for() {
     let mut bench = Bench::new();
     send_window(&mut bench, 3).shows("t3 looks at").keys("Up");
     send_window(&mut bench, 4).shows("window 4").shows("4.000").shows("t2 looks at");
-    bench.rig.keys("b").shows("window 3").shows("frozen").keys("< g 7 Enter").shows("● live");
+    bench.rig.keys("{").shows("window 3").shows("frozen").keys("< g 7 Enter").shows("● live");
     assert_eq!(bench.prompts.try_iter().collect::<Vec<_>>(), ["window 2", "window 7"]);
 }
 
@@ -107,9 +107,9 @@ fn a_frozen_picture_steps_through_tokens_and_sequences_and_then_catches_up() {
     bench.send(1, 9);
     bench.send(2, 4).keys("Space").shows("frozen");
     assert_eq!(length(bench.send(2, 7)), 4);
-    assert_eq!(length(bench.rig.keys("b").shows("this row never arrived")), 3);
-    assert_eq!(length(bench.rig.keys("b b b")), 9);
-    assert_eq!(length(bench.rig.keys("f f f f f f")), 4);
+    assert_eq!(length(bench.rig.keys("{").shows("this row never arrived")), 3);
+    assert_eq!(length(bench.rig.keys("{ { {")), 9);
+    assert_eq!(length(bench.rig.keys("} } } } } }")), 4);
     assert_eq!(length(bench.rig.keys("Space").shows("● live")), 7);
 }
 

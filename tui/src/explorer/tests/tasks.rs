@@ -24,9 +24,10 @@ fn on(name: &str) -> (Rig, tempfile::TempDir) {
 }
 
 #[test]
-fn a_classifier_opens_on_the_token_that_it_reads_whose_row_is_never_hidden() {
+fn a_classifier_opens_on_the_words_that_the_token_which_it_reads_looks_at() {
     let (mut rig, _folder) = on("bert-text");
-    rig.shows("[CLS] looks at").keys("s").shows("[CLS] looks at");
+    rig.shows("[CLS] looks at").shows("no specials").lacks("Generate");
+    assert_eq!(rig.scope().layer, rig.scope().attention().layers() - 1);
     let map = rig.scope().map().unwrap();
     assert_eq!((&*map.queries()[0].text, map.queries().len()), ("[CLS]", 7));
     assert_eq!((&*map.keys()[0].text, map.keys().len()), ("w9", 6));
@@ -47,13 +48,13 @@ fn every_task_shows_what_an_ablation_changed() {
 fn why_explains_a_label_and_refuses_tags() {
     let (mut rig, _folder) = on("bert-text");
     rig.keys("7")
-        .shows("Effect of switching off")
+        .shows("Score lost by switching off")
         .keys("a Enter")
         .enter("GOOD")
         .shows("Why  good ");
     assert!(!rig.text().contains("direct"));
     let (mut rig, _folder) = on("bert-reranker");
-    rig.keys("7").shows("Why  LABEL_0").keys("u").shows("has no foil").survives_any_size();
+    rig.keys("7").shows("Why  LABEL_0").keys("S").shows("has no foil").survives_any_size();
     let (mut rig, _folder) = on("bert-tokens");
     rig.keys("7").shows("token classification");
 }

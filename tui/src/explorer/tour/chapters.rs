@@ -2,40 +2,43 @@
 
 use attnscope_engine::trace::Kind;
 
-use super::example::{Example, Scene, Subject};
+use super::stop::{Scene, Stop, Subject};
 use crate::explorer::tab::Tab;
+use crate::explorer::views::steps::BARE;
 use crate::explorer::views::steps::worked::SUMS;
 
 pub(super) const TIRED: &str = "The animal didn't cross the street because it was too tired";
 const WIDE: &str = "The animal didn't cross the street because it was too wide";
 
 /// A title, a scene and a caption.
-type Stop = (&'static str, Scene, &'static str);
+type Entry = (&'static str, Scene, &'static str);
 
 /// The tour, in order. Its first chapter and its last need no download.
-pub(in crate::explorer) fn examples() -> Vec<Example> {
-    let chapters = [
-        ("The basics", BASICS),
-        ("Who is “it”?", PRONOUNS),
-        ("Right and wrong", MISTAKES),
-        ("Inside GPT-2", GPT2),
-        ("Translating", T5),
-    ];
-    let scenes = chapters.into_iter().flat_map(|(chapter, stops)| {
-        stops.iter().map(move |&(title, scene, caption)| Example {
+pub(in crate::explorer) fn stops() -> Vec<Stop> {
+    const FIRST: &str = "The basics";
+    let scenes = |(chapter, stops): (&'static str, &'static [Entry])| {
+        stops.iter().map(move |&(title, scene, caption)| Stop {
             chapter,
             title,
             caption,
             subject: Subject::Scene(scene),
         })
-    });
-    let sums = SUMS.iter().enumerate().map(|(index, sum)| Example {
-        chapter: "Sums on paper",
+    };
+    let sums = SUMS.iter().map(|sum| Stop {
+        chapter: FIRST,
         title: sum.title,
         caption: sum.caption,
-        subject: Subject::Sum(index, sum.trace),
+        subject: Subject::Sum(sum.trace, sum.page()),
     });
-    scenes.chain(sums).collect()
+    let later = [
+        (FIRST, BASICS),
+        ("Who is “it”?", PRONOUNS),
+        ("Right and wrong", MISTAKES),
+        ("Inside GPT-2", GPT2),
+        ("Translating", T5),
+        ("The end", END),
+    ];
+    scenes((FIRST, WELCOME)).chain(sums).chain(later.into_iter().flat_map(scenes)).collect()
 }
 
 const DOG: Scene = Scene::new(
@@ -46,36 +49,45 @@ const DOG: Scene = Scene::new(
 );
 const UNFINISHED: Scene = Scene { text: "The dog scared the cat because it", ..DOG };
 
-const BASICS: &[Stop] = &[
+const WELCOME: &[Entry] = &[
     (
         "A map of attention",
         DOG,
         "Each row shows where a word looks. Here “it” gives “dog” 0.92 of its weight.\n\
-         This is a tiny teaching model: t takes the tour, and m opens a real model.",
+         This is a tiny teaching model. Press t to see how it gets that number.",
     ),
+    (
+        "A word is a vector",
+        Scene { query: "dog", ..DOG.on_page(Tab::Steps, "embed") },
+        "To a model, a word is a list of numbers: a vector. These bars are the 64\n\
+         numbers of “dog”. Attention lets each vector take in some of the others.",
+    ),
+];
+
+const BASICS: &[Entry] = &[
     (
         "Q, K and V",
-        DOG.on_page(Tab::Steps, "qkv"),
-        "Attention is softmax(Q·Kᵀ/√d)·V. Three matrices turn each word's vector into\n\
-         what it seeks (Q), what it can be found by (K) and what it hands on (V).",
+        DOG.on_page(Tab::Steps, BARE),
+        "Now the real thing. From each word's vector the model makes three more: what\n\
+         it seeks (a query), what it is found by (a key), what it hands on (a value).",
     ),
     (
-        "Why K is narrower",
-        Scene { head: (1, 0), ..DOG.on_page(Tab::Steps, "qkv") },
-        "Q has 64 numbers, 16 for each of four heads. K and V have only 32, because\n\
-         heads share them in pairs, to halve the cache. Press . to see who shares.",
-    ),
-    (
-        "The scores",
+        "A query meets the keys",
         DOG.on_page(Tab::Steps, "q·k"),
-        "Q·Kᵀ: the query of “it” meets each key. Multiply them and add up: “dog”\n\
-         scores 29.36 and “cat” 18.49. Each score is then divided by √d, here four.",
+        "The query of “it” meets each key, as on paper. Its dot product with “dog” is\n\
+         29.36, and with “cat” 18.49. With 16 numbers, each is divided by √16 next.",
+    ),
+    (
+        "The mask",
+        Scene { key: "barked", ..DOG.on_page(Tab::Steps, "mask") },
+        "That gives the scores. “barked” has the highest, 7.36, but comes later.\n\
+         A model that guesses the next word must not peek, so a mask makes that −∞.",
     ),
     (
         "The softmax",
         DOG.on_page(Tab::Steps, "softmax"),
-        "Softmax raises e to each score and divides by the total. A lead of 7.34 to\n\
-         4.62 becomes 0.916 to 0.060. These weights are the row that the map showed.",
+        "Softmax raises e to each score and divides by the total. Scores of 7.34 and\n\
+         4.62 become weights of 0.916 and 0.060: the row that the map showed.",
     ),
     (
         "The values",
@@ -84,20 +96,20 @@ const BASICS: &[Stop] = &[
          sum is nearly the dog's value: that is how “it” learns what it stands for.",
     ),
     (
-        "The mask",
-        Scene { key: "barked", ..DOG.on_page(Tab::Steps, "mask") },
-        "“barked” scored highest of all, 7.36, but comes later. A model that guesses\n\
-         the next word must not peek, so the mask makes it −∞. Press u to lift it.",
+        "Positions",
+        DOG.on_page(Tab::Steps, "qkv"),
+        "A dot product cannot tell where a word stands. So this model turns q and k\n\
+         by an angle that grows along the text (RoPE). Press z to do without it.",
     ),
     (
         "Many heads",
         DOG.on_page(Tab::Heads, "place"),
-        "That was one head. This model has three layers of four, and each head has\n\
-         its own map. The arrows select one, and enter opens it.",
+        "All that was one head. This model has three layers of four, and each head\n\
+         has its own map. The arrows select one, and enter opens it.",
     ),
     (
-        "The cache",
-        UNFINISHED.in_view(Tab::Generate),
+        "Writing",
+        UNFINISHED.on_page(Tab::Generate, "prompt"),
         "Press → to write “barked”. Earlier keys and values never change, so a cache\n\
          keeps them, and each new word costs one row of the map.",
     ),
@@ -105,14 +117,27 @@ const BASICS: &[Stop] = &[
         "Why that word?",
         Scene { head: (1, 0), ..UNFINISHED }
             .asking(["barked", "purred"], "The dog feared the cat because it"),
-        "Why “barked”, and not “purred”? Head 1.0 adds most to its lead, +1.35, and\n\
-         takes that from “dog”. Press → for more pictures, or t for real models.",
+        "Why “barked”, and not “purred”? Orange heads help it, and blue ones hinder.\n\
+         Head 1.0 adds most to its lead, +1.35. Press → to see which word it used.",
+    ),
+    (
+        "That is attention",
+        DOG,
+        "So 0.92 is a query against keys, masked, through softmax. That is attention.\n\
+         Press i to try your own words, or t to go on with real models.",
     ),
 ];
 
+const END: &[Entry] = &[(
+    "Over to you",
+    DOG,
+    "The tour ends where it began, with 0.92 on “dog”. Now press i for your own\n\
+     text, m for another model, and 1 to 7 for the views. ? explains every key.",
+)];
+
 const ANIMAL: Scene = Scene::new("bert", (6, 10), ["it", "animal"], TIRED);
 
-const PRONOUNS: &[Stop] = &[
+const PRONOUNS: &[Entry] = &[
     (
         "…it was too tired",
         ANIMAL,
@@ -145,7 +170,7 @@ const PRONOUNS: &[Stop] = &[
     ),
 ];
 
-const MISTAKES: &[Stop] = &[
+const MISTAKES: &[Entry] = &[
     (
         "Who must work overtime?",
         Scene::new(
@@ -215,7 +240,7 @@ const NAME: Scene = Scene::new(
     "Mrs Okonkwo met Dr Vasquez. Then Mrs Okonkwo thanked Dr Vas",
 );
 
-const GPT2: &[Stop] = &[
+const GPT2: &[Entry] = &[
     (
         "Copying a rare name",
         NAME,
@@ -230,7 +255,7 @@ const GPT2: &[Stop] = &[
     ),
     (
         "Finishing the name",
-        NAME.in_view(Tab::Generate),
+        NAME.on_page(Tab::Generate, "prompt"),
         "GPT-2 expects “quez”. Press → to write it, or space to let it run on,\n\
          and watch this head's newest row as the text goes on.",
     ),
@@ -262,7 +287,7 @@ const GPT2: &[Stop] = &[
     ),
 ];
 
-const T5: &[Stop] = &[(
+const T5: &[Entry] = &[(
     "Cross-attention",
     Scene {
         kind: Some(Kind::Cross),
@@ -270,9 +295,9 @@ const T5: &[Stop] = &[(
             "t5",
             (3, 0),
             ["chat", "black"],
-            "translate English to French: The black cat drinks milk.",
+            "translate English to French: The black cat is small.",
         )
     },
     "Cross-attention: French tokens look at the English word to translate next.\n\
-     “Le” skips ahead to “cat”, then “chat” goes back for “black” (0.95).",
+     “Le” skips ahead to “cat”, then “chat” goes back for “black” (0.92).",
 )];

@@ -6,6 +6,7 @@ mod study;
 #[cfg(test)]
 mod tests;
 
+use attnscope_engine::analysis::compare::Alignment;
 use attnscope_engine::export::{Figure, Shading, Shown};
 use attnscope_engine::trace::{Kind, Lens, Trace};
 use attnscope_engine::{Engine, Request};
@@ -35,6 +36,8 @@ pub struct CompareView {
     study: Derived<(Traces, Kind, Lens, usize), anyhow::Result<Study>>,
     /// Stands in for text B until the user has typed one.
     example: Option<Example>,
+    /// Whether the selection has been moved, if need be, to a word that both texts have.
+    is_placed: bool,
     shows_map: bool,
     viewport: Viewport,
     grid: Rect,
@@ -72,19 +75,19 @@ impl View for CompareView {
             Command::new("enter", "top head", "Open the head in which this word changed most")
                 .key(KeyCode::Enter, Action::MostChanged),
             Command::horizontal(
-                "rank",
+                "head",
                 "Walk through the heads, from most changed to least",
                 Action::Rank(-1),
                 Action::Rank(1),
             ),
             edit,
             Command::letter(
-                "d",
+                "M",
                 page,
                 "Switch between this word's row and the whole difference map",
                 Action::ToggleMap,
             ),
-            Command::letter("u", "swap", "Swap the two texts", Action::Swap).rank(Rank::Spare),
+            Command::letter("S", "swap", "Swap the two texts", Action::Swap).rank(Rank::Spare),
             Command::new("+ -", "zoom", "Zoom the difference map in or out")
                 .char('+', Action::ZoomIn)
                 .char('-', Action::ZoomOut)
@@ -121,7 +124,11 @@ impl View for CompareView {
             self.shrink();
         }
         self.second.sync(jobs, key, |(engine, request), _| engine.run(request).map(Same::from));
+        self.is_placed &= self.second.get().is_some();
         let Some(Ok(second)) = self.second.get() else { return };
+        if !std::mem::replace(&mut self.is_placed, true) {
+            select_shared_word(scope, second);
+        }
         self.picture.sync(jobs, (scope.focus(), second.clone()), |(focus, second), _| {
             Picture::new(focus, second)
         });
@@ -129,6 +136,10 @@ impl View for CompareView {
         self.study.sync(jobs, key, |(traces, kind, lens, token), _| {
             Study::new(traces, *kind, *lens, *token)
         });
+    }
+
+    fn rest(&mut self) {
+        self.is_placed = false;
     }
 
     fn shrink(&mut self) {
@@ -172,7 +183,7 @@ impl View for CompareView {
             self.example.as_ref().filter(|_| scope.other.is_none())
         {
             return Some(format!(
-                "As an example, text B {change}.\nPress b to type your own, and enter for the \
+                "To begin with, text B {change}.\nPress b to type your own, and enter for the \
                  head that notices most."
             ));
         }
@@ -189,14 +200,26 @@ impl View for CompareView {
         })
     }
 
-    fn figure(&self, _: &Scope) -> Option<Figure> {
-        let Picture { focus, traces, difference, .. } = self.picture.get()?.as_ref().ok()?;
+    fn figure(&self, scope: &Scope) -> Option<Figure> {
+        let picture @ Picture { focus, traces, difference, .. } =
+            self.picture.get()?.as_ref().ok()?;
         let shown =
             Shown { kind: focus.kind, layer: focus.layer, head: focus.head, lens: focus.lens };
         let mut figure = Figure::new(&traces[0], shown, difference.clone());
-        figure.name = format!("difference-{}", figure.name);
-        figure.title += ": the second text minus the first";
-        (figure.blank, figure.shading) = ("no value", Shading::Signed);
+        figure.blank = "no value";
+        match picture.alignment.row_of(scope.query).filter(|_| !self.shows_map) {
+            Some(row) => {
+                figure.name = format!("compare-{}", figure.name);
+                figure.title += &format!(": \"{}\" in both texts", difference.queries()[row].text);
+                (figure.map, figure.axes) = (picture.table(row).into(), ["key", ""]);
+                figure.shading = Shading::Bars { amounts: 2 };
+            }
+            None => {
+                figure.name = format!("difference-{}", figure.name);
+                figure.title += ": the second text minus the first";
+                figure.shading = Shading::Signed;
+            }
+        }
         Some(figure)
     }
 }
@@ -244,6 +267,15 @@ impl CompareView {
         let [ranking, plot] = rows(side, [Fill(1), Length(plot)]);
         panels::ranking(canvas, ranking, &picture.focus, study, &mut self.hits);
         panels::divergence(canvas, plot, picture.focus.layer, study);
+    }
+}
+
+/// A word that text B lacks has nothing to be compared with.
+fn select_shared_word(scope: &mut Scope, second: &Trace) {
+    let Some(other) = second.attention(scope.kind) else { return };
+    let alignment = Alignment::new([scope.attention(), other], scope.lens);
+    if alignment.row_of(scope.query).is_some_and(|row| alignment.queries[row][1].is_none()) {
+        scope.query = alignment.nearest_shared(scope.query).unwrap_or(scope.query);
     }
 }
 

@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use attnscope_engine::export::Figure;
-use attnscope_engine::trace::{Kind, Trace};
+use attnscope_engine::trace::Trace;
 use crossterm::event::KeyCode;
 use ratatui::layout::Position;
 
 use self::panels::{Page, Panels};
-use self::prompt::{Omission, prompt};
+use self::prompt::{Omission, script};
 use self::writer::{Script, Writer};
 use crate::explorer::command::{Command, Rank, stepped};
 use crate::explorer::destination::Destination;
@@ -65,11 +65,8 @@ impl View for GenerateView {
 
     const FRAMED: bool = false;
 
-    fn commands(&self, scope: &Scope) -> Vec<Command<Action>> {
+    fn commands(&self, _: &Scope) -> Vec<Command<Action>> {
         use Action::*;
-        if scope.trace.attention(Kind::Decoder).is_none() {
-            return Vec::new();
-        }
         let play = if self.is_playing { "stop" } else { "play" };
         vec![
             Command::horizontal(
@@ -86,9 +83,10 @@ impl View for GenerateView {
                 Choose(-1),
                 Choose(1),
             ),
-            Command::new("Space", play, "write the likeliest tokens until the end, or stop")
+            Command::new("space", play, "write the likeliest tokens until the end, or stop")
                 .char(' ', Play),
-            Command::letter("r", "restart", "take back all that was written", Restart)
+            Command::new("home", "restart", "take back all that was written")
+                .key(KeyCode::Home, Restart)
                 .rank(Rank::Spare),
             Command::letter("u", "use", "use the text so far in the other views", Keep)
                 .rank(Rank::Spare),
@@ -106,22 +104,23 @@ impl View for GenerateView {
             Action::Restart => self.keep_first(0),
             Action::Play => self.candidate = 0,
             Action::Keep => {
-                if let Some(Ok(Page { draft, .. })) = self.page.get() {
-                    scope.open(Destination::run(draft.request(&self.script.request)));
-                }
+                // The end token is chosen like any other, and is no part of the text.
+                let is_end = |id| scope.engine.as_ref().is_some_and(|engine| engine.is_end(id));
+                let mut request = self.script.whole();
+                request.reply.pop_if(|last| is_end(*last));
+                scope.open(Destination::run(request));
             }
         }
     }
 
+    fn page(&self) -> Option<&'static str> {
+        self.script.choices.is_empty().then_some("prompt")
+    }
+
     fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
-        let Some(engine) =
-            scope.engine.clone().filter(|_| scope.trace.attention(Kind::Decoder).is_some())
-        else {
-            return;
-        };
+        let Some(engine) = scope.engine.clone() else { return };
         if self.source.as_ref() != Some(&scope.trace) {
-            let (request, omission) = prompt(scope);
-            let script = Script { request, choices: Vec::new() };
+            let (script, omission) = script(scope);
             *self = Self { source: Some(scope.trace.clone()), script, omission, ..Self::default() };
         }
         if self.beat.as_ref().and_then(Job::take).is_some() {
@@ -155,14 +154,9 @@ impl View for GenerateView {
         *self = Self::default();
     }
 
-    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+    fn draw(&mut self, _: &Scope, canvas: &mut Canvas) {
         let omission = self.omission.as_ref().map_or("", |omission| &omission.brief);
         match self.page.latest() {
-            _ if scope.trace.attention(Kind::Decoder).is_none() => canvas.notice(&format!(
-                "{} is an encoder: it reads a whole text at once, and writes none. Press m and pick \
-                 a decoder, such as builtin or gpt2.",
-                scope.trace.model
-            )),
             Some(Ok(page)) => self.panels.draw(canvas, page, self.candidate, omission),
             Some(Err(error)) => canvas.notice(&format!("{error:#}")),
             None if self.script.choices.is_empty() => waiting(canvas, "reading the prompt", (0, 0)),
@@ -178,13 +172,13 @@ impl View for GenerateView {
         }
     }
 
-    fn caption(&self, scope: &Scope) -> Option<String> {
+    fn caption(&self, _: &Scope) -> Option<String> {
         if let Some(omission) = self.omission.as_ref().filter(|_| self.script.choices.is_empty()) {
             return Some(omission.reason.clone());
         }
         let lesson = "A new token adds one row, and the old rows never change. So their keys and values \
                       are kept, and only the new token passes through the model.";
-        scope.trace.attention(Kind::Decoder).map(|_| lesson.to_owned())
+        Some(lesson.to_owned())
     }
 
     fn figure(&self, _: &Scope) -> Option<Figure> {

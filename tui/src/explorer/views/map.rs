@@ -180,11 +180,16 @@ impl MapView {
         let more: String = more(rows.start > 0, rows.end < map.queries().len(), ["↑", "↓"])
             .chain(more(columns.start > 0, columns.end < map.keys().len(), ["←", "→"]))
             .collect();
-        let note = match (self.viewport.zoom(), more.is_empty()) {
-            (0 | 1, true) => " query ↓  key → ".to_owned(),
-            (0 | 1, false) => format!(" more {more} "),
-            (zoom, true) => format!(" {zoom} tokens a pixel "),
-            (zoom, false) => format!(" {zoom} tokens a pixel, more {more} "),
+        let pixel = match self.viewport.block() {
+            (0 | 1, 0 | 1) => None,
+            (queries, keys) if queries == keys => Some(format!("{keys} tokens")),
+            (queries, keys) => Some(format!("{queries} × {keys} cells")),
+        };
+        let note = match (pixel, more.is_empty()) {
+            (None, true) => " query ↓  key → ".to_owned(),
+            (None, false) => format!(" more {more} "),
+            (Some(pixel), true) => format!(" {pixel} a pixel "),
+            (Some(pixel), false) => format!(" {pixel} a pixel, more {more} "),
         };
         if let Some(x) = canvas.width().checked_sub(width(&note) + 2).filter(|&x| x > title + 3) {
             canvas.text(x, 0, &note, canvas.theme.muted());

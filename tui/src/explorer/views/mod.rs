@@ -1,10 +1,13 @@
 //! One module a view.
 
 pub mod compare;
+mod forms;
+mod gaze;
 pub mod generate;
 pub mod heads;
 pub mod map;
 pub mod probe;
+mod reading;
 pub mod steps;
 pub mod why;
 
@@ -14,7 +17,7 @@ use super::view::AnyView;
 /// The view behind `tab`, as it first opens.
 pub(super) fn create(tab: Tab) -> Box<dyn AnyView> {
     match tab {
-        Tab::Map => Box::new(map::MapView::default()),
+        Tab::Map => Box::new(forms::Forms::default()),
         Tab::Heads => Box::new(heads::HeadsView::default()),
         Tab::Steps => Box::new(steps::StepsView::default()),
         Tab::Compare => Box::new(compare::CompareView::default()),

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use attnscope_engine::analysis::heads::ranked;
 use attnscope_engine::analysis::probe::{self, Outcome, Sheet};
-use attnscope_engine::export::Figure;
+use attnscope_engine::export::{Figure, Shading};
 use attnscope_engine::files::own_name;
 use attnscope_engine::trace::Measure;
 use attnscope_engine::{Engine, Request};
@@ -84,7 +84,7 @@ impl View for ProbeView {
     const FRAMED: bool = false;
 
     fn commands(&self, _: &Scope) -> Vec<Command<Action>> {
-        let file = Command::letter("f", "file", "Probe your own table of sentences", Action::File);
+        let file = Command::letter("O", "table", "Probe your own table of sentences", Action::File);
         if self.current().is_none() {
             return vec![file];
         }
@@ -98,7 +98,7 @@ impl View for ProbeView {
             Command::new("enter", "open", "Open that sentence in the Map")
                 .key(KeyCode::Enter, Action::Open),
             Command::horizontal(
-                "rank",
+                "head",
                 "Walk through the heads, from most accurate to least",
                 Action::Rank(-1),
                 Action::Rank(1),
@@ -164,7 +164,7 @@ impl View for ProbeView {
             Some(Ok(findings)) => findings,
             Some(Err(error)) => {
                 return canvas.notice(&attnscope_engine::text::safe_lines(&format!(
-                    "{error:#}\n\nPress f to name a file."
+                    "{error:#}\n\nPress O to name a file."
                 )));
             }
             None => {
@@ -234,6 +234,7 @@ impl View for ProbeView {
             Figure::of_scores(&scope.trace.model, "Pronoun probe", "accuracy", &report.accuracy);
         figure.details.push(format!("{} rows of {}", report.outcomes.len(), own_name(sheet)));
         figure.details.push(format!("nearest mention {:.2}", report.nearest));
+        figure.shading = Shading::Around { middle: report.nearest, reach: panels::REACH };
         Some(figure)
     }
 }
@@ -250,6 +251,7 @@ fn retold(scope: &Scope, text: &str) -> Request {
         text: text.into(),
         pair: None,
         target: None,
+        reply: Vec::new(),
         ..scope.request().cloned().unwrap_or_default()
     }
 }

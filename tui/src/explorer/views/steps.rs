@@ -27,6 +27,7 @@ use self::action::Action;
 use self::arithmetic::{Arithmetic, Question};
 use self::block::Layer;
 use self::order::Reversal;
+use self::page::Page;
 use self::step::Step;
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::destination::Destination;
@@ -36,14 +37,16 @@ use crate::explorer::view::View;
 use crate::explorer::widgets::{Canvas, Hits, columns, rows, waiting};
 
 const PAGE: isize = 10;
+/// The page on which a beginner first meets Q, K and V.
+pub const BARE: &str = "qkv alone";
 
 /// The Steps view.
 #[derive(Default)]
 pub struct StepsView {
     step: Step,
     what_if: WhatIf,
-    /// The worked sum that was last opened, so that it picks its step only once.
-    worked: Option<usize>,
+    /// Whether Q, K and V are shown without the norms and the turns around them.
+    is_bare: bool,
     arithmetic: Derived<Question, Result<Arithmetic>>,
     layer: Derived<(Same<Trace>, Kind, usize), Result<Layer>>,
     reversal: Derived<Same<Trace>, Result<Option<Reversal>>>,
@@ -61,18 +64,22 @@ impl View for StepsView {
         let mut commands = vec![
             Command::horizontal("step", "the step before or after this one", Walk(-1), Walk(1)),
             Command::vertical("key", "the key whose numbers are worked out", Key(-1), Key(1)),
-            Command::new("n p", "token", "the next or previous token")
-                .char('n', Query(1))
-                .char('p', Query(-1)),
-            Command::new("PgUp PgDn", "page", "ten keys up or down")
+            Command::new("p n", "token", "the previous or next token")
+                .char('p', Query(-1))
+                .char('n', Query(1)),
+            Command::new("pgup pgdn", "page", "ten keys up or down")
                 .key(KeyCode::PageUp, Key(-PAGE))
                 .key(KeyCode::PageDown, Key(PAGE))
                 .rank(Rank::Help),
             toggle("d", "no ÷√d", "what this head would do without the scaling", Scale),
-            toggle("u", "no mask", "what this head would do without the mask", Mask),
-            toggle("f", "f16", "what this head would do in f16", Half),
-            toggle("b", "int8", "what this head would do in int8", Bytes),
+            toggle("U", "no mask", "what this head would do without the mask", Mask),
         ];
+        if !scope.is_touring {
+            commands.extend([
+                toggle("F", "f16", "what this head would do in f16", Half),
+                toggle("B", "int8", "what this head would do in int8", Bytes),
+            ]);
+        }
         if scope.engine.is_some() {
             commands.push(toggle(
                 "z",
@@ -112,20 +119,18 @@ impl View for StepsView {
     }
 
     fn page(&self) -> Option<&'static str> {
-        Some(self.step.names()[0])
+        let name = if self.is_bare { BARE } else { self.step.names()[0] };
+        (self.what_if == WhatIf::default()).then_some(name)
     }
 
     fn turn_to(&mut self, page: &str) {
-        (self.step, self.what_if) = (Step::named(page).unwrap_or(self.step), WhatIf::default());
+        (self.is_bare, self.what_if) = (page == BARE, WhatIf::default());
+        self.step =
+            if self.is_bare { Step::Project } else { Step::named(page).unwrap_or(self.step) };
     }
 
     fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
-        if self.worked != scope.worked {
-            self.worked = scope.worked;
-            if let Some(sum) = scope.worked.and_then(|index| worked::SUMS.get(index)) {
-                (self.step, self.what_if) = (sum.step, WhatIf::default());
-            }
-        }
+        self.is_bare &= self.step == Step::Project && scope.is_touring;
         self.step = self.step.moved(0, Step::all(scope));
         if self.step.is_attention() {
             self.arithmetic
@@ -158,7 +163,13 @@ impl View for StepsView {
         if self.step.is_attention() {
             self.draw_attention(scope, &mut canvas.within(middle));
             let arithmetic = self.arithmetic.latest().and_then(|result| result.as_ref().ok());
-            controls::what_if(&mut canvas.within(bottom), self.what_if, arithmetic, &mut self.hits);
+            controls::what_if(
+                &mut canvas.within(bottom),
+                scope,
+                self.what_if,
+                arithmetic,
+                &mut self.hits,
+            );
         } else {
             self.draw_block(scope, &mut canvas.within(middle));
             if scope.engine.is_some() {
@@ -183,7 +194,7 @@ impl View for StepsView {
                 figure::of_table(scope, self.arithmetic.get()?.as_ref().ok()?, step)
             }
             step => {
-                figure::of_page(scope, self.layer.get()?.as_ref().ok()?.page(step, scope), step)
+                figure::of_page(scope, self.vectors(self.layer.get()?.as_ref().ok()?, scope), step)
             }
         })
     }
@@ -208,12 +219,19 @@ impl StepsView {
         let [left, right] = columns(canvas.area(), [Fill(1), Length(side)]);
         let table = table::Table { arithmetic, step: self.step, key };
         table.draw(&mut canvas.within(left), &mut self.first_key, &mut self.hits);
-        ledger::draw(&mut canvas.within(right), arithmetic, self.step, key, scope.worked.is_some());
+        let is_invented = scope.is_touring && scope.engine.is_none();
+        ledger::draw(&mut canvas.within(right), arithmetic, self.step, key, is_invented);
+    }
+
+    fn vectors(&self, layer: &Layer, scope: &Scope) -> Page {
+        let mut page = layer.page(self.step, scope);
+        page.rows.retain(|row| !self.is_bare || ["input", "Q", "K", "V"].contains(&&*row.name));
+        page
     }
 
     fn draw_block(&self, scope: &Scope, canvas: &mut Canvas) {
         let Some(layer) = ready(self.layer.get(), canvas) else { return };
-        let mut page = layer.page(self.step, scope);
+        let mut page = self.vectors(layer, scope);
         if self.step == Step::Embed && scope.engine.is_some() {
             page.notes.extend(match self.reversal.get() {
                 Some(Ok(Some(reversal))) if scope.kind == Kind::Encoder => reversal.describe(scope),

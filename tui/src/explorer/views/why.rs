@@ -1,16 +1,18 @@
 //! Why: the heads and the tokens behind the model's answer.
 
 mod grid;
+mod hidden;
 mod inquiry;
 mod panels;
 mod picker;
 #[cfg(test)]
 mod tests;
 
-use attnscope_engine::analysis::why::{Picture, Question, Why, by_size, signed};
+use attnscope_engine::analysis::spans::{By, Span};
+use attnscope_engine::analysis::why::{Picture, Question, Sweep, Why, by_size, signed};
 use attnscope_engine::export::Figure;
 use attnscope_engine::text::safe_lines;
-use attnscope_engine::trace::names;
+use attnscope_engine::trace::{Measure, names};
 use attnscope_engine::{Engine, Request};
 use crossterm::event::KeyCode;
 use ratatui::layout::Position;
@@ -29,9 +31,10 @@ use crate::explorer::widgets::{Canvas, Hits, clip, waiting};
 #[derive(Default)]
 pub struct WhyView {
     inquiry: Inquiry,
-    /// The picture that was asked for last, and the last one that had a grid of heads.
+    /// The picture that was asked for last.
     picture: Option<Picture>,
-    grid: Option<Picture>,
+    /// The spans among which the one with the largest effect has been selected.
+    placed: Option<Same<Sweep>>,
     /// What the open menu or field is for. Without a role, it is for text B.
     asked: Option<Role>,
     /// The question whose strongest head has been selected.
@@ -50,8 +53,9 @@ pub enum Action {
     Pick(Role),
     Swap,
     EditSecond,
-    Stop,
-    GoOn,
+    Finer,
+    Coarser,
+    StartOrStop,
 }
 
 impl View for WhyView {
@@ -65,19 +69,19 @@ impl View for WhyView {
             Command::letter("f", "foil", "Pick or type its foil", Action::Pick(Role::Foil)),
         ];
         let Some(why) = self.inquiry.why() else { return vec![answer, foil] };
-        let item = match self.pictures(why).0 {
-            Picture::Hidden => "token",
+        let picture = self.picture(why);
+        let item = match picture {
+            Picture::Hidden => self.inquiry.sweep(picture).map_or("token", |sweep| sweep.unit()),
             Picture::Lens => "layer",
             _ => "head",
         };
         let mut commands = vec![
             Command::horizontal(
                 "picture",
-                "Previous or next picture; v goes round",
+                "Previous or next picture",
                 Action::Picture(-1),
                 Action::Picture(1),
-            )
-            .char('v', Action::Picture(0)),
+            ),
             Command::vertical(
                 item,
                 "Walk through the list; Home and End go to its ends",
@@ -86,20 +90,37 @@ impl View for WhyView {
             )
             .key(KeyCode::Home, Action::Step(isize::MIN))
             .key(KeyCode::End, Action::Step(isize::MAX)),
-            Command::new("enter", "open", "Open the selected head in the Map")
+            Command::new("enter", "open", "Open the selected head or span in the Map")
                 .key(KeyCode::Enter, Action::Open),
             answer,
             foil,
             Command::letter("b", "text B", "Type the text to patch from", Action::EditSecond),
-            Command::letter("u", "swap", "Swap the answer and the foil", Action::Swap)
+            Command::letter("S", "swap", "Swap the answer and the foil", Action::Swap)
                 .rank(Rank::Spare),
         ];
-        if self.inquiry.is_stopped {
-            let go_on = Command::new("space", "go on", "Go on with the sweep");
-            commands.insert(0, go_on.char(' ', Action::GoOn));
-        } else if self.inquiry.running().is_some() {
-            let stop = Command::new("space", "stop", "Stop the sweep, as Esc does");
-            commands.insert(0, stop.char(' ', Action::Stop).key(KeyCode::Esc, Action::Stop));
+        let is_coarse =
+            self.inquiry.sweep(picture).and_then(|it| it.by()).is_some_and(|by| by != By::Token);
+        if picture == Picture::Hidden && (is_coarse || self.inquiry.is_within()) {
+            let zoom =
+                Command::new("+ -", "zoom", "Hide the parts of the selected span, or go back");
+            commands.insert(
+                2,
+                zoom.char('+', Action::Finer).char('-', Action::Coarser).char('=', Action::Finer),
+            );
+        }
+        match self.inquiry.unfinished(picture).map(|sweep| self.inquiry.may_run(sweep)) {
+            Some(true) => {
+                let stop = Command::new("space", "stop", "Stop the sweep, as Esc does");
+                commands.insert(
+                    0,
+                    stop.char(' ', Action::StartOrStop).key(KeyCode::Esc, Action::StartOrStop),
+                );
+            }
+            Some(false) => {
+                let start = Command::new("space", "start", "Start the sweep, or go on with it");
+                commands.insert(0, start.char(' ', Action::StartOrStop));
+            }
+            None => {}
         }
         commands
     }
@@ -116,14 +137,20 @@ impl View for WhyView {
                 let line = scope.other.as_ref().or(first).cloned().unwrap_or_default();
                 scope.ask("text B, to patch from: change a word, and keep the length", &line);
             }
-            (Action::Stop, _) => self.inquiry.is_stopped = true,
-            (Action::GoOn, _) => self.inquiry.is_stopped = false,
+            (Action::StartOrStop, Some(why)) => self.inquiry.start_or_stop(self.picture(&why)),
+            (Action::Finer, Some(_)) => {
+                if !self.span(scope).is_some_and(|(span, _)| self.inquiry.go_into(&span)) {
+                    scope.say("This has no smaller parts.");
+                }
+            }
+            (Action::Coarser, _) => {
+                self.inquiry.go_out();
+                self.placed = self.inquiry.sweep(Picture::Hidden).cloned();
+            }
             (Action::Picture(step), Some(why)) => {
-                let (all, (now, _)) = (why.pictures(), self.pictures(&why));
-                let at = all.iter().position(|&picture| picture == now).unwrap_or(0);
-                let next =
-                    if step == 0 { (at + 1) % all.len() } else { stepped(at, step, all.len()) };
-                self.show(all[next]);
+                let all = why.pictures();
+                let at = all.iter().position(|&picture| picture == self.picture(&why));
+                self.picture = Some(all[stepped(at.unwrap_or(0), step, all.len())]);
             }
             (Action::Step(step), Some(why)) => self.step(&why, step, scope),
             (Action::Open, Some(why)) => self.open(&why, scope),
@@ -133,11 +160,11 @@ impl View for WhyView {
     }
 
     fn page(&self) -> Option<&'static str> {
-        self.inquiry.shown().map(|why| self.pictures(why).0).or(self.picture).map(Picture::name)
+        self.inquiry.shown().map(|why| self.picture(why)).or(self.picture).map(Picture::name)
     }
 
     fn turn_to(&mut self, page: &str) {
-        Picture::named(page).inspect(|&picture| self.show(picture));
+        self.picture = Picture::named(page).or(self.picture);
         self.keeps_head = true;
     }
 
@@ -147,17 +174,18 @@ impl View for WhyView {
         }
         self.inquiry.ask(scope, jobs);
         let Some(why) = self.inquiry.why().cloned() else { return };
-        let (_, grid) = self.pictures(&why);
-        self.announce(grid, scope);
-        self.inquiry.pursue(grid, scope, jobs);
+        let picture = self.picture(&why);
+        self.announce(picture, scope);
+        self.inquiry.pursue(picture, scope, jobs);
     }
 
     fn rest(&mut self) {
         self.inquiry.pause();
     }
 
-    fn shrink(&mut self) {
-        self.inquiry = Inquiry::default();
+    /// Its results share the trace's memory, and may have taken a long time, so they go only with it.
+    fn release(&mut self) {
+        (self.inquiry, self.placed) = Default::default();
     }
 
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
@@ -172,8 +200,8 @@ impl View for WhyView {
         let Some(why) = self.inquiry.shown() else {
             return waiting(canvas, "scoring the answer", (0, 0));
         };
-        let (picture, grid) = self.pictures(why);
-        Page { why, inquiry: &self.inquiry, scope, picture, grid }.draw(canvas, &mut self.hits);
+        Page { why, inquiry: &self.inquiry, scope, picture: self.picture(why) }
+            .draw(canvas, &mut self.hits);
     }
 
     fn click(&mut self, position: Position, scope: &mut Scope) {
@@ -184,7 +212,7 @@ impl View for WhyView {
             Some(Target::Head(layer, head)) => (scope.layer, scope.head) = (layer, head),
             Some(Target::Layer(layer)) => scope.layer = layer,
             Some(Target::Token(token)) => scope.key = token,
-            Some(Target::Picture(picture)) => self.show(picture),
+            Some(Target::Picture(picture)) => self.picture = Some(picture),
             Some(Target::Role(role)) => self.act(Action::Pick(role), scope),
             None => {}
         }
@@ -199,32 +227,33 @@ impl View for WhyView {
             Some(role) => picker::take(role, line, scope),
             None => {
                 scope.other = Some(line).filter(|line| !line.trim().is_empty());
-                self.show(Picture::Patched);
+                self.picture = Some(Picture::Patched);
             }
         }
     }
 
     fn caption(&self, scope: &Scope) -> Option<String> {
         let why = self.inquiry.shown().filter(|_| self.inquiry.failure().is_none())?;
-        let (picture, _) = self.pictures(why);
+        let picture = self.picture(why);
         let off = scope.request()?.ablate.iter().map(|id| format!("{}.{}", id.site.layer, id.head));
         let off = off.collect::<Vec<_>>().join(", ");
-        let second = match (why.notes.iter().chain(&scope.trace.notes).next(), &scope.other) {
-            (Some(note), _) => format!("Note: {note}."),
-            _ if !off.is_empty() => format!("Switched off throughout: {off}."),
-            (_, Some(other)) if picture == Picture::Patched => {
-                format!("B: {}", clip(&attnscope_engine::text::safe(other), 150))
-            }
-            _ => "The sentence is tinted by the effect of hiding each token.".to_owned(),
+        let second = match why.notes.iter().chain(&scope.trace.notes).next() {
+            Some(note) => format!("Note: {note}."),
+            None if !off.is_empty() => format!("Switched off throughout: {off}."),
+            None => self.in_words(why, scope).unwrap_or_default(),
         };
         Some(format!("{}\n{second}", picture.caveat()))
     }
 
     fn figure(&self, scope: &Scope) -> Option<Figure> {
         let (why, head) = (self.inquiry.why()?, (scope.layer, scope.head));
-        Some(match self.pictures(why).0 {
-            Picture::Sources => Figure::of_sources(why, head, &why.sources(head).ok()?),
-            Picture::Hidden => Figure::of_hiding(why, &self.inquiry.hidden()),
+        Some(match self.picture(why) {
+            Picture::Sources => {
+                Figure::of_sources(why, head, &why.direct().and_then(|_| why.sources(head).ok())?)
+            }
+            hidden @ Picture::Hidden => {
+                Figure::of_hiding(why, self.inquiry.sweep(hidden)?, self.inquiry.attention()?)
+            }
             Picture::Lens => Figure::of_lens(why, self.inquiry.lens()?),
             grid => Figure::of_heads(why, grid, &self.inquiry.heads(grid)?, scope.other.as_deref()),
         })
@@ -232,27 +261,46 @@ impl View for WhyView {
 }
 
 impl WhyView {
-    /// The picture to show, and the one whose grid goes with it.
-    fn pictures(&self, why: &Why) -> (Picture, Picture) {
+    /// The picture to show.
+    fn picture(&self, why: &Why) -> Picture {
         let all = why.pictures();
-        let offered =
-            |wanted: Option<Picture>| wanted.filter(|it| all.contains(it)).unwrap_or(all[0]);
-        (offered(self.picture), offered(self.grid))
+        self.picture.filter(|it| all.contains(it)).unwrap_or(all[0])
     }
 
-    fn show(&mut self, picture: Picture) {
-        self.picture = Some(picture);
-        self.grid = match picture {
-            Picture::Sources => Some(Picture::Direct),
-            Picture::Hidden | Picture::Lens => self.grid,
-            grid => Some(grid),
+    /// The selected span, and the score that is lost by hiding it.
+    fn span(&self, scope: &Scope) -> Option<(Span, f32)> {
+        let sweep = self.inquiry.sweep(Picture::Hidden)?;
+        let index = hidden::selected(sweep.spans(), scope.key);
+        Some((sweep.spans().get(index)?.clone(), *sweep.effects().concat().get(index)?))
+    }
+
+    /// What the selected number means. Its sign alone is easy to read backwards.
+    fn in_words(&self, why: &Why, scope: &Scope) -> Option<String> {
+        let (picture, Scope { layer, head, .. }) = (self.picture(why), scope);
+        let of_head = || self.inquiry.heads(picture)?.get(*layer)?.get(*head).copied();
+        let (change, lost) = match picture {
+            Picture::Direct => return Some(why.account()? + "."),
+            Picture::Sources | Picture::Lens => return None,
+            Picture::Ablated => (format!("head {layer}.{head} switched off"), of_head()?),
+            Picture::Patched => (format!("head {layer}.{head} from text B"), of_head()?),
+            Picture::Hidden => self
+                .span(scope)
+                .map(|(span, lost)| (format!("{} hidden", clip(&span.name, 20)), lost))?,
         };
+        (!lost.is_nan()).then(|| format!("With {change}, {}.", why.outcome(lost)))
     }
 
-    /// Selects the head with the largest effect, once for each question.
-    fn announce(&mut self, grid: Picture, scope: &mut Scope) {
+    /// Selects the head or the span with the largest number, once for each question.
+    fn announce(&mut self, picture: Picture, scope: &mut Scope) {
+        if let Some(sweep) = self.inquiry.sweep(picture).filter(|_| picture == Picture::Hidden) {
+            if sweep.is_done() && self.placed.replace(sweep.clone()).as_ref() != Some(sweep) {
+                let largest = by_size(&sweep.effects()).first().map(|it| &sweep.spans()[it.1]);
+                scope.key = *largest.and_then(|span| span.tokens.first()).unwrap_or(&scope.key);
+            }
+            return;
+        }
         let asked = asked_of(scope);
-        let Some(effects) = self.inquiry.heads(grid).filter(|_| self.announced != asked) else {
+        let Some(effects) = self.inquiry.heads(picture).filter(|_| self.announced != asked) else {
             return;
         };
         let ranking = by_size(&effects);
@@ -263,15 +311,23 @@ impl WhyView {
         }
     }
 
+    /// What the user selects stays, even if the sweep then finds something stronger.
     fn step(&mut self, why: &Why, step: isize, scope: &mut Scope) {
-        // What the user has selected stays, even if the sweep then finds a stronger head.
-        self.announced = asked_of(scope);
-        match self.pictures(why) {
-            (Picture::Hidden, _) => scope.move_key(step),
-            (Picture::Lens, _) => {
-                scope.layer = stepped(scope.layer, step, scope.attention().layers());
+        match self.picture(why) {
+            Picture::Hidden => {
+                self.placed = self.inquiry.sweep(Picture::Hidden).cloned();
+                let spans = self.placed.as_ref().map_or(&[][..], |sweep| sweep.spans());
+                let spans =
+                    Vec::from_iter(spans.iter().filter(|it| !it.tokens.is_empty()).cloned());
+                let next = stepped(hidden::selected(&spans, scope.key), step, spans.len());
+                scope.key = spans.get(next).map_or(scope.key, |span| span.tokens[0]);
+                // A hidden token could not be selected.
+                scope.lens.hide &=
+                    scope.attention().key_axis(scope.lens).index_of(scope.key).is_some();
             }
-            (_, grid) => {
+            Picture::Lens => scope.layer = stepped(scope.layer, step, scope.attention().layers()),
+            grid => {
+                self.announced = asked_of(scope);
                 let ranking = by_size(&self.inquiry.heads(grid).unwrap_or_default());
                 let rank = ranking.iter().position(|it| (it.0, it.1) == (scope.layer, scope.head));
                 let next = rank.map_or(0, |rank| stepped(rank, step, ranking.len()));
@@ -284,18 +340,26 @@ impl WhyView {
 
     /// Shows the selected head's row for the scored token, and where its direct effect comes from.
     fn open(&self, why: &Why, scope: &mut Scope) {
-        let (picture, grid) = self.pictures(why);
-        let (layer, head) = (scope.layer, scope.head);
-        scope.query = why.position();
-        scope.show(Tab::Map);
-        if picture != Picture::Hidden {
-            scope.select_strongest_key();
+        let (picture, (layer, head)) = (self.picture(why), (scope.layer, scope.head));
+        (scope.query, scope.all_heads) = (why.position(), picture == Picture::Hidden);
+        if scope.lens.measure == Measure::Rollout {
+            // A rollout is of no one head.
+            scope.lens.measure = Measure::Weights;
         }
-        let (Some(direct), Ok(sources)) = (why.direct(), why.sources((layer, head))) else {
+        scope.show(Tab::Map);
+        if picture == Picture::Hidden {
+            let (span, attention) =
+                (self.span(scope).map(|it| it.0.tokens), self.inquiry.attention());
+            let weight = |token: usize| attention.map_or(0.0, |row| row[token]);
+            let most = span.into_iter().flatten().max_by(|&a, &b| weight(a).total_cmp(&weight(b)));
+            scope.key = most.unwrap_or(scope.key);
             return;
-        };
+        }
+        scope.select_strongest_key();
+        let Some((direct, _)) = why.direct() else { return };
+        let Ok(sources) = why.sources((layer, head)) else { return };
         let (largest, names) = (by_size(&vec![sources]), names(why.trace().tokens()));
-        if picture != Picture::Hidden && grid == Picture::Direct {
+        if matches!(picture, Picture::Direct | Picture::Sources) {
             scope.key = largest.first().map_or(scope.key, |&(_, token, _)| token);
         }
         let part = |&(_, token, effect): &(usize, usize, f32)| {

@@ -6,6 +6,7 @@ use ratatui::text::Span;
 use super::canvas::{Canvas, Hits};
 use super::scale::Scale;
 use super::text::{clip, figure, width};
+use crate::explorer::theme::Theme;
 
 /// One line of a bar chart.
 #[derive(Clone, Debug)]
@@ -42,10 +43,7 @@ pub fn bars(canvas: &mut Canvas, bars: &[Bar], scale: Scale) -> Hits<usize> {
         let style = if item.selected { theme.accent() } else { theme.text() };
         let label = clip(item.label, labels);
         canvas.text(labels - width(&label), y, &label, style);
-        // A thin bar in a colour from either end of the ramp could vanish into the background.
-        let level = scale.level(item.value);
-        let colour = scale.fill_at(theme, level.abs().clamp(0.3, 0.85).copysign(level)).style.bg;
-        let ink = Style { fg: colour, ..Style::new() };
+        let ink = bar_ink(theme, scale, item.value);
         canvas.text(labels + 1, y, &bar(item.value.abs() / longest, room), ink);
         canvas.right(
             y,
@@ -54,6 +52,13 @@ pub fn bars(canvas: &mut Canvas, bars: &[Bar], scale: Scale) -> Hits<usize> {
         hits.add(canvas.rect(0, y, usize::MAX, 1), y);
     }
     hits
+}
+
+/// The ink of a bar. A thin one in a colour from either end of the ramp could vanish.
+pub fn bar_ink(theme: &Theme, scale: Scale, value: f32) -> Style {
+    let level = scale.level(value);
+    let fill = scale.fill_at(theme, level.abs().clamp(0.3, 0.85).copysign(level));
+    Style { fg: fill.style.bg, ..Style::new() }
 }
 
 /// A bar that fills `share` of `columns`, to an eighth of a column.

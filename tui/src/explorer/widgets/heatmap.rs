@@ -43,6 +43,8 @@ pub struct Viewport {
     /// The zoom of the last draw, and the one at which everything would have fitted.
     zoom: usize,
     whole: usize,
+    /// The queries and the keys that shared a pixel then. A short axis shrinks less than a long one.
+    block: (usize, usize),
     /// Whether it cannot scroll, and so must zoom out when cells would not fit.
     is_fixed: bool,
     /// Whether the tokens are steps in time. It then opens whole, its pixels widen to fill the
@@ -78,6 +80,11 @@ impl Viewport {
         self.zoom
     }
 
+    /// How many queries share a pixel, and how many keys.
+    pub fn block(&self) -> (usize, usize) {
+        self.block
+    }
+
     /// The rows and the columns that were drawn.
     pub fn visible(&self) -> (Range<usize>, Range<usize>) {
         (self.queries.clone(), self.keys.clone())
@@ -85,7 +92,7 @@ impl Viewport {
 
     /// The screen's columns that the visible keys take, as the first and how many.
     pub fn across(&self) -> (u16, u16) {
-        (self.grid.x, (self.keys.len().div_ceil(self.zoom.max(1)) * self.cell.0) as u16)
+        (self.grid.x, (self.keys.len().div_ceil(self.block.1.max(1)) * self.cell.0) as u16)
     }
 
     /// The row and the column at a screen position. A label has only one of them.
@@ -96,8 +103,8 @@ impl Viewport {
                 .filter(|index| range.contains(index))
         };
         (
-            index(position.y, self.grid.y, &self.queries, self.cell.1, 2 * self.zoom),
-            index(position.x, self.grid.x, &self.keys, self.cell.0, self.zoom),
+            index(position.y, self.grid.y, &self.queries, self.cell.1, 2 * self.block.0),
+            index(position.x, self.grid.x, &self.keys, self.cell.0, self.block.1),
         )
     }
 }
@@ -130,6 +137,10 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
         };
         let opening = if opens_whole { viewport.whole } else { 0 };
         viewport.zoom = viewport.chosen.unwrap_or(opening).min(viewport.whole);
+        // A square map stays square, so that its diagonal is one.
+        let along =
+            |needed| if queries == keys { viewport.zoom } else { viewport.zoom.min(needed) };
+        viewport.block = (along(queries.div_ceil(2 * lines)), along(keys.div_ceil(columns)));
         if viewport.zoom == 0 {
             self.draw_cells(canvas, viewport, left);
         } else {
@@ -259,7 +270,7 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
     /// The selected column's label, and as many of the others as have room, evenly spaced.
     fn ruler(&self, canvas: &mut Canvas, viewport: &Viewport, left: usize) {
         let (theme, keys, cell, zoom) =
-            (canvas.theme, &viewport.keys, viewport.cell.0, viewport.zoom.max(1));
+            (canvas.theme, &viewport.keys, viewport.cell.0, viewport.block.1.max(1));
         let columns = canvas.width();
         let place = |key: usize| {
             let (length, middle) =
@@ -313,35 +324,47 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
             _ if distance == 0 => 0.0,
             (2.., false) => 0.005,
             (2.., true) => 0.095,
-            (_, false) if distance > 1 && (is_selected || spare == 1) => 0.095,
+            (1, false) if distance > 1 => 0.095,
+            (0, false) if distance > 1 && is_selected && self.stands_out(query, key, number) => {
+                0.095
+            }
             _ => f32::INFINITY,
         };
         number.abs() >= least
     }
 
+    /// Whether a cell is larger than those beside it. Numbers that fill their cells would run together.
+    fn stands_out(&self, query: usize, key: usize, number: f32) -> bool {
+        let size = |key: Option<usize>| match key.filter(|&key| key < self.keys.len()) {
+            Some(key) if let Value::Number(number) = (self.value)(query, key) => number.abs(),
+            _ => 0.0,
+        };
+        number.abs() > size(key.checked_sub(1)) && number.abs() >= size(Some(key + 1))
+    }
+
     fn draw_pixels(&self, canvas: &mut Canvas, viewport: &mut Viewport, left: usize) {
-        let (theme, zoom) = (canvas.theme, viewport.zoom);
+        let (theme, (down, across)) = (canvas.theme, viewport.block);
         let (columns, lines) = (canvas.width() - left, canvas.height() - 1);
         viewport.grid = canvas.rect(left, 1, columns, lines);
         viewport.queries =
-            window(&viewport.queries, self.query, 2 * lines * zoom, self.queries.len());
-        viewport.keys = window(&viewport.keys, self.key, columns * zoom, self.keys.len());
+            window(&viewport.queries, self.query, 2 * lines * down, self.queries.len());
+        viewport.keys = window(&viewport.keys, self.key, columns * across, self.keys.len());
         let (queries, keys) = viewport.visible();
-        let block = |range: &Range<usize>, i: usize| {
+        let block = |range: &Range<usize>, i: usize, zoom: usize| {
             range.start + i * zoom..range.end.min(range.start + (i + 1) * zoom)
         };
-        let size = (queries.len().div_ceil(zoom), keys.len().div_ceil(zoom));
+        let size = (queries.len().div_ceil(down), keys.len().div_ceil(across));
         let wide = if viewport.is_timeline { (columns / size.1).clamp(1, WIDEST_CELL) } else { 1 };
         viewport.cell = (wide, 1);
         pixels(&mut canvas.within(viewport.grid), (size.0, size.1 * wide), self.scale, |y, x| {
-            pooled(block(&queries, y), block(&keys, x / wide), &self.value)
+            pooled(block(&queries, y, down), block(&keys, x / wide, across), &self.value)
         });
 
         let row = self.query.filter(|query| queries.contains(query));
-        let row = row.map(|query| (query, 1 + (query - queries.start) / (2 * zoom)));
+        let row = row.map(|query| (query, 1 + (query - queries.start) / (2 * down)));
         for line in (0..size.0.div_ceil(2)).step_by(4) {
             if row.is_none_or(|(_, y)| y != line + 1) {
-                let query = queries.start + 2 * line * zoom;
+                let query = queries.start + 2 * line * down;
                 let position = if viewport.is_timeline {
                     self.queries[query].clone()
                 } else {
@@ -359,7 +382,7 @@ impl<F: Fn(usize, usize) -> Value> Heatmap<'_, F> {
             self.query_label(&mut canvas.part(0, y, left, 1), query);
         }
         if let Some(key) = self.key.filter(|key| keys.contains(key)) {
-            let x = left + (key - keys.start) / zoom * wide + (wide - 1) / 2;
+            let x = left + (key - keys.start) / across * wide + (wide - 1) / 2;
             if viewport.is_timeline {
                 self.ruler(canvas, viewport, left);
             } else {

@@ -8,10 +8,10 @@ mod sentence;
 mod text;
 mod waveform;
 
-pub use bars::{Bar, bar, bars, waiting};
+pub use bars::{Bar, bar, bar_ink, bars, waiting};
 pub use canvas::{Canvas, Hits, columns, pin_syllables, rows};
 pub use heatmap::{Heatmap, LONG, Viewport, pixels, pooled, share};
 pub use scale::{Scale, Value};
-pub use sentence::{Sentence, Word};
+pub use sentence::{Prose, Sentence, Word};
 pub use text::{clip, figure, percent, scrolled, width, wrap};
 pub use waveform::{Waveform, waveform_height};

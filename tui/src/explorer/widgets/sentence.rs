@@ -44,18 +44,20 @@ pub struct Sentence<'a> {
 impl Sentence<'_> {
     /// The lines that the whole text takes at this width.
     pub fn height(&self, columns: usize) -> usize {
-        self.places(columns).last().map_or(0, |(_, line)| line + 1)
+        self.lay_out(columns, &[]).lines()
     }
 
     /// Draws the lines around the focus, and returns where each token is, by its index.
     pub fn draw(&self, canvas: &mut Canvas) -> Hits<usize> {
-        let places = self.places(canvas.width());
-        let lines = places.last().map_or(0, |(_, line)| line + 1);
-        let focus = places.get(self.focus).map_or(0, |(_, line)| *line);
-        let top =
-            focus.saturating_sub(canvas.height() / 2).min(lines.saturating_sub(canvas.height()));
+        let prose = self.lay_out(canvas.width(), &[]);
+        let top = prose.line_of(self.focus).saturating_sub(canvas.height() / 2);
+        self.draw_from(canvas, &prose, top.min(prose.lines().saturating_sub(canvas.height())))
+    }
+
+    /// Draws the lines of `prose` from `top` on, and returns where each token is.
+    pub fn draw_from(&self, canvas: &mut Canvas, prose: &Prose, top: usize) -> Hits<usize> {
         let mut hits = Hits::default();
-        for (index, (text, (x, line))) in self.texts().iter().zip(places).enumerate() {
+        for (index, (text, &(x, line))) in self.texts().iter().zip(&prose.0).enumerate() {
             if (top..top + canvas.height()).contains(&line) {
                 let style = self.style(index, canvas.theme);
                 let end = canvas.text(x, line - top, &clip(text, canvas.width()), style);
@@ -104,12 +106,18 @@ impl Sentence<'_> {
         texts
     }
 
-    /// Each token's column and line. The pieces of a word stay together if a line can hold them.
-    fn places(&self, columns: usize) -> Vec<(usize, usize)> {
+    /// Places the tokens, each after as many line breaks as `breaks` has for it. The pieces of a word
+    /// stay together if a line can hold them.
+    pub fn lay_out(&self, columns: usize, breaks: &[usize]) -> Prose {
         let mut places = Vec::with_capacity(self.words.len());
         let (mut x, mut line) = (0, 0);
         let widths: Vec<_> = self.texts().iter().map(|text| width(text)).collect();
-        for pieces in self.words.chunk_by(|_, next| !next.spaced) {
+        let breaks = |index: usize| breaks.get(index).copied().unwrap_or(0);
+        let indices = Vec::from_iter(0..self.words.len());
+        for pieces in indices.chunk_by(|_, &next| !self.words[next].spaced && breaks(next) == 0) {
+            if breaks(pieces[0]) > 0 {
+                (x, line) = (0, line + breaks(pieces[0]));
+            }
             let pieces = &widths[places.len()..][..pieces.len()];
             let whole: usize = pieces.iter().sum();
             x += usize::from(x > 0);
@@ -122,6 +130,35 @@ impl Sentence<'_> {
                 x += piece;
             }
         }
-        places
+        Prose(places)
+    }
+}
+
+/// The column and the line of each token of a text.
+#[derive(Clone, Debug, Default)]
+pub struct Prose(Vec<(usize, usize)>);
+
+impl Prose {
+    /// How many lines it has.
+    pub fn lines(&self) -> usize {
+        self.0.last().map_or(0, |(_, line)| line + 1)
+    }
+
+    /// The line of a token.
+    pub fn line_of(&self, token: usize) -> usize {
+        self.0.get(token).map_or(0, |(_, line)| *line)
+    }
+
+    /// The token above `token` or below it, on the nearest line that has any.
+    pub fn neighbour(&self, token: usize, is_below: bool) -> Option<usize> {
+        let &(x, own) = self.0.get(token)?;
+        let lines = self.0.iter().map(|&(_, line)| line);
+        let line = match is_below {
+            true => lines.filter(|&line| line > own).min()?,
+            false => lines.filter(|&line| line < own).max()?,
+        };
+        (0..self.0.len())
+            .filter(|&at| self.0[at].1 == line)
+            .min_by_key(|&at| self.0[at].0.abs_diff(x))
     }
 }

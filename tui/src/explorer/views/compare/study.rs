@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use attnscope_engine::analysis::compare::{Alignment, divergence};
 use attnscope_engine::analysis::heads::ranked;
-use attnscope_engine::trace::{Kind, Lens, Map, Trace};
+use attnscope_engine::trace::{Cell, Kind, Lens, Map, Token, Trace};
 
 use crate::explorer::scope::{Focus, Same};
 
@@ -34,6 +34,17 @@ impl Picture {
             alignment,
             maps,
             difference,
+        })
+    }
+
+    /// What one word gives each key that it sees: in text A, in text B, and the change.
+    pub fn table(&self, row: usize) -> Map {
+        let cells = |key| self.alignment.cells(self.maps.each_ref(), row, key);
+        let names = self.difference.key_axis().names();
+        let seen = Vec::from_iter((0..names.len()).filter(|&key| cells(key) != [Cell::Masked; 2]));
+        let labels = Token::labelled(seen.iter().map(|&key| &names[key]));
+        Map::from_cells(labels, Token::labelled(["A", "B", "B − A"]), |at, column| {
+            cells(seen[at]).get(column).copied().unwrap_or(self.difference.cell(row, seen[at]))
         })
     }
 }

@@ -14,9 +14,9 @@ fn both_pages_look_right_at_any_size() {
     let mut rig = comparing(FIRST, SECOND);
     rig.keys("Enter").shows("1 of 12");
     insta::assert_snapshot!("compare_words", rig.snapshot());
-    rig.survives_any_size().keys("d");
+    rig.survives_any_size().keys("M");
     insta::assert_snapshot!("compare_map", rig.snapshot());
-    rig.survives_any_size().keys("v s").survives_any_size().keys("v d").survives_any_size();
+    rig.survives_any_size().keys("v s").survives_any_size().keys("v M").survives_any_size();
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_later_change_cannot_reach_a_causal_models_word() {
 #[test]
 fn a_word_that_one_text_lacks_is_explained() {
     let mut rig = comparing(FIRST, SECOND);
-    rig.keys("u").shows("A  [BOS] the boy saw the old queen").click("old").shows("Text B lacks");
+    rig.keys("S").shows("A  [BOS] the boy saw the old queen").click("old").shows("Text B lacks");
     rig.survives_any_size();
 }
 
@@ -64,7 +64,7 @@ fn a_second_text_that_cannot_run_says_why() {
 fn the_difference_map_is_what_gets_exported() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("difference.csv");
-    comparing("the boy left", "the girl left").keys("o").enter(path.to_str().unwrap());
+    comparing("the boy left", "the girl left").keys("M o").enter(path.to_str().unwrap());
     let table = std::fs::read_to_string(path).unwrap();
     let rows: Vec<_> = table.lines().collect();
     assert_eq!(rows[0], "query,[BOS],the,boy/girl,left");
@@ -74,4 +74,25 @@ fn the_difference_map_is_what_gets_exported() {
     assert!(
         changes.iter().sum::<f32>().abs() < 1e-5 && changes.iter().any(|&change| change < -1e-4)
     );
+}
+
+#[test]
+fn the_bars_on_screen_are_exported_as_bars() {
+    let mut rig = comparing("the boy left", "the girl left");
+    let table = rig.exported("bars.csv");
+    let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
+    assert_eq!((&rows[0][1..], rows[3][0]), (&["A", "B", "B − A"][..], "boy/girl"));
+    let [a, b, change] = [1, 2, 3].map(|column| rows[3][column].parse::<f32>().unwrap());
+    assert_eq!(b - a, change);
+    rig.shows(&format!("{a:.3}")).shows(&format!("{b:.3}"));
+    assert_eq!(rig.exported("bars.svg").matches("class=\"bar\"").count(), 4 * 3);
+}
+
+#[test]
+fn it_opens_on_a_word_that_both_texts_have() {
+    let mut rig =
+        comparing("the boy saw the girl and she smiled", "the boy saw the girl and smiled");
+    assert_eq!(rig.scope().query_text(), "smiled");
+    rig.keys("Up").shows("Text B lacks").keys("1 4");
+    assert_eq!(rig.scope().query_text(), "smiled");
 }

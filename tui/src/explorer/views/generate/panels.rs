@@ -1,8 +1,8 @@
 //! The text, the triangle, the candidates, the cache and the work.
 
 use anyhow::Result;
-use attnscope_engine::export::{Figure, Shown};
-use attnscope_engine::trace::{Kind, Map};
+use attnscope_engine::export::{Figure, Shading, Shown};
+use attnscope_engine::trace::{Cell, Kind, Map, Token, names};
 use indicatif::{BinaryBytes, HumanCount};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Position;
@@ -34,12 +34,38 @@ impl Page {
         Ok(Self { draft, focus, map })
     }
 
-    /// The triangle, for export.
+    /// The triangle, with the head's cached keys and values beneath it, for export.
     pub fn figure(&self) -> Figure {
         let Focus { layer, head, lens, .. } = self.focus;
         let shown = Shown { kind: Kind::Decoder, layer, head, lens };
-        Figure::new(&self.draft.trace, shown, self.map.clone().into())
+        let triangle = Figure::new(&self.draft.trace, shown, self.map.clone().into());
+        let tokens = Token::labelled(names(self.draft.attention().keys()));
+        let cached = |(name, vectors): (&str, Vec<&[f32]>)| {
+            let dimensions = Token::numbered(vectors.first().map_or(0, |vector| vector.len()));
+            let cell = |dimension: usize, token: usize| Cell::Value(vectors[token][dimension]);
+            Figure {
+                title: format!("KV cache: {name}"),
+                measure: "value",
+                axes: ["dimension", "token"],
+                shading: Shading::Signed,
+                map: Map::from_cells(dimensions, tokens.clone(), cell).into(),
+                ..triangle.clone()
+            }
+        };
+        let beneath = cached_vectors(&self.draft, &self.focus).into_iter().flatten().map(cached);
+        Figure { beneath: beneath.collect(), ..triangle }
     }
+}
+
+/// The selected head's key for each token, and its value.
+fn cached_vectors<'a>(
+    draft: &'a Draft,
+    focus: &Focus,
+) -> Option<[(&'static str, Vec<&'a [f32]>); 2]> {
+    let head = draft.attention().head(focus.layer, focus.head)?;
+    let tokens = || 0..draft.attention().keys().len();
+    let keys = tokens().map(|token| head.key(token)).collect();
+    Some([("K", keys), ("V", tokens().map(|token| head.value(token)).collect())])
 }
 
 /// What was drawn where.
@@ -87,7 +113,7 @@ impl Panels {
         (self.hits, self.candidates) = (Hits::default(), 0);
         match draft.stop {
             Some(Stop::Ended) => {
-                inside.notice("The model ended its text. Press ← to go back, or r to restart.")
+                inside.notice("The model ended its text. Press ← to go back, or Home to restart.")
             }
             Some(Stop::Full) => {
                 inside.notice(&format!("All {} positions are used.", draft.capacity))
@@ -164,15 +190,13 @@ fn cache(canvas: &mut Canvas, focus: &Focus, draft: &Draft) {
     let foot = format!("{tokens} of {} tokens · {}", draft.capacity, BinaryBytes(draft.work.bytes));
     let title = Line::styled("KV cache", theme.strong());
     let mut inside = canvas.panel(area, title, Span::styled(foot, theme.muted()));
-    let Some(head) = attention.head(focus.layer, focus.head) else { return };
+    let Some(cached) = cached_vectors(draft, focus) else { return };
 
     let lines = inside.height() / 2;
     let room = inside.width().saturating_sub(2);
     let share = tokens.div_ceil(room.max(1));
     let (used, slots) = (tokens.div_ceil(share), draft.capacity.div_ceil(share).min(room));
-    let keys: Vec<_> = (0..tokens).map(|token| head.key(token)).collect();
-    let values: Vec<_> = (0..tokens).map(|token| head.value(token)).collect();
-    for (index, (name, vectors)) in [("K", keys), ("V", values)].into_iter().enumerate() {
+    for (index, (name, vectors)) in cached.into_iter().enumerate() {
         let top = index * (lines + 1);
         inside.text(0, top, name, theme.muted());
         for y in top..top + lines {

@@ -3,6 +3,7 @@
 use attnscope_engine::Request;
 use attnscope_engine::trace::{Kind, names, sentence};
 
+use super::writer::Script;
 use crate::explorer::scope::Scope;
 use crate::explorer::widgets::clip;
 
@@ -14,15 +15,19 @@ pub struct Omission {
     pub reason: String,
 }
 
-/// After a finished text the model would only stop, so that is cut after the selected token.
-pub fn prompt(scope: &Scope) -> (Request, Option<Omission>) {
-    let request = scope.request().cloned().unwrap_or_default();
+/// The text, and any reply so far. After a finished text the model would only stop, so that is cut
+/// after the selected token.
+pub fn script(scope: &Scope) -> (Script, Option<Omission>) {
+    let mut request = scope.request().cloned().unwrap_or_default();
+    let choices = std::mem::take(&mut request.reply);
+    if !choices.is_empty() || request.chat && scope.trace.attention(Kind::Cross).is_none() {
+        return (Script { request, choices }, None);
+    }
     let (next, engine) = (scope.trace.next.first(), scope.engine.as_ref());
     let is_finished = next.zip(engine).is_some_and(|(next, engine)| engine.is_end(next.token.id));
     let tokens = scope.trace.tokens();
     let start = tokens.get(..=scope.query).map(sentence).unwrap_or_default();
-    let is_cut =
-        is_finished && !request.chat && !start.is_empty() && scope.query + 1 < tokens.len();
+    let is_cut = is_finished && !start.is_empty() && scope.query + 1 < tokens.len();
     if is_cut && scope.trace.primary().kind() == Kind::Decoder {
         let last = clip(&names(tokens)[scope.query], 12).into_owned();
         let omission = Omission {
@@ -32,7 +37,10 @@ pub fn prompt(scope: &Scope) -> (Request, Option<Omission>) {
                  So the prompt stops at the token that was selected, “{last}”."
             ),
         };
-        return (Request { text: start, pair: None, ..request }, Some(omission));
+        return (
+            Script { request: Request { text: start, pair: None, ..request }, choices },
+            Some(omission),
+        );
     }
     let omission = request.target.is_some().then(|| Omission {
         brief: "your target is left out".to_owned(),
@@ -40,5 +48,5 @@ pub fn prompt(scope: &Scope) -> (Request, Option<Omission>) {
                  The other views keep yours, unless you press u."
             .to_owned(),
     });
-    (Request { target: None, ..request }, omission)
+    (Script { request: Request { target: None, ..request }, choices }, omission)
 }

@@ -1,5 +1,7 @@
-use attnscope_engine::trace::{Lens, Store};
+use attnscope_engine::trace::{Lens, Store, sentence};
 use attnscope_engine::{Engine, Request};
+
+use crossterm::event::KeyCode;
 
 use super::work::{Count, Work};
 use super::writer::{Script, Stop, Writer};
@@ -27,15 +29,16 @@ fn a_token_can_be_taken_back_and_another_chosen() {
     let mut rig = opening();
     rig.keys("Enter Left").shows("8 of 64 tokens").keys("Down Enter").shows("9 of 64 tokens");
     assert!(!rig.text().contains("it barked"), "{}", rig.text());
-    rig.keys("Enter r Left Enter").shows("because it barked");
+    rig.keys("Enter Home Left Enter").shows("because it barked");
 }
 
 #[test]
 fn playing_stops_at_the_end_token_and_the_text_can_be_kept() {
     let mut rig = Rig::builtin("The girl heard the bell when it");
-    rig.keys("6 Space").shows("when it rang.").shows("The model ended").shows("Space play");
+    rig.keys("6 Space").shows("when it rang.").shows("The model ended").shows("space play");
     rig.survives_any_size().keys("Enter u");
-    assert_eq!(rig.scope().request().unwrap().text, "The girl heard the bell when it rang.");
+    assert_eq!(sentence(rig.scope().trace.tokens()), "The girl heard the bell when it rang.");
+    rig.shows("when it rang.").keys("x").shows("when it rang.").keys("Left").lacks("rang.");
 }
 
 #[test]
@@ -88,4 +91,30 @@ fn a_prompt_that_was_cut_says_where_and_why() {
         .keys("Enter")
         .shows("prompt cut after \"it\"");
     assert!(!Rig::builtin("the dog saw").keys("6").text().contains("prompt"));
+}
+
+#[test]
+fn the_text_so_far_is_kept_during_play_too() {
+    let mut rig = opening();
+    rig.keys("Enter Enter").press(KeyCode::Char(' ')).press(KeyCode::Char('u'));
+    rig.resize(80, 24).shows("because it barked at").shows("space play");
+    assert!(sentence(rig.scope().trace.tokens()).contains("because it barked at"));
+    // The key also works while the last token is still on its way.
+    rig.press(KeyCode::Right).press(KeyCode::Char('u')).resize(80, 24);
+    assert!(sentence(rig.scope().trace.tokens()).contains("it barked at the"));
+}
+
+#[test]
+fn numbers_in_narrow_cells_never_touch() {
+    let screen = opening().keys("Enter Enter").text();
+    let row = screen.lines().find(|line| line.contains("at▸")).unwrap();
+    let numbers = Vec::from_iter(row.split('│').nth(1).unwrap().split_whitespace().skip(1));
+    assert_eq!(numbers, [".53", ".20"], "{screen}");
+}
+
+#[test]
+fn the_export_has_the_cache_too() {
+    let svg = opening().exported("generate.svg");
+    assert!(["Layer 1, head 1", "KV cache: K", "KV cache: V"].iter().all(|it| svg.contains(it)));
+    assert_eq!(svg.matches("<svg ").count(), svg.matches("</svg>").count());
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use attnscope_engine::trace::{Attention, Kind, Trace, sentence};
+use attnscope_engine::trace::{Attention, Kind, Trace};
 use attnscope_engine::{Engine, Generation, Request};
 
 use super::work::Work;
@@ -13,6 +13,13 @@ use super::work::Work;
 pub struct Script {
     pub request: Request,
     pub choices: Vec<u32>,
+}
+
+impl Script {
+    /// The prompt, with the choices as its reply.
+    pub fn whole(&self) -> Request {
+        Request { reply: self.choices.clone(), ..self.request.clone() }
+    }
 }
 
 /// Why nothing more can be written.
@@ -27,8 +34,6 @@ pub struct Draft {
     pub trace: Trace,
     /// How many tokens follow the prompt.
     pub written: usize,
-    /// The text that they spell.
-    text: String,
     pub stop: Option<Stop>,
     /// The most tokens that the cache holds.
     pub capacity: usize,
@@ -38,19 +43,6 @@ pub struct Draft {
 impl Draft {
     pub fn attention(&self) -> &Attention {
         self.trace.attention(Kind::Decoder).unwrap_or(self.trace.primary())
-    }
-
-    /// `prompt`, grown by what was written.
-    pub fn request(&self, prompt: &Request) -> Request {
-        let mut request = prompt.clone();
-        match self.trace.primary().kind() {
-            Kind::Decoder if request.chat => {
-                request.target = Some(self.text.clone()).filter(|reply| !reply.trim().is_empty());
-            }
-            Kind::Decoder => *request.pair.as_mut().unwrap_or(&mut request.text) += &self.text,
-            _ => request.target = Some(sentence(self.attention().queries())),
-        }
-        request
     }
 }
 
@@ -78,7 +70,6 @@ impl Writer {
         let draft = Draft {
             trace: generation.trace()?,
             written: tokens - prompt,
-            text: generation.written(),
             stop: if generation.ended() {
                 Some(Stop::Ended)
             } else {

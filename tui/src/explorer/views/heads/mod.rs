@@ -77,7 +77,7 @@ impl View for HeadsView {
                 "Sort by weight, entropy, previous, duplicate or induction",
                 Action::Sort,
             ),
-            Command::new("+ -", "size", "Larger or smaller thumbnails")
+            Command::new("+ -", "zoom", "Larger or smaller thumbnails")
                 .char('+', Action::Zoom(1))
                 .char('-', Action::Zoom(-1))
                 .char('=', Action::Zoom(1))
@@ -89,7 +89,10 @@ impl View for HeadsView {
         match action {
             Action::Across(step) => self.step(0, step, scope),
             Action::Down(step) => self.step(step, 0, scope),
-            Action::Open => scope.show(Tab::Map),
+            Action::Open => {
+                scope.all_heads = false;
+                scope.show(Tab::Map);
+            }
             Action::Sort => {
                 self.order = self.order.next(scope);
                 (self.answered, self.tiles) = (None, None);
@@ -199,7 +202,7 @@ impl View for HeadsView {
     fn click(&mut self, position: Position, scope: &mut Scope) {
         let focus = scope.focus();
         match self.hits.at(position) {
-            Some(head) if head == (focus.layer, focus.head) => scope.show(Tab::Map),
+            Some(head) if head == (focus.layer, focus.head) => self.act(Action::Open, scope),
             Some(head) => (scope.layer, scope.head) = head,
             None => scope.key = self.keys.at(position).unwrap_or(scope.key),
         }

@@ -110,10 +110,9 @@ impl Sheet {
         let (theme, focus) = (canvas.theme, scope.focus());
         let places = Vec::from_iter(scope.attention().places(scope.lens.measure));
         let mut hits = Hits::default();
-        // One more row than fits is drawn, and its being cut off shows that the sheet goes on.
-        for (row, tiles) in
-            tiles.chunks(self.across).skip(corner.0).take(self.visible.0 + 1).enumerate()
-        {
+        // A last row is drawn if some of its thumbnails show. Their being cut off says that more follow.
+        let rows = canvas.height().saturating_sub(1).div_ceil(self.pitch.0);
+        for (row, tiles) in tiles.chunks(self.across).skip(corner.0).take(rows).enumerate() {
             for (column, &(layer, head, score)) in tiles.iter().skip(corner.1).enumerate() {
                 let mut tile = canvas.part(
                     column * self.pitch.1,

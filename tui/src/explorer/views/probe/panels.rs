@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::findings::{Entry, Findings};
-use crate::explorer::widgets::{Canvas, Hits, Scale, Value, clip, figure, scrolled, width};
+use crate::explorer::widgets::{Canvas, Hits, Scale, Value, clip, figure, scrolled};
 
 /// What a click can land on.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,8 @@ pub enum Target {
     Entry(usize),
 }
 
+/// How far from the nearest mention's accuracy the colours go.
+pub const REACH: f32 = 0.5;
 /// The columns of a panel's frame, and of the layers' numbers.
 const FRAME: usize = 4;
 const MARGIN: usize = 3;
@@ -43,24 +45,29 @@ pub fn headline(canvas: &mut Canvas, findings: &Findings) -> usize {
     };
     let [low, high] = interval.map(whole_percent);
     let verdict = if interval[0] > nearest { theme.good() } else { theme.warning() };
+    // The first figure is the one in the head's cell. The fair one follows, with the reason for it.
+    let overall = whole_percent(report.accuracy[layer][head]);
     let claim = vec![
-        Span::styled(format!("Best is {}: ", findings.name((layer, head))), theme.strong()),
-        Span::styled(format!("{} right", whole_percent(accuracy)), verdict.bold()),
-        Span::raw(format!(
-            " (95% interval {low} to {high}), nearest mention {}",
-            whole_percent(nearest)
-        )),
+        Span::styled(
+            format!("Best is {}: {overall} right", findings.name((layer, head))),
+            theme.strong(),
+        ),
+        Span::styled(format!(" on all {source}"), theme.muted()),
     ];
     canvas.line(0, 0, claim);
-    let (all, overall) = (report.outcomes.len(), whole_percent(report.accuracy[layer][head]));
-    let start = format!("on {scored_on} held-out rows of ");
-    let long = format!("; with the {chosen_on} that it was chosen on, as in the grid, ");
-    let room =
-        |end: &str| canvas.width().saturating_sub(width(&start) + width(end) + overall.len());
-    let fits = width(&findings.sheet) <= room(&long);
-    let end = if fits { long } else { format!("; on all {all}, in the grid, ") };
-    let method = format!("{start}{}{end}", clip(&findings.sheet, room(&end)));
-    canvas.line(0, 1, vec![Span::styled(method, theme.muted()), Span::raw(overall)]);
+    let start = match canvas.width() {
+        ..110 => format!("On the {scored_on} that did not choose it: "),
+        _ => format!(
+            "It was chosen on {chosen_on} of them, which flatters it. On the other {scored_on}: "
+        ),
+    };
+    let end = format!(" (95%: {low} to {high}), nearest mention {}", whole_percent(nearest));
+    let fair = Span::styled(whole_percent(accuracy), verdict.bold());
+    canvas.line(
+        0,
+        1,
+        vec![Span::styled(start, theme.muted()), fair, Span::styled(end, theme.muted())],
+    );
     2
 }
 
@@ -81,7 +88,7 @@ pub fn grid(
 ) {
     let (theme, accuracy, nearest) =
         (canvas.theme, &findings.report.accuracy, findings.report.nearest);
-    let scale = Scale::Signed(0.5);
+    let scale = Scale::Signed(REACH);
     let swatch = |gap: f32| {
         let fill = scale.fill(theme, Value::Number(gap));
         Span::styled(fill.glyph, fill.style)

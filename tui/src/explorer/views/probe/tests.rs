@@ -5,7 +5,7 @@ fn on_file(table: &str) -> (Rig, tempfile::NamedTempFile) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, table).unwrap();
     let mut rig = Rig::builtin("");
-    rig.keys("5 f").enter(file.path().to_str().unwrap());
+    rig.keys("5 O").enter(file.path().to_str().unwrap());
     (rig, file)
 }
 
@@ -36,21 +36,21 @@ fn skipped_rows_head_the_list_and_a_mended_file_is_read_again() {
     let (mut rig, file) = on_file(&format!("{header}it saw it;it;cat;dog\n"));
     rig.shows("1 row skipped").shows("line 3: the pronoun \"it\" occurs twice").survives_any_size();
     std::fs::write(&file, header).unwrap();
-    assert!(!rig.keys("f Enter").text().contains("skipped"));
+    assert!(!rig.keys("O Enter").text().contains("skipped"));
 }
 
 #[test]
 fn a_file_that_cannot_be_read_says_why() {
     let (mut rig, _file) = on_file("sentence,pronoun\n");
-    rig.shows("referent").shows("Press f").keys("f").enter("").shows("model-labelled");
+    rig.shows("referent").shows("Press O").keys("O").enter("").shows("model-labelled");
 }
 
 #[test]
-fn the_headline_gives_the_figure_of_its_cell_too() {
+fn the_headline_leads_with_the_figure_in_its_cell() {
     let mut rig = Rig::builtin("");
-    rig.keys("5").shows("80% right").shows("fails on 11 of 80");
-    rig.shows("on 40 held-out rows").shows("on all 80, in the grid, 86%");
-    rig.resize(120, 30).shows("with the 40 that it was chosen on, as in the grid, 86%");
+    rig.keys("5").shows("86% right on all 80 rows").shows("fails on 11 of 80").shows(" 86 ");
+    rig.lacks("80% right").shows("On the 40 that did not choose it: 80%");
+    rig.resize(120, 30).shows("which flatters it. On the other 40: 80%");
 }
 
 #[test]

@@ -124,17 +124,21 @@ impl Arithmetic {
         self.shown.masked[key] == f32::NEG_INFINITY
     }
 
-    /// The score that softmax takes off all of them.
-    pub fn largest_score(&self) -> f32 {
-        self.shown.masked.iter().copied().fold(f32::NEG_INFINITY, f32::max)
+    /// The largest score, which is taken off them all, if their powers would not fit a column.
+    pub fn shift(&self) -> Option<f32> {
+        let largest = self.shown.masked.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        (largest.is_finite() && !(-2.0..=11.0).contains(&largest)).then_some(largest)
+    }
+
+    /// The scores that e is raised to.
+    pub fn exponents(&self) -> Vec<f32> {
+        let shift = self.shift().unwrap_or(0.0);
+        self.shown.masked.iter().map(|score| score - shift).collect()
     }
 
     /// Softmax's numerators.
     pub fn exponentials(&self) -> Vec<f32> {
-        let largest = self.largest_score();
-        let raise =
-            |&score: &f32| if score == f32::NEG_INFINITY { 0.0 } else { (score - largest).exp() };
-        self.shown.masked.iter().map(raise).collect()
+        self.exponents().into_iter().map(f32::exp).collect()
     }
 
     /// The key whose weight the toggles move most, and by how much, if they move any.

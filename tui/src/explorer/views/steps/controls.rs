@@ -38,6 +38,7 @@ pub fn path(canvas: &mut Canvas, steps: &[Step], current: Step, hits: &mut Hits<
 /// Draws the toggles on one head, and the largest change that they make to a weight.
 pub fn what_if(
     canvas: &mut Canvas,
+    scope: &Scope,
     on: WhatIf,
     arithmetic: Option<&Arithmetic>,
     hits: &mut Hits<Action>,
@@ -45,11 +46,11 @@ pub fn what_if(
     let theme = canvas.theme;
     let toggles = [
         ("d", "no ÷√d", on.no_scale, Action::Scale),
-        ("u", "no mask", on.no_mask, Action::Mask),
-        ("f", "f16", on.f16, Action::Half),
-        ("b", "int8", on.int8, Action::Bytes),
+        ("U", "no mask", on.no_mask, Action::Mask),
+        ("F", "f16", on.f16, Action::Half),
+        ("B", "int8", on.int8, Action::Bytes),
     ];
-    let end = switches(canvas, &toggles, hits);
+    let end = switches(canvas, &toggles[..if scope.is_touring { 2 } else { 4 }], hits);
     let Some(arithmetic) = arithmetic.filter(|arithmetic| arithmetic.is_altered()) else { return };
     let room = canvas.width().saturating_sub(end + 2);
     let verdict = match arithmetic.largest_change() {

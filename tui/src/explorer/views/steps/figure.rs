@@ -68,7 +68,7 @@ pub fn of_page(scope: &Scope, page: Page, step: Step) -> Figure {
 
 fn map(labels: Vec<Token>, columns: Vec<Token>, rows: &[Vec<f32>]) -> Map {
     Map::from_cells(labels, columns, |row, column| {
-        rows[row].get(column).copied().filter(|x| x.is_finite()).map_or(Cell::Masked, Cell::Value)
+        rows[row].get(column).copied().filter(|x| !x.is_nan()).map_or(Cell::Masked, Cell::Value)
     })
 }
 

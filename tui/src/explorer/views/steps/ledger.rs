@@ -172,16 +172,19 @@ fn softmax(arithmetic: &Arithmetic, key: usize) -> Vec<Entry> {
     if allowed(shown) == 0 {
         return vec![Entry::Note("Every key is masked, so every weight is 0.".to_owned())];
     }
-    let (largest, exponentials) = (arithmetic.largest_score(), arithmetic.exponentials());
-    vec![
-        term("masked score", [number(shown.masked[key])]),
-        term("− the largest", [number(largest)]),
-        term("=", [number(shown.masked[key] - largest)]),
+    let exponentials = arithmetic.exponentials();
+    let mut entries = vec![term("score", [number(shown.masked[key])])];
+    if let Some(largest) = arithmetic.shift() {
+        let shifted = shown.masked[key] - largest;
+        entries.extend([term("− the largest", [number(largest)]), term("=", [number(shifted)])]);
+    }
+    entries.extend([
         Entry::Gap,
-        term("exp of that", [figure(exponentials[key])]),
+        term("e to that power", [figure(exponentials[key])]),
         term("÷ total of exp", [figure(exponentials.iter().sum())]),
         Entry::Result("weight", figure(shown.weights[key])),
-    ]
+    ]);
+    entries
 }
 
 fn sum(arithmetic: &Arithmetic, dimension: usize, lines: usize) -> Vec<Entry> {

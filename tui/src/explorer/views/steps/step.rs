@@ -153,15 +153,15 @@ impl Step {
             }
             (Mask, _) if has_window && scope.kind == Kind::Decoder => {
                 "Later keys get −∞, and so do those too far back for this layer's window. News \
-                 of them can only come through nearer tokens. Press u to lift the mask."
+                 of them can only come through nearer tokens. Press U to lift the mask."
             }
             (Mask, _) if has_window => {
                 "This layer has a window: keys too far away on either side get −∞, and so a \
-                 weight of exactly 0. That saves work on long texts. Press u to lift it."
+                 weight of exactly 0. That saves work on long texts. Press U to lift it."
             }
             (Mask, _) if scope.kind == Kind::Decoder => {
                 "A model that predicts what comes next must not see it. Later keys get −∞, and so \
-                 a weight of exactly 0. Press u to lift the mask."
+                 a weight of exactly 0. Press U to lift the mask."
             }
             (Mask, _) if config.is_some() => {
                 "A mask gives −∞ to the keys that a query may not see. Here the whole input is \
@@ -172,8 +172,8 @@ impl Step {
                  additive mask shifts the scores instead."
             }
             (Softmax, _) => {
-                "Raise e to each score and divide by the total: weights that add up to 1. Taking \
-                 off the largest score first changes nothing, and prevents overflow."
+                "Raise e to each score and divide by the total: weights that add up to 1. Where \
+                 scores are extreme, the largest is taken off first, which changes no weight."
             }
             (Sum, _) => {
                 "Each key hands over its value v, times its weight. The sum is this head's \

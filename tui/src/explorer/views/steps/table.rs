@@ -122,6 +122,8 @@ impl Table<'_> {
                 .extend((step >= Step::Mask).then(|| column("masked", masked, number, Step::Mask)));
         }
         if step == Step::Softmax {
+            let shifted = arithmetic.shift().map(|_| arithmetic.exponents());
+            columns.extend(shifted.map(|shifted| column("− max", &shifted, number, Step::Mask)));
             columns.push(column("exp", &arithmetic.exponentials(), figure, Step::Mask));
         }
         if step >= Step::Softmax {

@@ -11,9 +11,9 @@ use crate::explorer::theme::{Depth, Theme};
 use crate::explorer::widgets::wrap;
 use crate::explorer::{Explorer, Source, Start};
 
-/// On the first example, "it" in head 1.1, at the first of the ten steps.
+/// On the tour's first text, "it" in head 1.1, at the first of the ten steps.
 fn opening() -> Rig {
-    let mut rig = Rig::builtin("");
+    let mut rig = Rig::builtin("The dog scared the cat because it barked at the moon.");
     rig.keys("3 Left Left");
     rig
 }
@@ -73,7 +73,7 @@ fn a_large_screen_draws_q_and_k_too() {
 #[test]
 fn every_step_fits_any_screen() {
     walk(&mut opening());
-    walk(opening().keys("d u f w s v Left Left Left Left Left"));
+    walk(opening().keys("d U F w s v Left Left Left Left Left"));
     walk(&mut on_tensors([3e38, -3e38, 0.0], None, Rules::default()));
 }
 
@@ -83,8 +83,8 @@ fn the_toggles_give_the_largest_change() {
     let mut rig = on_tensors([3.0, 1.0, 2.0], None, Rules::default());
     rig.keys("Right Right Right d").shows("largest change +0.159 at 0");
     rig.shows("spread 0.41 → 0.82 · entropy 1.47 → 1.20 bits");
-    rig.keys("d u").shows("no weight changes");
-    rig.keys("u").click("f16").shows("no weight changes");
+    rig.keys("d U").shows("no weight changes");
+    rig.keys("U").click("f16").shows("no weight changes");
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn int8_rounds_the_operands_and_takes_the_place_of_f16() {
     assert!((rounded.products(1).iter().sum::<f32>() - shown.dots[1]).abs() < 1e-6, "{shown:?}");
     assert!((shown.scaled[1] - 42.0 * 3.0 / 127.0 / 2.0).abs() < 1e-5, "{shown:?}");
     assert!((0.0003..0.002).contains(&(real.weights[1] - shown.weights[1])), "{shown:?}");
-    rig.keys("f b").shows("largest change +").keys("f").shows("no weight changes");
+    rig.keys("F B").shows("largest change +").keys("F").shows("no weight changes");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn the_mask_step_says_what_the_hidden_keys_would_get() {
     rig.keys("Right Right").shows("-∞").shows("It sees 2 of 3 keys.").shows("33.3%");
     let even = arithmetic(&rig, WhatIf::default()).shown;
     assert_eq!((spread(&even), entropy(&even)), (0.0, 1.0));
-    rig.keys("u").shows("It sees 3 of 3 keys.").shows("largest change +0.333 at 2");
+    rig.keys("U").shows("It sees 3 of 3 keys.").shows("largest change +0.333 at 2");
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn a_custom_scale_a_softcap_and_a_bias_each_get_a_line() {
 
 #[test]
 fn the_tour_opens_each_worked_sum_on_its_answer() {
-    let answers = ["0.506", "0.30   0.90", "4.00"];
+    let answers = ["4.00", "0.30   0.90", "3.00", "0.506"];
     let mut rig = Rig::builtin("");
     for (sum, answer) in SUMS.iter().zip(answers) {
         assert!(wrap(sum.caption, 76).len() <= 2, "{}", sum.caption);
@@ -186,7 +186,7 @@ fn softmax_exports_its_whole_table_and_the_sum_its_output() {
     assert_eq!(
         export("Right Right Right", "softmax.csv"),
         "\u{feff}key,q·k,score,masked,exp,weight\n\
-         0,2.0,1.0,1.0,1.0,0.5\n1,2.0,1.0,1.0,1.0,0.5\n2,4.0,2.0,,0.0,0.0\n"
+         0,2.0,1.0,1.0,2.7182817,0.5\n1,2.0,1.0,1.0,2.7182817,0.5\n2,4.0,2.0,-inf,0.0,0.0\n"
     );
     assert!(export("Right", "sum.csv").ends_with("output,1.5\n"));
 }
@@ -235,4 +235,25 @@ fn cross_attention_takes_its_keys_from_the_source() {
     rig.keys("3").shows("translate").keys("Left").shows("in the source.").keys("Left");
     walk(&mut rig);
     rig.keys("6 Space").shows("Das Haus ist klein.");
+}
+
+#[test]
+fn the_exp_column_is_e_raised_to_the_column_before_it() {
+    let row = |rig: &mut Rig| {
+        let screen = rig.keys("Right Right Right").text();
+        let line = screen.lines().find(|line| line.starts_with("│ 0 ")).unwrap().to_owned();
+        Vec::from_iter(line.split_whitespace().skip(2).map_while(|it| it.parse::<f32>().ok()))
+    };
+    for (keys, exponent) in [([14.68, 9.24, 0.0], 7.34), ([200.0, 198.0, 0.0], 0.0)] {
+        let numbers = row(&mut on_tensors(keys, None, Rules::default()));
+        let [.., before, exp, _] = numbers[..] else { panic!("{numbers:?}") };
+        assert!(before == exponent && (exp / before.exp() - 1.0).abs() < 1e-3, "{numbers:?}");
+    }
+}
+
+#[test]
+fn a_picture_of_the_mask_has_its_minus_infinity() {
+    let rules = Rules { causal: true, offset: Some(1), ..Rules::default() };
+    let svg = on_tensors([2.0, 2.0, 4.0], None, rules).keys("Right Right").exported("mask.svg");
+    assert_eq!(svg.matches(">−∞<").count(), 1);
 }

@@ -1,4 +1,4 @@
-//! Three sums that are small enough to check on paper. Their numbers are invented.
+//! Sums that are small enough to check on paper. Their numbers are invented.
 
 use anyhow::Result;
 use attnscope_engine::tensors::{Inputs, Tensor};
@@ -8,43 +8,59 @@ use super::step::Step;
 
 /// A worked sum.
 pub struct Sum {
-    /// Its name in the list of examples.
+    /// Its name in the list of stops.
     pub title: &'static str,
     /// What to notice, in two lines.
     pub caption: &'static str,
     /// Builds it.
     pub trace: fn() -> Result<Trace>,
     /// The step that it opens on.
-    pub step: Step,
+    step: Step,
+}
+
+impl Sum {
+    /// The page of Steps that it opens on.
+    pub fn page(&self) -> &'static str {
+        self.step.names()[0]
+    }
 }
 
 /// The worked sums, in the order of the tour.
-pub const SUMS: [Sum; 3] = [
+pub const SUMS: [Sum; 4] = [
     Sum {
-        title: "From scores to weights",
-        caption: "Invented numbers. Raw scores 3, 1, 2 at d = 4 are divided by √4 = 2, and softmax \
-                  makes them 0.51, 0.19, 0.31. Press ← to see where they came from.",
-        trace: || {
-            let keys = [[1.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0], [1.0, 0.0, 1.0, 1.0]];
-            invent([1.0, 1.0, 0.0, 1.0], keys, CORNERS)
-        },
-        step: Step::Softmax,
+        title: "A weighted average",
+        caption: "Attention is an average in which some things count more. On paper: weights\n\
+                  1/2, 1/3 and 1/6 on the values 2, 5 and 8 give 1 + 1.67 + 1.33 = 4.",
+        trace: || with_weights([1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], [[2.0], [5.0], [8.0]]),
+        step: Step::Sum,
     },
     Sum {
         title: "A mix of vectors",
-        caption: "Invented numbers. Weights 0.1, 0.7, 0.2 on the values [1, 0], [0, 1], [1, 1] give \
-                  [0.3, 0.9]: a blend that is most like the value with most weight.",
+        caption: "Vectors mix in the same way. Weights 0.1, 0.7, 0.2 on [1, 0], [0, 1], [1, 1]\n\
+                  give [0.3, 0.9]. But where do the weights come from?",
         trace: || with_weights([0.1, 0.7, 0.2], CORNERS),
         step: Step::Sum,
     },
     Sum {
-        title: "A weighted average",
-        caption: "Invented numbers. Weights 1/2, 1/3, 1/6 on the values 2, 5, 8 give 4. Attention is \
-                  an average in which the query decides what counts most.",
-        trace: || with_weights([1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], [[2.0], [5.0], [8.0]]),
-        step: Step::Sum,
+        title: "The dot product",
+        caption: "From how well a query q fits each key k. Multiply them number by number and\n\
+                  add up: that is their dot product, q·k. Here it is 3, 1 and 2.",
+        trace: three_keys,
+        step: Step::Dot,
+    },
+    Sum {
+        title: "From scores to weights",
+        caption: "Each q·k is divided by √4, for its 4 numbers, and is then called a score.\n\
+                  Raise e to each score and divide by the total: 0.506, 0.186 and 0.307.",
+        trace: three_keys,
+        step: Step::Softmax,
     },
 ];
+
+fn three_keys() -> Result<Trace> {
+    let keys = [[1.0, 1.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0], [1.0, 0.0, 1.0, 1.0]];
+    invent([1.0, 1.0, 0.0, 1.0], keys, CORNERS)
+}
 
 const CORNERS: [[f32; 2]; 3] = [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
 
@@ -88,7 +104,7 @@ mod tests {
 
     #[test]
     fn scores_3_1_2_at_d_4() {
-        let stages = stages(0);
+        let stages = stages(3);
         assert_eq!(stages.dots, [3.0, 1.0, 2.0]);
         assert_eq!(stages.scaled, [1.5, 0.5, 1.0]);
         assert_close(&stages.weights, &[0.51, 0.19, 0.31], 0.005);
@@ -102,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_weighted_average_of_2_5_8() {
-        assert_close(&stages(2).weights, &[1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], 1e-6);
-        assert_close(&stages(2).output, &[4.0], 1e-5);
+        assert_close(&stages(0).weights, &[1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], 1e-6);
+        assert_close(&stages(0).output, &[4.0], 1e-5);
     }
 }

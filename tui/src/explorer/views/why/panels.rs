@@ -1,7 +1,8 @@
 //! The parts of the Why screen, and where they go.
 
 use attnscope_engine::analysis::heads::Scores;
-use attnscope_engine::analysis::why::{Picture, Why, by_size, signed, signed_among};
+use attnscope_engine::analysis::spans::is_long;
+use attnscope_engine::analysis::why::{Picture, Sweep, Why, by_size, signed, signed_among};
 use attnscope_engine::text::safe_lines;
 use attnscope_engine::trace::{Prediction, Token, names};
 use ratatui::layout::Constraint::{Fill, Length};
@@ -9,14 +10,14 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::grid::{self, CELL, MARGIN, around};
+use super::hidden;
 use super::inquiry::Inquiry;
 use super::picker::Role;
 use crate::explorer::predictions;
-use crate::explorer::scope::Scope;
+use crate::explorer::scope::{Same, Scope};
 use crate::explorer::theme::Theme;
 use crate::explorer::widgets::{
-    Bar, Canvas, Hits, Scale, Sentence, Value, Word, bars, clip, columns, percent, rows, waiting,
-    width,
+    Bar, Canvas, Hits, Scale, Sentence, Value, Word, bars, clip, columns, percent, waiting, width,
 };
 
 /// What a click can land on.
@@ -33,8 +34,6 @@ pub enum Target {
 const FRAME: usize = 4;
 /// The least width of a list beside the grid.
 const LIST: usize = 25;
-/// The least lines of a panel that is shown without being asked for.
-const SPARE: usize = 9;
 /// Where the colours of the answer and the foil lie on the signed scale.
 const CHIP: f32 = 2.0 / 3.0;
 
@@ -44,37 +43,51 @@ pub struct Page<'a> {
     pub inquiry: &'a Inquiry,
     pub scope: &'a Scope,
     pub picture: Picture,
-    /// The picture whose heads are shown.
-    pub grid: Picture,
 }
 
 impl Page<'_> {
-    /// Draws the picture that was asked for and, on a large screen, the others around it.
+    /// Draws the question, and the one picture that was asked for.
     pub fn draw(&self, canvas: &mut Canvas, hits: &mut Hits<Target>) {
         let (inside, gap) = (canvas.width().saturating_sub(2), usize::from(canvas.height() > 26));
         self.headline(&mut canvas.part(1, 0, inside, 1), hits);
-        let most = (canvas.height() / 7).max(1);
-        let top = 1 + gap + self.sentence(&mut canvas.part(1, 1 + gap, inside, most), hits) + gap;
+        let mut top = 1 + gap;
+        if !is_long(self.why.trace()) {
+            let most = (canvas.height() / 7).max(1);
+            top += self.sentence(&mut canvas.part(1, top, inside, most), hits) + gap;
+        }
         self.strip(&mut canvas.part(0, top, usize::MAX, 1), hits);
 
         let canvas = &mut canvas.below(top + 1);
-        let (all, attention) = (canvas.area(), self.why.trace().primary());
-        let spare = canvas.height().saturating_sub((attention.layers() + 3).max(12));
-        if spare < SPARE || canvas.width() < 100 {
-            return match self.picture {
-                Picture::Hidden => self.hidden(canvas, all, hits),
-                Picture::Lens => self.lens(canvas, all, hits),
-                _ => self.heads(canvas, all, hits),
-            };
+        let all = canvas.area();
+        match self.picture {
+            _ if let Some(text) = self.hindrance() => {
+                canvas.panel(all, self.title(canvas.theme), "").notice(&safe_lines(&text));
+            }
+            Picture::Hidden => self.hidden(canvas, all, hits),
+            Picture::Lens => self.lens(canvas, all, hits),
+            _ => self.heads(canvas, all, hits),
         }
-        let wanted = attention.layers().max(attention.keys().len()) + 2;
-        let lower = wanted.min(spare).min(canvas.height() / 2);
-        let [upper, lower] = rows(all, [Fill(1), Length(lower as u16)]);
-        self.heads(canvas, upper, hits);
-        let lens = self.why.direct().map_or(0, |_| self.grid_width(lower));
-        let [lens, hidden] = columns(lower, [Length(lens as u16), Fill(1)]);
-        self.lens(canvas, lens, hits);
-        self.hidden(canvas, hidden, hits);
+    }
+
+    /// Why there is nothing to show, and what to do about it.
+    fn hindrance(&self) -> Option<String> {
+        let is_patched = self.picture == Picture::Patched;
+        let waits = |sweep: &&Same<Sweep>| !self.inquiry.may_run(sweep) && sweep.progress().0 == 0;
+        Some(match self.inquiry.obstacle(self.picture) {
+            Some(error) if is_patched => format!("{error:#}.\n\nPress b to change text B."),
+            Some(error) => format!("{error:#}."),
+            None if is_patched && self.scope.other.is_none() => {
+                "Each head in turn gets the output that it has on a second text, in which a word \
+                 has changed.\n\nPress b to type text B."
+                    .to_owned()
+            }
+            // The spans have their attention to show meanwhile.
+            None if self.picture == Picture::Hidden => return None,
+            None => {
+                let cost = self.inquiry.unfinished(self.picture).filter(waits)?.cost();
+                format!("This takes {cost}.\n\nPress space to start.")
+            }
+        })
     }
 
     /// The question, and the score.
@@ -82,14 +95,17 @@ impl Page<'_> {
         let (theme, (answer, foil)) = (canvas.theme, self.why.names());
         let mut side = |canvas: &mut Canvas, x, role, name: &str, listed: &Prediction| {
             let sign = if role == Role::Answer { CHIP } else { -CHIP };
-            let name = format!(" {} ", clip(name, canvas.width() / 4));
+            let name = format!(
+                " {} ",
+                clip(name, canvas.width() / if self.why.foil.is_some() { 4 } else { 2 })
+            );
             let end = canvas.text(x, 0, &name, theme.signed(sign).style.bold());
             hits.add(canvas.rect(x, 0, end - x, 1), Target::Role(role));
             let chance = format!(" {}", percent(listed.p));
             canvas.text(
                 end,
                 0,
-                if self.why.has_probabilities() { &chance } else { "" },
+                if self.why.has_probabilities() && !self.why.is_reply() { &chance } else { "" },
                 theme.muted(),
             )
         };
@@ -99,20 +115,41 @@ impl Page<'_> {
             x = canvas.text(x, 0, " and not ", theme.strong());
             x = side(canvas, x, Role::Foil, &name, listed);
         }
-        let what = if self.why.foil.is_some() { "  logit difference " } else { "  logit " };
+        let what = format!("  {} ", self.why.score_name());
+        let what = if x + width(&what) + 13 <= canvas.width() {
+            format!("  score:{}", &what[1..])
+        } else {
+            "  score ".into()
+        };
         let score = Span::styled(signed(self.why.score), theme.strong());
         canvas.part(x, 0, usize::MAX, 1).right(0, vec![Span::styled(what, theme.muted()), score]);
     }
 
-    /// Draws the text, tinted by the effect of hiding each token, and returns the lines it took.
+    /// Each token's number in the picture on screen, or NaN.
+    fn tints(&self) -> Vec<f32> {
+        let mut tints = vec![f32::NAN; self.why.trace().tokens().len()];
+        match (self.picture, self.inquiry.sweep(Picture::Hidden)) {
+            (Picture::Sources, _) if self.why.direct().is_some() => {
+                tints = self.why.sources((self.scope.layer, self.scope.head)).unwrap_or(tints);
+            }
+            (Picture::Hidden, Some(sweep)) => {
+                for (span, lost) in sweep.spans().iter().zip(sweep.effects().concat()) {
+                    span.tokens.iter().for_each(|&token| tints[token] = lost);
+                }
+            }
+            _ => {}
+        }
+        tints
+    }
+
+    /// Draws the text, tinted if the picture is of tokens, and returns the lines that it took.
     fn sentence(&self, canvas: &mut Canvas, hits: &mut Hits<Target>) -> usize {
-        let (theme, effects) = (canvas.theme, self.inquiry.hidden());
-        let tokens = self.why.trace().tokens();
+        let (theme, effects, tokens) = (canvas.theme, self.tints(), self.why.trace().tokens());
         let words = tokens.iter().zip(&effects).enumerate().map(|(at, (token, &effect))| Word {
             text: &token.text,
             spaced: token.space_before || at > 0 && tokens[at - 1].special != token.special,
             value: if effect.is_nan() { Value::Missing } else { Value::Number(effect) },
-            style: if token.special || effect.is_nan() { theme.muted() } else { theme.text() },
+            style: if token.special { theme.muted() } else { theme.text() },
         });
         let focus =
             if self.picture == Picture::Hidden { self.scope.key } else { self.why.position() };
@@ -132,20 +169,20 @@ impl Page<'_> {
             hits.add(canvas.rect(x, 0, end - x, 1), Target::Picture(picture));
             x = end + 2;
         }
-        let status = match self.inquiry.running() {
-            _ if self.inquiry.is_stopped => "stopped".to_owned(),
-            Some((Picture::Hidden, (done, all))) => format!("{done} of {all} tokens"),
-            Some((_, (done, all))) => format!("{done} of {all} heads"),
-            None => return,
+        let Some(sweep) = self.inquiry.unfinished(self.picture) else { return };
+        let status = match sweep.progress() {
+            (done, all) if self.inquiry.may_run(sweep) => {
+                format!("{done} of {all} {}s", sweep.unit())
+            }
+            (0, all) => format!("space starts {all} runs"),
+            _ => "stopped".to_owned(),
         };
         let mut rest = canvas.part(x, 0, canvas.width().saturating_sub(x + 1), 1);
         rest.right(0, Span::styled(status, theme.warning()));
     }
 
-    /// A panel's heading, which stands out if its picture is the one that was asked for.
-    fn title(&self, theme: &Theme, picture: Picture) -> Line<'static> {
-        let style = if picture == self.picture { theme.accent() } else { theme.strong() };
-        Span::styled(picture.title(), style).into()
+    fn title(&self, theme: &Theme) -> Line<'static> {
+        Span::styled(self.picture.title(), theme.strong()).into()
     }
 
     /// How many columns of `area` the grid's panel takes.
@@ -156,47 +193,27 @@ impl Page<'_> {
         if room < 2 * LIST { room } else { wide.max(room / 2).min(room - LIST) }
     }
 
-    /// The grid, with the ranked heads and the selected one's sources beside it.
+    /// The ranked heads, beside their grid or beside the selected one's sources.
     fn heads(&self, canvas: &mut Canvas, area: Rect, hits: &mut Hits<Target>) {
         let (theme, open) = (canvas.theme, (self.scope.layer, self.scope.head));
-        let mut title = self.title(theme, self.grid);
-        let obstacle = self.inquiry.obstacle(self.grid);
-        let Some(effects) = self.inquiry.heads(self.grid).filter(|_| obstacle.is_none()) else {
-            let text = match (obstacle, &self.scope.other) {
-                (Some(error), _) if self.grid == Picture::Patched => {
-                    format!("{error:#}.\n\nPress b to change text B.")
-                }
-                (Some(error), _) => format!("{error:#}."),
-                (None, Some(_)) => String::new(),
-                (None, None) => "Each head in turn gets the output that it has on a second text, \
-                                 in which a word has changed.\n\nPress b to type text B."
-                    .to_owned(),
-            };
-            return canvas.panel(area, title, "").notice(&safe_lines(&text));
+        let mut title = self.title(theme);
+        let Some(effects) = self.inquiry.heads(self.picture) else {
+            return waiting(&mut canvas.panel(area, title, ""), "running the model", (0, 0));
         };
         let wide = self.grid_width(area);
         let [left, right] = columns(area, [Length(wide as u16), Fill(1)]);
+        self.ranking(canvas, right, &effects, hits);
+        if self.picture == Picture::Sources {
+            return self.sources(canvas, left, hits);
+        }
         title.push_span(Span::styled(" · layer ↓ head →", theme.muted()));
         title.extend(more(theme, effects.len() + 1, left));
         let legend = self.legend(theme, effects.iter().flatten(), wide);
         let cells = grid::draw(&mut canvas.panel(left, title, legend), &effects, open);
         hits.merge(cells, |(layer, head)| Target::Head(layer, head));
-
-        let [ranking, sources] = match (self.grid, self.picture) {
-            (Picture::Direct, _) if usize::from(right.width) >= 2 * LIST + 8 => {
-                columns(right, [Fill(1), Fill(1)])
-            }
-            (_, Picture::Sources) => [Rect::ZERO, right],
-            (Picture::Direct, _) if right.height >= 14 => {
-                rows(right, [Fill(1), Length(right.height / 3)])
-            }
-            _ => [right, Rect::ZERO],
-        };
-        self.ranking(canvas, ranking, &effects, hits);
-        self.sources(canvas, sources, hits);
     }
 
-    /// The colours of `effects`, with the side that each end helps if `columns` has room.
+    /// The colours of `effects`, with what each end means if `columns` has room.
     fn legend<'a>(
         &self,
         theme: &Theme,
@@ -204,7 +221,10 @@ impl Page<'_> {
         columns: usize,
     ) -> Line<'static> {
         let (mut line, (answer, foil)) = (grid::scale(effects).legend(theme), self.why.names());
-        let [foil, answer] = [format!("{} ", foil.unwrap_or("lower".into())), format!(" {answer}")];
+        let [foil, answer] = match (self.picture, foil) {
+            (Picture::Direct, Some(foil)) => [format!("{foil} "), format!(" {answer}")],
+            _ => ["rises ".to_owned(), " falls".to_owned()],
+        };
         if line.width() + width(&foil) + width(&answer) + FRAME <= columns {
             line.spans.insert(0, foil.into());
             line.push_span(answer);
@@ -217,7 +237,7 @@ impl Page<'_> {
         let rank =
             ranking.iter().position(|it| (it.0, it.1) == (self.scope.layer, self.scope.head));
         let place = rank.map_or(String::new(), |rank| format!("{} of {}", rank + 1, ranking.len()));
-        let title = Span::styled("Largest effects", theme.strong());
+        let title = Span::styled(format!("{}, by size", self.picture.measure()), theme.strong());
         let mut canvas = canvas.panel(area, title, Span::styled(place, theme.muted()));
         // The selected head takes the last line if it would fall below it, so the top stays in view.
         let mut listed: Vec<_> = (0..ranking.len().min(canvas.height())).collect();
@@ -240,43 +260,40 @@ impl Page<'_> {
     fn sources(&self, canvas: &mut Canvas, area: Rect, hits: &mut Hits<Target>) {
         let (theme, head) = (canvas.theme, (self.scope.layer, self.scope.head));
         let Some(Ok(effects)) = (!area.is_empty()).then(|| self.why.sources(head)) else { return };
-        let style = if self.picture == Picture::Sources { theme.accent() } else { theme.strong() };
-        let title = Span::styled(format!("{}.{} takes it from", head.0, head.1), style);
+
+        let title =
+            Span::styled(format!("Head {}.{} takes it from", head.0, head.1), theme.strong());
         let total = format!("{} in all", signed(effects.iter().sum()));
         let mut canvas = canvas.panel(area, title, Span::styled(total, theme.muted()));
         let order: Vec<_> = match effects.len() <= canvas.height() {
             true => (0..effects.len()).collect(),
             false => by_size(&vec![effects.clone()]).iter().map(|it| it.1).collect(),
         };
-        list(&mut canvas, entries(self.why.trace().tokens(), &effects, order, None), hits);
+        list(&mut canvas, entries(self.why.trace().tokens(), &effects, order), hits);
     }
 
     fn hidden(&self, canvas: &mut Canvas, area: Rect, hits: &mut Hits<Target>) {
-        let (theme, effects) = (canvas.theme, self.inquiry.hidden());
-        let legend = self.legend(theme, &effects, area.width.into());
-        let mut title = self.title(theme, Picture::Hidden);
-        title.extend(more(theme, effects.len(), area));
-        let mut canvas = canvas.panel(area, title, legend);
-        if let Some(error) = self.inquiry.obstacle(Picture::Hidden) {
-            return canvas.notice(&safe_lines(&format!("{error:#}.")));
-        }
-        let selected = Some(self.scope.key).filter(|_| self.picture == Picture::Hidden);
-        let order = around(self.scope.key, canvas.height(), effects.len());
-        list(&mut canvas, entries(self.why.trace().tokens(), &effects, order, selected), hits);
+        let Some(sweep) = self.inquiry.sweep(Picture::Hidden) else { return };
+        let (theme, lost) = (canvas.theme, sweep.effects().concat());
+        let legend = self.legend(theme, &lost, area.width.into());
+        let mut title = self.title(theme);
+        title.extend(more(theme, lost.len() + 1, area));
+        let canvas = &mut canvas.panel(area, title, legend);
+        hits.merge(
+            hidden::draw(canvas, sweep, self.inquiry.attention(), self.scope.key),
+            Target::Token,
+        );
     }
 
     /// Each layer's score as a bar, and its likeliest tokens.
     fn lens(&self, canvas: &mut Canvas, area: Rect, hits: &mut Hits<Target>) {
         let (theme, answer) = (canvas.theme, self.why.answer.token.id);
-        let mut title = self.title(theme, Picture::Lens);
+        let mut title = self.title(theme);
         title.push_span(Span::styled(" · each layer's score and likeliest tokens", theme.muted()));
         title.extend(more(theme, self.why.trace().primary().layers(), area));
         let mut canvas = canvas.panel(area, title, "");
         let Some(lens) = self.inquiry.lens() else {
-            return match self.inquiry.obstacle(Picture::Lens) {
-                Some(error) => canvas.notice(&safe_lines(&format!("{error:#}."))),
-                None => waiting(&mut canvas, "reading each layer", (0, 0)),
-            };
+            return waiting(&mut canvas, "reading each layer", (0, 0));
         };
         let layers = around(self.scope.layer, canvas.height(), lens.len());
         let entry = |layer: usize| Entry {
@@ -336,14 +353,13 @@ fn entries(
     tokens: &[Token],
     effects: &[f32],
     order: impl IntoIterator<Item = usize>,
-    selected: Option<usize>,
 ) -> Vec<Entry> {
     let names = names(tokens);
     let entry = |token: usize| Entry {
         name: names[token].clone(),
         effect: effects[token],
         target: Target::Token(token),
-        is_selected: Some(token) == selected,
+        is_selected: false,
     };
     order.into_iter().map(entry).collect()
 }

@@ -10,8 +10,8 @@ use crate::explorer::tab::Tab;
 
 /// One stop of the tour.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::explorer) struct Example {
-    /// The title of its chapter, whose stops all use one model.
+pub(in crate::explorer) struct Stop {
+    /// The title of its chapter, which needs at most one model.
     pub chapter: &'static str,
     pub title: &'static str,
     /// Two lines that fit a screen of 80 columns.
@@ -22,8 +22,8 @@ pub(in crate::explorer) struct Example {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::explorer) enum Subject {
     Scene(Scene),
-    /// The worked sum of this index, in invented numbers.
-    Sum(usize, fn() -> Result<Trace>),
+    /// A worked sum in invented numbers, and the page of Steps that shows it.
+    Sum(fn() -> Result<Trace>, &'static str),
 }
 
 /// A model's run on a text, and the place in it that a caption speaks of.
@@ -44,7 +44,7 @@ pub(in crate::explorer) struct Scene {
     pub question: Option<[&'static str; 2]>,
 }
 
-impl Example {
+impl Stop {
     pub(super) fn scene(&self) -> Option<Scene> {
         match self.subject {
             Subject::Scene(scene) => Some(scene),
@@ -65,9 +65,9 @@ impl Example {
     pub fn destination(&self, compute: Compute) -> Result<Destination> {
         let destination = match self.subject {
             Subject::Scene(scene) => scene.destination(Request { compute, ..Request::default() }),
-            Subject::Sum(index, trace) => Destination {
+            Subject::Sum(trace, page) => Destination {
                 tab: Some(Tab::Steps),
-                worked: Some(index),
+                page: Some(page),
                 lens: Some(Lens::default()),
                 ..Destination::new(Source::Trace(trace()?.into()))
             },
