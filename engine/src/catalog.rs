@@ -52,7 +52,16 @@ pub const ALIASES: &[Alias] = &[
     alias("gemma3", "unsloth/gemma-3-270m-it", 571, "chat with windows, 18 × 4 heads"),
     alias("mistral", "M4-ai/TinyMistral-248M-v3", 498, "decoder with a window, 12 × 32 heads"),
     alias("t5", "google-t5/t5-small", 243, "encoder-decoder that translates"),
+    alias("vit", "google/vit-base-patch16-224", 347, "names what is in a picture, 12 × 12 heads"),
+    alias("dinov2", "facebook/dinov2-small", 89, "finds the parts of a picture, 12 × 6 heads"),
 ];
+
+impl Alias {
+    /// Whether it reads a picture, and no text.
+    pub fn reads_pictures(&self) -> bool {
+        matches!(self.name, "vit" | "dinov2")
+    }
+}
 
 /// What a model's name stands for.
 #[derive(Debug, PartialEq, Eq)]

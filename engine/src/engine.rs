@@ -222,6 +222,10 @@ impl Engine {
     }
 
     pub(crate) fn encode(&self, request: &Request) -> Result<Encoded> {
+        match &request.picture {
+            Some(picture) => return self.model.cut(picture),
+            None => self.model.require_text()?,
+        }
         let texts = [
             ("text", Some(&request.text)),
             ("pair", request.pair.as_ref()),

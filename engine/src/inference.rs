@@ -9,6 +9,7 @@ use attnscope_model::internal::{has_position_bias, position_bias};
 use attnscope_model::{self as model, Model, Plan, Session, Task};
 
 use crate::loaded::{LoadedModel, MAX_TOKENS, SAME_MODEL};
+use crate::picture::{Patches, Photo};
 use crate::recorder::{Keep, Recorder};
 use crate::threads::Threads;
 use crate::tokenizer::Encoded;
@@ -92,7 +93,12 @@ impl Inference {
 
     fn read(&mut self) -> Result<()> {
         let model = variant(&self.loaded, &self.request, &self.threads);
-        if let Some(Encoded { ids, types, .. }) = &self.source {
+        if let (Some(photo), Some(preparation)) = (self.photo(), &self.loaded.preparation) {
+            let weights =
+                (self.loaded.weights.checkpoint().context("an image reads no pictures")?, &model);
+            let mut patches = Patches::new(weights, preparation, &photo, &mut self.recorder)?;
+            self.session.encode(&model, &vec![0; photo.patches().end], &[], &mut patches)?;
+        } else if let Some(Encoded { ids, types, .. }) = &self.source {
             // RoBERTa has one segment, whatever its tokenizer says of a pair.
             let types = if model.config().token_types > 1 { &types[..] } else { &[] };
             self.session.encode(&model, ids, types, &mut self.recorder)?;
@@ -101,6 +107,10 @@ impl Inference {
             self.session.decode(&model, &prompt.ids, &mut self.recorder)?;
         }
         Ok(())
+    }
+
+    fn photo(&self) -> Option<Arc<Photo>> {
+        self.source.as_ref()?.photo.clone()
     }
 
     fn predict(&mut self) -> Result<()> {
@@ -134,7 +144,8 @@ impl Inference {
         };
         let model = variant(&self.loaded, &self.request, &self.threads);
         let read = head.positions(&text.ids);
-        let position = (read.len() == 1).then_some(read.start);
+        // A picture's head always reads the class token, if not that alone.
+        let position = (read.len() == 1 || text.photo.is_some()).then_some(read.start);
         let logits = self.session.task_logits(&model, &head, read)?;
         let (labels, tokens) = (head.labels(), self.loaded.tokenizer.tokens(text));
         Ok(Some(match head.task() {
@@ -212,6 +223,7 @@ impl Inference {
         });
         Ok(Trace {
             signal: None,
+            photo: self.photo(),
             by_layer: Vec::new(),
             model: self.loaded.name.clone(),
             next: self.next.clone(),
@@ -277,7 +289,7 @@ impl Inference {
         let notes = [
             // Tables of embeddings are often padded, but only by a little.
             (
-                pieces < vocab - vocab / 10,
+                pieces < vocab - vocab / 10 && self.photo().is_none(),
                 format!(
                     "the tokenizer has only {pieces} of the model's {vocab} tokens; {SAME_MODEL}"
                 ),

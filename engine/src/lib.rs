@@ -24,6 +24,7 @@ mod labels;
 mod loaded;
 mod locate;
 pub mod network;
+pub mod picture;
 mod progress;
 mod recorder;
 pub mod saved;

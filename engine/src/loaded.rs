@@ -6,13 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use attnscope_convert::builtin::NOTHING_TO_IGNORE;
 use attnscope_convert::open;
-use attnscope_model::{Checkpoint, Config, ImageError, Network, builtin};
+use attnscope_model::{Checkpoint, Config, Family, ImageError, Network, builtin};
 
 use crate::catalog::{self, BUILTIN, Origin};
 use crate::locate::locate;
+use crate::picture::{Bitmap, Photo, Preparation};
 use crate::progress::Progress;
 use crate::text::{counted, safe};
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{Encoded, Tokenizer};
 use crate::trace::{HeadId, Kind, Request, Store, kind_name};
 use crate::weights::Weights;
 
@@ -31,6 +32,8 @@ pub struct LoadedModel {
     pub folder: Option<PathBuf>,
     pub weights: Arc<Weights>,
     pub tokenizer: Tokenizer,
+    /// How it takes a picture, if that is what it reads.
+    pub preparation: Option<Preparation>,
 }
 
 impl LoadedModel {
@@ -46,7 +49,13 @@ impl LoadedModel {
         }
         let failure = || format!("cannot open the model in {}", folder.display());
         let checkpoint = Checkpoint::open_ignoring(&folder, ignored).with_context(failure)?;
-        let tokenizer = Tokenizer::open(&folder).with_context(failure)?;
+        let family = checkpoint.config().family;
+        let (tokenizer, preparation) = match family.reads_pictures() {
+            true => {
+                (Tokenizer::none(), Some(Preparation::open(&folder, family).with_context(failure)?))
+            }
+            false => (Tokenizer::open(&folder).with_context(failure)?, None),
+        };
         let (pieces, vocab) = (tokenizer.pieces(), checkpoint.config().vocab);
         ensure!(
             pieces <= vocab,
@@ -62,6 +71,7 @@ impl LoadedModel {
             folder: Some(folder),
             weights: Weights::Checkpoint(checkpoint.into()).into(),
             tokenizer,
+            preparation,
         })
     }
 
@@ -79,6 +89,7 @@ impl LoadedModel {
             folder: Some(path.into()),
             tokenizer: Tokenizer::of_image(&image.tokenizer())?,
             weights: weights.into(),
+            preparation: None,
         })
     }
 
@@ -89,6 +100,7 @@ impl LoadedModel {
             folder: None,
             weights: Weights::Checkpoint(builtin::checkpoint().into()).into(),
             tokenizer,
+            preparation: None,
         })
     }
 
@@ -107,9 +119,52 @@ impl LoadedModel {
         self.config().positions.min(MAX_TOKENS)
     }
 
+    /// Fails unless it reads texts.
+    pub fn require_text(&self) -> Result<()> {
+        let name = &self.name;
+        ensure!(
+            self.preparation.is_none(),
+            "{name} reads a picture, and no text; give it --picture FILE in the explorer, show, export or why"
+        );
+        Ok(())
+    }
+
+    /// A token for the class and one for each patch of `picture`, as the model is to see it.
+    pub fn cut(&self, picture: &Bitmap) -> Result<Encoded> {
+        let (name, config) = (&self.name, self.config());
+        let (preparation, (side, _)) = (self.preparation.as_ref())
+            .zip(self.weights.checkpoint().and_then(Checkpoint::patch_projection))
+            .with_context(|| {
+                format!("{name} reads a text, and no picture; try --model vit or --model dinov2")
+            })?;
+        let framed = preparation.frame(picture)?;
+        let (rows, columns, own) =
+            (framed.height / side, framed.width / side, (config.positions - 1).isqrt());
+        let most = self.capacity() - 1;
+        // Only DINOv2 was trained to have its positions stretched.
+        let (fits, takes) = match config.family {
+            Family::Dinov2 => ((1..=most).contains(&(rows * columns)), format!("from 1 to {most}")),
+            _ => (own > 0 && [rows, columns] == [own; 2], format!("{own} × {own}")),
+        };
+        ensure!(
+            fits,
+            "its preprocessor_config.json makes {columns} × {rows} patches of this picture, and {name} takes {takes}"
+        );
+        let bitmap = Bitmap::from_fn(columns * side, rows * side, |x, y| framed.at(x, y));
+        let mut input = Encoded {
+            photo: Some(Photo { bitmap, rows, columns, first: 1 }.into()),
+            ..Encoded::default()
+        };
+        (0..=rows * columns).for_each(|_| input.push(0));
+        Ok(input)
+    }
+
     /// `request`, with its heads named as the model names them.
     pub fn resolve(&self, request: &Request) -> Result<Request> {
         let (config, name) = (self.config(), &self.name);
+        if request.picture.is_none() {
+            self.require_text()?;
+        }
         ensure!(
             !request.chat || self.tokenizer.has_chat_template(),
             "{name} has no chat template; leave out --chat, or try --model smollm2"

@@ -12,6 +12,7 @@ use attnscope_model::internal::{Layer, Timeline};
 use attnscope_model::{Activations, HeadId, Observer, Site};
 
 use crate::loaded::MAX_TOKENS;
+use crate::picture::of_network;
 use crate::recorder::{BUDGET, Keep, Recorder};
 use crate::scroll::{Frame, Scroll};
 use crate::text::counted;
@@ -54,7 +55,16 @@ pub fn trace(network: &LoadedNetwork, samples: &Samples, index: usize) -> Result
     let projections = projections.collect::<Result<_>>()?;
 
     let timeline @ Timeline { planes, channels, .. } = outline.timeline();
-    let first = tokens(timeline, &sample[0], layers[0].sizes()[2]);
+    let count = layers[0].sizes()[2];
+    let keys_of = |changed| {
+        let mut recorder = Recorder::with_room(Keep::Attention, 1);
+        network.run(&[&[changed], &sample[1..]].concat(), &mut recorder).ok()?;
+        Some(recorder.recording.get(&(kind.layer(0), Stage::Key))?.values.to_vec())
+    };
+    let photo =
+        timeline.framing.is_none().then(|| of_network(&sample[0], count, keys_of)).flatten();
+    let first =
+        photo.as_ref().map_or_else(|| tokens(timeline, &sample[0], count), Token::of_patches);
     let sizes = Size::of_network(first.into(), &Vec::from_iter(layers.iter().map(Layer::sizes)));
     let frames =
         timeline.framing.map(|_| Signal::frames_of(&sample[0].to_floats(), planes, channels));
@@ -70,6 +80,7 @@ pub fn trace(network: &LoadedNetwork, samples: &Samples, index: usize) -> Result
     let attention = Attention::from_sized_projections(kind, sizes, projections);
     let mut trace = Trace::new(network.network().name(), attention);
     trace.notes.extend(signal.note());
+    trace.photo = photo.map(Arc::new);
     (trace.signal, trace.recording) = (Some(signal), watcher.recorder.recording);
     Ok(trace)
 }

@@ -157,3 +157,19 @@ test("a page that is pasted whole into a document leaves its style and its keys 
     });
   }
 });
+
+test("a picture is painted under the attention of the patch that is chosen", () => {
+  const vit = exported("vit.html", "-m", "pictures/vit", "--picture", "pictures/waves.png", "--layer=1", "--head=0");
+  return visit(vit.file, {}, async (page) => {
+    const photo = page.locator(".photo");
+    const painted = () => photo.evaluate((canvas) => canvas.toDataURL());
+    const [before, patch] = [await painted(), (await photo.boundingBox()).width / 9];
+    await photo.click({ position: { x: 2.5 * patch, y: 1.5 * patch } });
+    await page.keyboard.press("ArrowDown");
+    const row = vit.attention[1][0][21].map((weight, key) => (key === 0 || key === 21 ? 0 : weight));
+    await assertReads(page, "Layer 1, head 0", `r2c2 → ${vit.tokens[row.indexOf(Math.max(...row))]}`, Math.max(...row));
+    assert.notEqual(await painted(), before);
+    await page.locator(".matrix").click();
+    assert.ok((await page.locator(".plot canvas").isVisible()) && !(await photo.isVisible()));
+  });
+});

@@ -85,6 +85,7 @@ pub struct Behaviours {
 
 /// Runs the model on a seeded sequence. Of an encoder-decoder, it scores the encoder.
 pub fn behaviours(engine: &Engine, compute: Compute) -> Result<Behaviours> {
+    engine.check(&crate::Request::default())?;
     let (ids, first, run) = repeated_tokens(engine)?;
     let trace = engine.run_ids(&ids, compute)?;
     let (attention, lens) = (trace.primary(), Lens::default());

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::picture::Photo;
 use crate::trace::{Trace, names};
 
 /// A text of more tokens than this is read as a text, and explained by its paragraphs first.
@@ -19,6 +20,8 @@ pub enum By {
     Sentence,
     /// Its paragraphs, which blank lines part.
     Paragraph,
+    /// The blocks of patches in a picture, four along each side.
+    Region,
 }
 
 /// Some tokens that belong together.
@@ -41,16 +44,22 @@ impl Span {
 
 impl By {
     /// From the finest.
-    pub const ALL: [Self; 3] = [Self::Token, Self::Sentence, Self::Paragraph];
+    pub const ALL: [Self; 4] = [Self::Token, Self::Sentence, Self::Paragraph, Self::Region];
 
     /// Its name on the command line, which is also that of one span.
     pub fn name(self) -> &'static str {
-        ["token", "sentence", "paragraph"][self as usize]
+        ["token", "sentence", "paragraph", "region"][self as usize]
+    }
+
+    /// Whether a span says more than its name.
+    pub fn has_text(self) -> bool {
+        matches!(self, Self::Sentence | Self::Paragraph)
     }
 
     /// Tokens for a short text. For a long one, the largest parts of which it has several.
     pub fn suited(trace: &Trace) -> Self {
-        let coarse = [Self::Paragraph, Self::Sentence].into_iter().filter(|_| is_long(trace));
+        let coarse =
+            [Self::Region, Self::Paragraph, Self::Sentence].into_iter().filter(|_| is_long(trace));
         coarse.into_iter().find(|by| by.spans(trace).len() > 1).unwrap_or(Self::Token)
     }
 
@@ -65,6 +74,9 @@ impl By {
                 tokens: vec![at],
             };
             return names(tokens).into_iter().enumerate().map(span).collect();
+        }
+        if self == Self::Region {
+            return trace.photo.as_deref().map(regions).unwrap_or_default();
         }
         let Some(request) = &trace.request else { return Vec::new() };
         let (mut text, mut parts) = (request.text.clone(), paragraphs(&request.text));
@@ -119,6 +131,23 @@ impl By {
 pub fn is_long(trace: &Trace) -> bool {
     let prompt = &trace.tokens()[..trace.reply_in(trace.primary()).start];
     prompt.iter().filter(|token| !token.special).count() > LONG
+}
+
+fn regions(photo: &Photo) -> Vec<Span> {
+    let bands = |count: usize| {
+        (0..4).map(move |band| band * count / 4..(band + 1) * count / 4).filter(|it| !it.is_empty())
+    };
+    let region = |(rows, columns): (Range<usize>, Range<usize>)| {
+        let name =
+            format!("r{}-{} c{}-{}", rows.start, rows.end - 1, columns.start, columns.end - 1);
+        let tokens =
+            rows.flat_map(|row| columns.clone().map(move |column| photo.token(row, column)));
+        Span { text: name.clone(), name, tokens: tokens.collect() }
+    };
+    bands(photo.rows)
+        .flat_map(|rows| bands(photo.columns).map(move |it| (rows.clone(), it)))
+        .map(region)
+        .collect()
 }
 
 /// `bytes` of `text` without the white space at their ends, unless nothing is left.

@@ -34,6 +34,8 @@ pub const COMPANIONS: [&str; 6] = [
     SENTENCE_SETTINGS,
 ];
 pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
+/// What a model for pictures has in place of a vocabulary.
+pub const PREPROCESSOR: &str = "preprocessor_config.json";
 pub const GENERATION: &str = "generation_config.json";
 /// Says in which subfolder a model of sentence-transformers lies.
 pub const MODULES: &str = "modules.json";
@@ -82,6 +84,7 @@ impl Repository {
         let has = |name: &&str| model.join(name).is_file();
         let vocabularies = VOCABULARIES.into_iter().filter(|set| set.iter().all(has));
         let mut names = vocabularies.collect::<Vec<_>>().concat();
+        names.extend((names.is_empty() && has(&PREPROCESSOR)).then_some(PREPROCESSOR));
         names.first()?;
         names.extend(COMPANIONS.into_iter().filter(has).chain([CONFIG]));
         let weights = if has(&WEIGHTS) { WEIGHTS } else { INDEX };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis::heads::Scores;
+use crate::picture::{Overlay, Photo};
 use crate::trace::{Cell, Kind, Lens, Map, Measure, Token, Trace, kind_name};
 
 /// One map of a trace.
@@ -53,6 +54,8 @@ pub enum Shading {
         /// The value that gets the deepest colour.
         most: f32,
     },
+    /// A value for each patch, which an SVG paints over the picture.
+    Photo(Arc<Photo>, Overlay),
     /// A vector a row, each with the size that gets the deepest colour.
     ByRow(Vec<f32>),
     /// A table with a quantity a column, whose numbers are all written out.
@@ -125,6 +128,18 @@ impl Figure {
         let shading = if map.has_negatives() { Shading::Signed } else { Shading::Amounts };
         let (blank, words, beneath) = ("masked", None, Vec::new());
         Figure { name, title, details, measure, axes, blank, shading, map, words, beneath }
+    }
+
+    /// The same figure, with the patches' `values` in place of its own. There is one for each token.
+    pub fn on_photo(self, photo: &Arc<Photo>, values: &[f32], overlay: Overlay) -> Self {
+        let cell = |row, column| match values[photo.token(row, column)] {
+            value if f32::is_nan(value) => Cell::Masked,
+            value => Cell::Value(value),
+        };
+        let map =
+            Map::from_cells(Token::numbered(photo.rows), Token::numbered(photo.columns), cell);
+        let shading = Shading::Photo(Arc::clone(photo), overlay);
+        Figure { axes: ["row", "column"], shading, map: map.into(), ..self }
     }
 
     /// One score a head of `model`, with layers down and heads across. NaN is left blank.

@@ -78,6 +78,9 @@ pub(super) fn description(trace: &Trace, lens: Lens) -> Result<Vec<(&'static str
             if signal.is_by_token() { by_token() } else { json!(signal.scores(0)) },
         ));
     }
+    if let Some(photo) = &trace.photo {
+        fields.push(("grid", json!([photo.rows, photo.columns])));
+    }
     if !trace.next.is_empty() {
         fields.push(("next", candidates(&trace.next)));
     }

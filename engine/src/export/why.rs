@@ -4,6 +4,7 @@ use super::figure::{Figure, Shading, Words, details};
 use crate::analysis::heads::Scores;
 use crate::analysis::spans::By;
 use crate::analysis::why::{Picture, Reading, Sweep, Why, signed};
+use crate::picture::Overlay;
 use crate::trace::{Cell, Lens, Map, Token, names};
 
 impl Figure {
@@ -29,12 +30,19 @@ impl Figure {
             value => Cell::Value(value),
         };
         let names = Token::labelled(spans.iter().map(|span| &span.name));
+        let painted = why.trace().photo.as_ref().map(|photo| {
+            let figure = Figure::of_heads(why, Picture::Hidden, &Vec::new(), None);
+            figure.on_photo(photo, &sweep.by_token(), Overlay::Signed)
+        });
         let texts = || spans.iter().map(|span| shortened(&span.text)).collect();
         Figure {
             axes: [sweep.unit(), ""],
             shading: Shading::Bars { amounts: 1 },
+            beneath: Vec::from_iter(painted),
             map: Map::from_cells(names, Token::labelled(["attention", "score lost"]), cell).into(),
-            words: (sweep.by() != Some(By::Token))
+            words: sweep
+                .by()
+                .is_some_and(By::has_text)
                 .then(|| Words { heading: "text", rows: texts() }),
             ..Figure::of_heads(why, Picture::Hidden, &Vec::new(), None)
         }

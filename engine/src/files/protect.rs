@@ -7,7 +7,9 @@ use anyhow::{Result, bail, ensure};
 use same_file::Handle;
 
 use super::ours::{Replace, protect_others};
-use crate::cache::{ADAPTER, COMPANIONS, CONFIG, INDEX, MODULES, VOCABULARIES, WEIGHTS, shards};
+use crate::cache::{
+    ADAPTER, COMPANIONS, CONFIG, INDEX, MODULES, PREPROCESSOR, VOCABULARIES, WEIGHTS, shards,
+};
 
 /// What `save_pretrained` may write beside the files that attnscope reads.
 const UNREAD: [&str; 3] = ["pytorch_model.bin", ADAPTER, "adapter_model.safetensors"];
@@ -44,8 +46,12 @@ pub fn model_files(folder: &Path) -> Vec<PathBuf> {
     if folder.is_file() {
         return vec![folder.into()];
     }
-    let usual =
-        [&[CONFIG, WEIGHTS, INDEX, MODULES][..], &VOCABULARIES.concat(), &COMPANIONS, &UNREAD];
+    let usual = [
+        &[CONFIG, WEIGHTS, INDEX, MODULES, PREPROCESSOR][..],
+        &VOCABULARIES.concat(),
+        &COMPANIONS,
+        &UNREAD,
+    ];
     let usual = usual.concat().into_iter().map(String::from);
     let shards = shards(&folder.join(INDEX)).unwrap_or_default();
     usual.chain(shards).map(|name| folder.join(name)).collect()

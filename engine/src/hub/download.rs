@@ -15,8 +15,8 @@ use super::retry::Patience;
 use super::store::{self, Blob};
 use super::transfer::Transfer;
 use crate::cache::{
-    self, ADAPTER, ANY_VOCABULARY, COMPANIONS, CONFIG, GENERATION, INDEX, MODULES, Repository,
-    Settings, Snapshot, VOCABULARIES, WEIGHTS, within,
+    self, ADAPTER, ANY_VOCABULARY, COMPANIONS, CONFIG, GENERATION, INDEX, MODULES, PREPROCESSOR,
+    Repository, Settings, Snapshot, VOCABULARIES, WEIGHTS, within,
 };
 use crate::catalog::{self, SAVE_AGAIN};
 use crate::progress::Progress;
@@ -132,7 +132,8 @@ impl<'a> Download<'a> {
         ensure!(fetch(CONFIG)?, "{id} has no {CONFIG}; {SAVE_AGAIN}");
 
         // A model that cannot run is refused before its weights are fetched.
-        Config::from_json(&fs::read(folder.join(&inner).join(CONFIG))?).with_context(failure)?;
+        let config = Config::from_json(&fs::read(folder.join(&inner).join(CONFIG))?)
+            .with_context(failure)?;
         if fetch(ADAPTER)? {
             let has = |name| self.ask(&commit, &within(&inner, name)).is_ok();
             return Err(self.refuse(if has(WEIGHTS) || has(INDEX) {
@@ -140,6 +141,10 @@ impl<'a> Download<'a> {
             } else {
                 CheckpointError::AdapterAlone(ADAPTER)
             }));
+        }
+        if config.family.reads_pictures() {
+            ensure!(fetch(PREPROCESSOR)?, "{id} has no {PREPROCESSOR}; {SAVE_AGAIN}");
+            return Ok((commit, inner));
         }
         for name in COMPANIONS {
             fetch(name)?;

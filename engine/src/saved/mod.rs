@@ -20,6 +20,7 @@ use attnscope_convert::tensors::npy;
 use self::contents::NO_PICKLES;
 pub use self::shape::Batch;
 use crate::files::extension;
+use crate::picture::{Bitmap, Photo};
 use crate::tensors::{self, TensorFile};
 use crate::trace::{Compute, Rules, Trace};
 
@@ -59,6 +60,8 @@ impl Format {
 pub struct Options<'a> {
     /// A file with a label for each key, in place of any that were saved with the tensors.
     pub tokens: Option<&'a Path>,
+    /// The picture whose patches the keys are.
+    pub picture: Option<&'a Bitmap>,
     /// Whether the weights are a batch, and which of its items to show.
     pub batch: Batch,
     /// The mask and the scale, for `q`, `k` and `v`.
@@ -72,7 +75,21 @@ pub type Fits<'a> = &'a dyn Fn(&Trace) -> Result<()>;
 
 /// Opens saved weights, or `q`, `k` and `v`, unless `fits` refuses them before they are read.
 pub fn open(path: &Path, options: Options<'_>, fits: Fits<'_>) -> Result<Trace> {
-    let Options { tokens, batch, rules, compute } = options;
+    let Some(picture) = options.picture else { return read(path, options, fits) };
+    let pictured = |mut trace: Trace| {
+        let photo = Photo::under_keys(picture.clone(), trace.tokens().len())?;
+        if photo.is_stretched() {
+            let note = "the picture has another shape than its grid; if the model cropped it, give it as cropped";
+            trace.notes.push(note.to_owned());
+        }
+        trace.photo = Some(photo.into());
+        anyhow::Ok(trace)
+    };
+    pictured(read(path, options, &|outline| fits(&pictured(outline.clone())?))?)
+}
+
+fn read(path: &Path, options: Options<'_>, fits: Fits<'_>) -> Result<Trace> {
+    let Options { tokens, batch, rules, compute, .. } = options;
     let format = Format::of(path)?;
     let labels = tokens.map(labels::read).transpose()?;
     ensure!(

@@ -10,6 +10,7 @@ mod tests;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use attnscope_convert::tokenizer::TokenizerSetup;
@@ -21,6 +22,7 @@ use crate::cache::{ANY_VOCABULARY, CHAT_TEMPLATE};
 use crate::catalog::SAVE_AGAIN;
 use crate::files::{read_bytes, read_verbatim};
 use crate::labels::{Piece, label};
+use crate::picture::Photo;
 use crate::text::safe;
 use crate::trace::Token;
 
@@ -38,6 +40,8 @@ pub struct Encoded {
     pub spans: Vec<Range<usize>>,
     /// Where the user's own text is, if a chat template made `text` of it.
     pub wrapping: Option<Wrapping>,
+    /// The picture whose patches the tokens are, in place of a text.
+    pub photo: Option<Arc<Photo>>,
 }
 
 impl Encoded {
@@ -95,6 +99,21 @@ impl Tokenizer {
                 _ => None,
             })
         })
+    }
+
+    /// That of a model for pictures, which spells nothing.
+    pub fn none() -> Self {
+        let inner = tokenizers::Tokenizer::new(tokenizers::models::bpe::BPE::default());
+        let (markers, sanitizes_chat) = Default::default();
+        Self {
+            inner,
+            markers,
+            unknown: None,
+            mask: None,
+            spelling_from: None,
+            chat: None,
+            sanitizes_chat,
+        }
     }
 
     fn read(mut file: impl FnMut(&'static str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
@@ -177,7 +196,7 @@ impl Tokenizer {
             ids: encoding.get_ids().to_vec(),
             types: encoding.get_type_ids().to_vec(),
             spans: spans.collect(),
-            wrapping: None,
+            ..Encoded::default()
         })
     }
 
@@ -226,6 +245,9 @@ impl Tokenizer {
 
     /// The tokens of `encoded`, as a person reads them.
     pub fn tokens(&self, encoded: &Encoded) -> Vec<Token> {
+        if let Some(photo) = &encoded.photo {
+            return Token::of_patches(photo);
+        }
         let piece = |(&id, span): (&u32, &Range<usize>)| {
             let special = self.markers.contains(&id);
             let spelling = self.inner.id_to_token(id).unwrap_or_else(|| format!("[{id}]"));

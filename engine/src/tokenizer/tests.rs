@@ -120,7 +120,10 @@ fn published_tokenizers_give_the_ids_of_transformers() {
     let hub = fixture("hub.json");
     // Made-up tokenizers of their classes stand in for those of these.
     let is_made_up = |name| ["qwen2", "qwen3", "mistral", "gemma3"].contains(&name);
-    for alias in crate::catalog::ALIASES[1..].iter().filter(|alias| !is_made_up(alias.name)) {
+    for alias in crate::catalog::ALIASES[1..]
+        .iter()
+        .filter(|alias| !is_made_up(alias.name) && !alias.reads_pictures())
+    {
         assert!(items(&hub["cases"]).any(|case| case["model"] == alias.id), "{}", alias.id);
     }
     let check = |case: &Value| {

@@ -41,6 +41,8 @@ pub(crate) use token::looks_special;
 pub use token::{CARRIER, CONTINUED, Prediction, SPACE, Token, sentence};
 pub use verdict::Verdict;
 
+use crate::picture::Photo;
+
 /// A kind's name on the command line.
 pub fn kind_name(kind: Kind) -> &'static str {
     match kind {
@@ -73,6 +75,8 @@ pub struct Trace {
     pub verdict: Option<Arc<Verdict>>,
     /// The window that a network read, and its outputs.
     pub signal: Option<Signal>,
+    /// The picture that was read, and its patches.
+    pub photo: Option<Arc<Photo>>,
     /// What a model was asked. Files and boards have none.
     pub request: Option<Request>,
     /// What the user should know about this run, a sentence each.
@@ -100,6 +104,7 @@ impl Trace {
             blanks: Vec::new(),
             verdict: None,
             signal: None,
+            photo: None,
             request: None,
             notes: Vec::new(),
             attentions: vec![attention],
@@ -140,6 +145,11 @@ impl Trace {
     pub fn signal_under(&self, attention: &Attention) -> Option<&Signal> {
         let has_frames = attention.keys().iter().any(|key| !key.span.is_empty());
         self.signal.as_ref().filter(|signal| has_frames && signal.length() > 0)
+    }
+
+    /// The picture, if the keys of `attention` are its patches.
+    pub fn photo_under(&self, attention: &Attention) -> Option<&Arc<Photo>> {
+        self.photo.as_ref().filter(|photo| photo.patches().end == attention.keys().len())
     }
 
     /// The attention of one kind, or an error that says which there are.

@@ -1,13 +1,19 @@
 //! How a model is asked to run.
 
+use std::sync::Arc;
+
 use attnscope_convert::settings::Compute;
 use attnscope_model::HeadId;
+
+use crate::picture::Bitmap;
 
 /// One run of a model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     /// The text.
     pub text: String,
+    /// What a model for pictures reads, in place of a text.
+    pub picture: Option<Arc<Bitmap>>,
     /// A second text, joined to the first as the tokenizer joins a pair.
     pub pair: Option<String>,
     /// What an encoder-decoder's decoder reads. Without it, the model writes its own. In a

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::picture::Photo;
 use crate::text::safe;
 
 /// One token of a sequence or, in a map merged into words, one word.
@@ -44,6 +45,16 @@ impl Token {
     /// Tokens labelled by their positions.
     pub fn numbered(count: usize) -> Vec<Token> {
         Token::labelled((0..count).map(|position| position.to_string()))
+    }
+
+    /// A picture's class tokens, and then its patches, each named after its row and its column.
+    pub fn of_patches(photo: &Photo) -> Vec<Token> {
+        let name = |token| {
+            photo.place(token).map_or("[CLS]".into(), |(row, column)| format!("r{row}c{column}"))
+        };
+        let mut tokens = Token::labelled((0..photo.patches().end).map(name));
+        tokens[..photo.first].iter_mut().for_each(|token| token.special = true);
+        tokens
     }
 
     /// Tokens from ids and WordPiece spellings, where the typed text is unknown, as from a board.

@@ -133,7 +133,8 @@ pub enum CheckpointError {
 }
 
 const MODEL_TYPES: &str = "bert, distilbert, roberta, xlm-roberta, camembert, modernbert, gpt2, \
-                           gpt_neox, llama, mistral, qwen2, qwen3, gemma3_text and t5";
+                           gpt_neox, llama, mistral, qwen2, qwen3, gemma3_text, t5, vit and \
+                           dinov2";
 const MISMATCH: &str = "check that both files come from the same model";
 
 impl From<crate::Error> for CheckpointError {

@@ -39,12 +39,15 @@ pub(super) enum Layout {
     Heads { index: usize, of: usize },
     /// As a norm's gain, less 1.
     GainLessOne,
+    /// As a table behind an axis of 1, which is a tensor by itself and no module's weight.
+    Bare,
 }
 
 impl Layout {
     pub fn of(family: Family, slot: Slot) -> Self {
         use Part::{Gate, Key, Query, Up, Value};
         match (family, slot) {
+            _ if family.reads_pictures() && slot.is_table() => Self::Bare,
             (Family::Gemma3, _) if slot.is_norm() => Self::GainLessOne,
             (Family::Gpt2, Slot::Block(_, part @ (Query | Key | Value))) => {
                 Self::Columns { index: part as usize, of: 3 }
@@ -70,6 +73,7 @@ impl Layout {
                 (vec![of * rows, cols], of * rows)
             }
             Self::Columns { of, .. } => (vec![cols, of * rows], of * rows),
+            Self::Bare => (vec![1, rows, cols], rows),
             _ => (vec![rows], rows),
         }
     }
@@ -98,11 +102,10 @@ pub(super) fn arrange(
                     *span = Span::hold(own, span.dtype, files);
                 }
             }
+            Layout::Bare => {}
             Layout::GainLessOne => {
-                let (span, mut gain) = (&located.weight, vec![0.0; shape.rows]);
-                Weights::from_le_bytes(span.dtype, span.bytes(files))?.read(&mut gain)?;
-                let bytes = gain.iter().flat_map(|gain| (1.0 + gain).to_le_bytes()).collect();
-                located.weight = Span::hold(bytes, Dtype::F32, files);
+                let gain = located.weight.floats(files)?.into_iter().map(|gain| 1.0 + gain);
+                located.weight = Span::hold_floats(gain, files);
             }
         }
     }
@@ -110,6 +113,19 @@ pub(super) fn arrange(
 }
 
 impl Span {
+    /// Its numbers.
+    pub fn floats(&self, files: &Files) -> Result<Vec<f32>, Error> {
+        let weights = Weights::from_le_bytes(self.dtype, self.bytes(files))?;
+        let mut floats = vec![0.0; weights.len()];
+        weights.read(&mut floats)?;
+        Ok(floats)
+    }
+
+    /// Keeps `floats` in a new file in memory.
+    pub fn hold_floats(floats: impl Iterator<Item = f32>, files: &mut Files) -> Self {
+        Self::hold(floats.flat_map(f32::to_le_bytes).collect(), Dtype::F32, files)
+    }
+
     fn hold(bytes: Vec<u8>, dtype: Dtype, files: &mut Files) -> Self {
         let span = Self { file: files.contents.len(), range: 0..bytes.len(), dtype };
         files.contents.push(Box::new(bytes));

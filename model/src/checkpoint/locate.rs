@@ -161,6 +161,9 @@ impl<'a> Finder<'a> {
             }
             names
         };
+        if matches!(Layout::of(self.description.config.family, slot), Layout::Bare) {
+            return Vec::from_iter(self.module(slot));
+        }
         let embeddings = || {
             let stacks = ["encoder", "decoder"]
                 .map(|stack| format!("{}{stack}.embed_tokens.weight", self.prefix));

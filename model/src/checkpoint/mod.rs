@@ -11,6 +11,7 @@ mod names;
 mod task;
 pub mod text;
 mod unused;
+mod vision;
 
 use std::boxed::Box;
 use std::fmt;
@@ -18,7 +19,7 @@ use std::path::Path;
 use std::string::String;
 use std::vec::Vec;
 
-use attnscope_kernel::Weights;
+use attnscope_kernel::{Linear, Orientation, Weights};
 
 pub use self::alteration::Alteration;
 pub use self::error::{CheckpointError, listed};
@@ -45,6 +46,7 @@ pub struct Checkpoint {
     task_note: Option<String>,
     /// The module that makes a task's logits, whether or not it runs.
     task_module: Option<&'static str>,
+    stem: Option<vision::Stem>,
 }
 
 impl Checkpoint {
@@ -108,10 +110,13 @@ impl Checkpoint {
             known.running.push(name.clone());
             known.tensors.insert(name.clone());
         }
+        let stem = vision::find(&finder, &mut known).map_err(explain)?;
         let aside = unused::check(description.config.family, &known, &files)?;
         let task_note = task::note(&description, task_head.as_ref(), &aside);
         let task_module = task::module(task_head.as_ref(), &aside);
         layout::arrange(&description.config, &mut slots, &mut files)?;
+        stem.iter()
+            .try_for_each(|it| it.fold_gains(&description.config, &mut slots, &mut files))?;
         Ok(Self {
             config: description.config,
             files: files.contents,
@@ -121,12 +126,23 @@ impl Checkpoint {
             task_head,
             task_note,
             task_module,
+            stem,
         })
     }
 
     /// The head that a fine-tuned model classifies or answers with, if it has one that runs.
     pub fn task_head(&self) -> Option<TaskHead<'_>> {
         self.task_head.as_ref()?.lent(self.config.width, |located| self.lend(located))
+    }
+
+    /// If it [reads pictures](crate::Family::reads_pictures): the pixels along a side of a patch, and
+    /// the layer that makes an embedding of a patch's `[colour, row, column]`.
+    pub fn patch_projection(&self) -> Option<(usize, Linear<'_>)> {
+        let vision::Stem { patch, projection, .. } = self.stem.as_ref()?;
+        let Parameter { weight, bias, .. } = self.lend(projection)?;
+        let linear =
+            Linear::new(weight, 3 * patch * patch, self.config.width, Orientation::OutputMajor);
+        Some((*patch, linear.ok()?.with_bias(bias?).ok()?))
     }
 
     /// Why a task head in the checkpoint does not run, or has no names for its labels. This quotes

@@ -17,8 +17,8 @@ pub(super) fn module(config: &Config, slot: Slot) -> Option<String> {
 
 fn shared(family: Family, slot: Slot) -> Option<&'static str> {
     use Family::{
-        Bert, DistilBert, Gemma3, Gpt2, GptNeoX, Llama, Mistral, ModernBert, Qwen2, Qwen3, Roberta,
-        T5,
+        Bert, Dinov2, DistilBert, Gemma3, Gpt2, GptNeoX, Llama, Mistral, ModernBert, Qwen2, Qwen3,
+        Roberta, T5, Vit,
     };
     Some(match (family, slot) {
         (Bert | DistilBert | Roberta, Slot::Tokens) => "embeddings.word_embeddings",
@@ -48,6 +48,9 @@ fn shared(family: Family, slot: Slot) -> Option<&'static str> {
         (ModernBert, Slot::HeadDense) => "head.dense",
         (ModernBert, Slot::HeadNorm) => "head.norm",
         (ModernBert, Slot::Unembedding) => "decoder",
+        (Vit | Dinov2, Slot::Tokens) => "embeddings.cls_token",
+        (Vit | Dinov2, Slot::Positions) => "embeddings.position_embeddings",
+        (Vit | Dinov2, Slot::FinalNorm(_)) => "layernorm",
         (T5, Slot::Tokens) => "shared",
         (T5, Slot::FinalNorm(Kind::Encoder)) => "encoder.final_layer_norm",
         (T5, Slot::FinalNorm(_)) => "decoder.final_layer_norm",
@@ -71,6 +74,8 @@ fn block(config: &Config, site: Site, part: Part) -> Option<String> {
         Family::Gemma3 => ("layers", gemma3(part)?),
         Family::GptNeoX => ("layers", gpt_neox(part)?),
         Family::ModernBert => ("layers", modernbert(part)?),
+        Family::Vit => ("encoder.layer", vit(part)?),
+        Family::Dinov2 => ("encoder.layer", dinov2(part)?),
         Family::T5 => return t5(site, part, config.gated),
     };
     Some(format!("{stack}.{}.{name}", site.layer))
@@ -163,6 +168,27 @@ fn modernbert(part: Part) -> Option<&'static str> {
         Part::Down => "mlp.Wo",
         Part::FeedForwardNorm => "mlp_norm",
         _ => return None,
+    })
+}
+
+fn vit(part: Part) -> Option<&'static str> {
+    Some(match part {
+        Part::Query => "attention.attention.query",
+        Part::Key => "attention.attention.key",
+        Part::Value => "attention.attention.value",
+        Part::AttentionNorm => "layernorm_before",
+        Part::FeedForwardNorm => "layernorm_after",
+        _ => bert(part)?,
+    })
+}
+
+fn dinov2(part: Part) -> Option<&'static str> {
+    Some(match part {
+        Part::AttentionNorm => "norm1",
+        Part::FeedForwardNorm => "norm2",
+        Part::Up => "mlp.fc1",
+        Part::Down => "mlp.fc2",
+        _ => vit(part)?,
     })
 }
 

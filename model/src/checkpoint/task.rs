@@ -19,8 +19,9 @@ use crate::{Activation, Family, Scoring, Task, TaskHead};
 
 /// How the classes of `transformers` whose heads run begin, and how they end.
 const MODELS: &str = "Bert DistilBert Roberta XLMRoberta Camembert ModernBert GPT2 GPTNeoX Llama \
-                      Mistral Qwen2 Qwen3 Gemma3Text";
-const TASKS: [(&str, Task); 3] = [
+                      Mistral Qwen2 Qwen3 Gemma3Text ViT Dinov2";
+const TASKS: [(&str, Task); 4] = [
+    ("ImageClassification", Task::Text),
     ("SequenceClassification", Task::Text),
     ("TokenClassification", Task::Tokens),
     ("QuestionAnswering", Task::Span),
@@ -113,6 +114,7 @@ fn modules(finder: &Finder<'_>, task: Task) -> Option<Modules> {
             (Some((beside("classifier.dense"), Squash::Tanh)), "classifier.out_proj")
         }
         (T5, _) => return None,
+        (family, _) if family.reads_pictures() => (None, "classifier"),
         (Bert | DistilBert | Roberta | Gpt2 | GptNeoX, Task::Tokens) => (None, "classifier"),
         (_, Task::Span) => (None, "qa_outputs"),
         (_, Task::Text | Task::Tokens) => (None, "score"),
@@ -133,6 +135,7 @@ fn locate(
     let is_score = modules.output == "score";
     let reads = match (config.family, &*keys.pooling) {
         _ if is_score => Reads::Last { padding: keys.padding },
+        (Family::Dinov2, _) => Reads::FirstAndMean,
         (Family::ModernBert, "mean") => Reads::Mean,
         (Family::ModernBert, other) if !matches!(other, "" | "cls") => {
             let (key, value) = ("classifier_pooling", format!("{other:?}"));
@@ -161,7 +164,7 @@ fn locate(
     });
     let norm = modules.norm.as_ref().map(|name| module(name, &[width], biases.norms));
     let has_bias = !is_score || (task == Task::Tokens && keys.tags_have_bias);
-    let output = module(&output, &[labels.len(), width], has_bias)?;
+    let output = module(&output, &[labels.len(), reads.width(width)], has_bias)?;
     let (dense, norm) = (dense.transpose()?, norm.transpose()?);
     Ok(LocatedHead {
         task,
@@ -187,7 +190,7 @@ fn labels(finder: &Finder<'_>, task: Task, output: &str) -> Vec<String> {
             // has the bytes for them.
             let stored = finder.tensors.get(&format!("{output}.weight"));
             numbered(match stored.map(|entry| &entry.shape[..]) {
-                Some(&[rows, width]) if width == config.width => rows.max(1),
+                Some(&[rows, width]) if width >= config.width => rows.max(1),
                 _ => 1,
             })
         }
@@ -208,13 +211,13 @@ impl LocatedHead {
         width: usize,
         lend: impl Fn(&Located) -> Option<Parameter<'a>>,
     ) -> Option<TaskHead<'a>> {
-        let linear = |located: &Located, outputs| {
+        let linear = |located: &Located, inputs, outputs| {
             let Parameter { weight, bias, .. } = lend(located)?;
-            let linear = Linear::new(weight, width, outputs, Orientation::OutputMajor).ok()?;
+            let linear = Linear::new(weight, inputs, outputs, Orientation::OutputMajor).ok()?;
             bias.map_or(Some(linear), |bias| linear.with_bias(bias).ok())
         };
         let dense = match &self.dense {
-            Some((located, squash)) => Some((linear(located, width)?, *squash)),
+            Some((located, squash)) => Some((linear(located, width, width)?, *squash)),
             None => None,
         };
         Some(TaskHead {
@@ -224,7 +227,7 @@ impl LocatedHead {
             reads: self.reads,
             dense,
             norm: self.norm.as_ref().and_then(&lend),
-            output: linear(&self.output, self.labels.len())?,
+            output: linear(&self.output, self.reads.width(width), self.labels.len())?,
         })
     }
 }

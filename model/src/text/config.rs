@@ -32,6 +32,18 @@ pub enum Family {
     GptNeoX,
     /// ModernBERT.
     ModernBert,
+    /// The Vision Transformer. Its one token is the class token: see [`Family::reads_pictures`].
+    Vit,
+    /// DINOv2, likewise.
+    Dinov2,
+}
+
+impl Family {
+    /// Whether its input is a picture. Such a model runs on the id 0 for the class token and for each
+    /// patch, with an [`Observer`](crate::Observer) that replaces the patches' embeddings.
+    pub const fn reads_pictures(self) -> bool {
+        matches!(self, Self::Vit | Self::Dinov2)
+    }
 }
 
 impl fmt::Display for Family {
@@ -49,6 +61,8 @@ impl fmt::Display for Family {
             Self::Gemma3 => "Gemma 3",
             Self::GptNeoX => "GPT-NeoX",
             Self::ModernBert => "ModernBERT",
+            Self::Vit => "ViT",
+            Self::Dinov2 => "DINOv2",
         })
     }
 }

@@ -49,6 +49,15 @@ pub(crate) enum Reads {
         padding: Option<u32>,
     },
     Mean,
+    /// The first beside the mean of the others, which makes a vector twice as long.
+    FirstAndMean,
+}
+
+impl Reads {
+    /// The size of what is read of vectors of this `width`.
+    pub(crate) const fn width(self, width: usize) -> usize {
+        if matches!(self, Self::FirstAndMean) { 2 * width } else { width }
+    }
 }
 
 /// A checkpoint's task head, for [`Session::task_logits`](crate::Session::task_logits).

@@ -70,8 +70,9 @@ pub fn run(Args { output, force, all_heads, subject }: Args) -> Result<()> {
         Shown { kind, layer: layer.unwrap_or(usual.0), head: head.unwrap_or(usual.1), lens };
     trace.require(kind)?.check_head(shown.layer, shown.head)?;
 
+    let query = opening_token(&trace, kind, shown.layer);
     if format == Format::OneHead {
-        export::write_map(&output, &trace, shown)?;
+        export::write_map(&output, &trace, shown, query)?;
         if layer.is_none() || (head.is_none() && lens.measure != Measure::Rollout) {
             note(&format!(
                 "wrote head {}.{}; --layer and --head choose another",
@@ -87,11 +88,11 @@ pub fn run(Args { output, force, all_heads, subject }: Args) -> Result<()> {
     if lens.measure == Measure::Rollout && has_cross && format != Format::Sheet {
         remark("cross-attention has no rollout, and is left out");
     }
-    let opening = Opening { shown, query: opening_token(&trace, kind, shown.layer), key: None };
+    let opening = Opening { shown, query, key: None };
     let write = |out: &mut dyn Write| match format {
         Format::Safetensors => export::safetensors(out, &trace, lens),
         Format::Page => export::page(out, &trace, opening),
-        Format::Sheet => export::sheet(out, &trace, kind, lens),
+        Format::Sheet => export::sheet(out, &trace, kind, lens, query),
         Format::Json | Format::OneHead => export::json(out, &trace, lens),
     };
     if to_stdout { print(write) } else { write_atomically(&output, force.into(), write) }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use attnscope_convert::open;
 use attnscope_engine::catalog::BUILTIN;
 use attnscope_engine::files::{Replace, model_files, protect, read_text};
+use attnscope_engine::picture::Bitmap;
 use attnscope_engine::saved::Batch;
 use attnscope_engine::trace::{Compute, HeadId, Kind, Rules, Trace, kind_name};
 use attnscope_engine::{Engine, MAX_TEXT, Request, saved};
@@ -38,8 +39,9 @@ pub(super) struct Ignored {
 /// The flags that name a model.
 #[derive(Clone, Debug, clap::Args)]
 pub(super) struct ModelName {
-    /// A hub id, a folder, an image from `pack`, or one of builtin, bert, bert-tiny, distilbert, minilm, roberta,
-    /// modernbert, gpt2, distilgpt2, pythia, smollm2, qwen2, qwen3, gemma3, mistral and t5
+    /// A hub id, a folder, an image from `pack`, or one of builtin, bert, bert-tiny, distilbert,
+    /// minilm, roberta, modernbert, gpt2, distilgpt2, pythia, smollm2, qwen2, qwen3, gemma3, mistral,
+    /// t5, vit and dinov2
     /// [default: builtin]
     #[arg(long, short, value_name = "MODEL")]
     pub model: Option<String>,
@@ -63,6 +65,9 @@ pub(super) struct ModelRun {
     /// Read the text from a file, or from standard input for -
     #[arg(long, value_name = "PATH", conflicts_with = "text")]
     file: Option<PathBuf>,
+    /// A PNG or a JPEG, for a model that reads pictures or under saved weights
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "file", "keep_newline", "chat", "pair", "target"])]
+    picture: Option<PathBuf>,
     /// Keep the line break that ends that file's last line, which changes what a model predicts
     #[arg(long)]
     keep_newline: bool,
@@ -88,8 +93,8 @@ pub(super) struct ModelRun {
 impl ModelRun {
     /// The model, and what it is asked about a text that must be given.
     pub fn open(mut self) -> Result<(Engine, Request)> {
-        if !self.has_text() {
-            return Err(usage("give a TEXT, or --file PATH (- is standard input)"));
+        if !self.has_input() {
+            return Err(usage("give a TEXT, --file PATH (- is standard input) or --picture FILE"));
         }
         let dropped = self.read_file()?;
         let model = self.model.clone();
@@ -105,11 +110,11 @@ impl ModelRun {
         let model = self.model.model.as_deref().filter(|_| output.exists());
         let folder = model.map(locate_model).transpose()?.flatten();
         let of_model = folder.as_deref().map(model_files).unwrap_or_default();
-        protect(self.file.iter().chain(&of_model), "-o", output, allowed)
+        protect(self.file.iter().chain(&self.picture).chain(&of_model), "-o", output, allowed)
     }
 
-    fn has_text(&self) -> bool {
-        self.text.is_some() || self.file.is_some()
+    fn has_input(&self) -> bool {
+        self.text.is_some() || self.file.is_some() || self.picture.is_some()
     }
 
     /// Takes the text from `--file`, and returns the note for what that left out.
@@ -133,8 +138,10 @@ impl ModelRun {
             "the text is empty; give a few words"
         );
         let text = text.unwrap_or_default();
+        let picture = self.picture.as_deref().map(Bitmap::open).transpose()?.map(Arc::new);
         Ok(Request {
             text,
+            picture,
             pair,
             target,
             chat,
@@ -163,7 +170,7 @@ pub(super) struct Subject {
         requires = "input",
         conflicts_with_all = [
             "text", "model", "ignore", "file", "keep_newline", "chat", "pair", "target", "ablate",
-            "no_positions", "tensors", "store",
+            "no_positions", "tensors", "store", "picture",
         ],
     )]
     image: Option<PathBuf>,
@@ -227,9 +234,9 @@ impl Subject {
     /// The trace of a subject that must have a text, a network or tensors. `fits` may refuse a
     /// file of tensors by its outline, before its weights are read.
     pub fn trace(mut self, fits: saved::Fits<'_>) -> Result<Trace> {
-        if !self.run.has_text() && self.files().next().is_none() {
+        if !self.run.has_input() && self.files().next().is_none() {
             return Err(usage(
-                "give a TEXT, --file PATH (- is standard input), --tensors FILE or --image IMAGE",
+                "give a TEXT, --file PATH (- is standard input), --picture FILE, --tensors FILE or --image IMAGE",
             ));
         }
         let remark = self.run.read_file()?;
@@ -263,9 +270,10 @@ impl Subject {
         };
         if let Some(path) = &self.tensors {
             let tokens = self.tokens.as_deref();
-            return saved::open(path, saved::Options { tokens, batch, rules, compute }, fits)
-                .map(Box::new)
-                .map(Source::Trace);
+            let picture = self.run.picture.as_deref().map(Bitmap::open).transpose()?;
+            let options =
+                saved::Options { tokens, picture: picture.as_ref(), batch, rules, compute };
+            return saved::open(path, options, fits).map(Box::new).map(Source::Trace);
         }
         if self.tokens.is_some() {
             return Err(usage("a model names its own tokens; --tokens goes with --tensors"));

@@ -34,7 +34,7 @@ pub struct Args {
     /// Explain a whole reply to the text. Without TEXT, the model writes it
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["answer", "foil", "split"])]
     reply: Option<Option<String>>,
-    /// What is hidden at a time [default: tokens, or the paragraphs or sentences of a long text]
+    /// What is hidden at a time [default: tokens, a long text's paragraphs or sentences, or a picture's regions]
     #[arg(long, value_name = "SPAN", value_parser = by())]
     by: Option<By>,
     /// A second text of as many tokens, to patch each head's output from

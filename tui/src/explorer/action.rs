@@ -29,6 +29,7 @@ pub(super) enum Action {
     RestoreHeads,
     Edit,
     EditSecond,
+    OtherPicture,
     Chat,
     Models,
     Tour,
@@ -84,19 +85,22 @@ fn window_commands() -> [Command<Action>; 2] {
 
 fn source_commands(scope: &Scope) -> Vec<Command<Action>> {
     let mut commands = vec![Command::letter("m", "model", "Pick a model", Action::Models)];
-    if scope.engine.is_some() {
+    if scope.has_text() {
+        let help = "Edit the second text: a pair, or T5's target";
         commands.insert(
             0,
             Command::letter("i", "edit", "Edit the text; pasting works too", Action::Edit),
         );
+        commands
+            .push(Command::letter("I", "second text", help, Action::EditSecond).rank(Rank::Help));
+    } else if scope.engine.is_some() {
+        commands.insert(
+            0,
+            Command::letter("i", "picture", "Open another picture", Action::OtherPicture),
+        );
+    }
+    if scope.engine.is_some() {
         commands.extend([
-            Command::letter(
-                "I",
-                "second text",
-                "Edit the second text: a pair, or T5's target",
-                Action::EditSecond,
-            )
-            .rank(Rank::Help),
             Command::letter(
                 "x",
                 "switch off",
@@ -261,6 +265,7 @@ impl Explorer {
             }
             (Action::Edit, _) => self.edit_text(),
             (Action::EditSecond, _) => self.edit_second_text(),
+            (Action::OtherPicture, _) => self.ask_for_picture(None),
             (Action::Save, _) => self.ask_where_to_save(),
             (Action::Models, _) => {
                 self.overlay = Some(Overlay::Menu(Menu::models(self.loader.resolve(None))))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use attnscope_convert::loaded::LoadedNetwork;
 use attnscope_convert::samples::Samples;
 use attnscope_engine::analysis::why::Question;
-use attnscope_engine::trace::{Kind, Lens, SPACE, Token, Trace};
+use attnscope_engine::trace::{Kind, Lens, Measure, SPACE, Task, Token, Trace};
 use attnscope_engine::{Request, network};
 
 use super::tab::Tab;
@@ -155,11 +155,35 @@ impl Pick {
 pub fn opening_token(trace: &Trace, kind: Kind, layer: usize) -> usize {
     let tokens = trace.attention_at(kind, layer).queries();
     match tokens.iter().position(|token| token.special) {
+        _ if let Some(photo) = trace.photo_under(trace.attention_at(kind, layer)) => {
+            let is_patch = photo.first == 0 && tokens.len() == photo.patches().end;
+            if is_patch { photo.token(photo.rows / 2, photo.columns / 2) } else { 0 }
+        }
         _ if let Some(read) = trace.verdict.as_ref().and_then(|it| it.position) => read,
         _ if trace.signal.is_none() => first_look(tokens),
         _ if kind == Kind::Decoder => tokens.len().saturating_sub(1),
         class_token => class_token.unwrap_or(tokens.len() / 2),
     }
+}
+
+/// A classifier gathers what it read in its last layer, and so does a picture's class token. Many
+/// heads rest on special tokens there. This is the one that gives the words or the patches most.
+pub fn gathering_head(trace: &Trace) -> Option<(usize, usize)> {
+    let layer = trace.primary().layers() - 1;
+    let attention = trace.attention_at(trace.primary().kind(), layer);
+    let is_classifier = trace.verdict.as_ref().is_some_and(|verdict| verdict.task == Task::Text);
+    let first =
+        trace.photo_under(attention).map(|photo| photo.first).or(is_classifier.then_some(0))?;
+    let query = opening_token(trace, attention.kind(), layer);
+    let on_words = |head: usize| {
+        let row = attention
+            .mean_row([(layer, head)], Measure::Weights, query..query + 1)
+            .unwrap_or_default();
+        let keys = row.iter().zip(attention.keys()).skip(first);
+        keys.filter(|(_, key)| !key.special).map(|(weight, _)| weight).sum::<f32>()
+    };
+    let heads = (0..attention.heads()).map(|head| (head, on_words(head)));
+    heads.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(head, _)| (layer, head))
 }
 
 /// The token most worth a first look: the last pronoun, or else the last word.

@@ -8,6 +8,7 @@ use ratatui::layout::Position;
 use super::command::lookup;
 use super::overlays::Overlay;
 use super::paste::is_chord;
+use super::scope::Scope;
 use super::state::Explorer;
 use super::target::Target;
 
@@ -84,8 +85,7 @@ impl Explorer {
 
     /// A paste outside any field starts a new text, which Enter accepts and Esc takes back.
     fn on_paste(&mut self, text: &str) {
-        if self.overlay.is_none() && self.scope.as_ref().is_some_and(|scope| scope.engine.is_some())
-        {
+        if self.overlay.is_none() && self.scope.as_ref().is_some_and(Scope::has_text) {
             self.edit_text();
             self.type_key(KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL));
         }

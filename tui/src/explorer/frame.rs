@@ -194,6 +194,9 @@ pub(super) fn notice(scope: &Scope) -> String {
     }
     match &scope.engine {
         None if scope.timeline().is_some() && scope.trace.notes.is_empty() => signal::notice(scope),
+        _ if scope.photo().is_some() && scope.trace.notes.is_empty() => {
+            "r3c5 is the patch in row 3 and column 5. p and n change the one that looks.".to_owned()
+        }
         Some(engine) if engine.is_builtin() => teaching_notice(scope),
         Some(engine) if scope.trace.notes.is_empty() && engine.has_chat_template() => {
             "c turns the chat template on or off, and s hides special tokens.".to_owned()

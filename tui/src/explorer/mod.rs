@@ -67,6 +67,9 @@ pub fn run(start: Start) -> Result<()> {
 
 /// The layer and head that `trace` opens on when none is asked for: the best-known, if any is.
 pub fn opening_head(trace: &Trace, kind: Kind) -> (usize, usize) {
+    if let Some(head) = trace.photo.as_ref().and_then(|_| destination::gathering_head(trace)) {
+        return head;
+    }
     let (its_kind, layer, head) = tour::showcase(&trace.model);
     let is_there = trace.attention(kind).is_some_and(|it| it.check_head(layer, head).is_ok());
     if is_there && its_kind.is_none_or(|its_kind| its_kind == kind) {

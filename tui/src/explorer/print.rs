@@ -17,7 +17,9 @@ use super::signal;
 use super::state::Explorer;
 use super::theme::Theme;
 use super::view::View;
+use super::views::gaze::Gaze;
 use super::views::map::MapView;
+use super::views::picture;
 use super::widgets::{Canvas, LONG, width, wrap};
 
 /// The width without a terminal to measure, and the most that is used in one.
@@ -49,7 +51,11 @@ fn picture(scope: &Scope, theme: &Theme, columns: u16) -> Buffer {
     let inside = usize::from(columns).saturating_sub(2);
     let sentences = Sentences::new(scope, theme);
     let signal = scope.timeline();
-    let text = if signal.is_some() { (0, 0) } else { sentences.heights(inside, 40) };
+    let text = if signal.is_some() || scope.photo().is_some() {
+        (0, 0)
+    } else {
+        sentences.heights(inside, 40)
+    };
     let (queries, keys) = scope.map().map_or((0, 0), |map| (map.queries().len(), map.keys().len()));
     let grid = if queries.max(keys) > LONG {
         queries.div_ceil(2).min(inside / 3) + 3
@@ -58,6 +64,7 @@ fn picture(scope: &Scope, theme: &Theme, columns: u16) -> Buffer {
     };
     let grid = grid + signal.map_or(0, |signal| signal::height(signal, usize::MAX));
     let grid = grid.max(2 * usize::from(predictions::height(scope)));
+    let grid = if scope.photo().is_some() { inside / 4 + 2 } else { grid };
     let caption = frame::caption(scope, "");
     let top = 2 + text.0 + text.1;
     let lines = top + grid + wrap(&caption, inside).len();
@@ -66,7 +73,11 @@ fn picture(scope: &Scope, theme: &Theme, columns: u16) -> Buffer {
     let mut canvas = Canvas::new(theme, &mut buffer);
     frame::header(&mut canvas.part(1, 0, inside, 1), Some(scope), None, false);
     sentences.draw(&mut canvas.part(1, 2, inside, usize::MAX), text);
-    MapView::whole().draw(scope, &mut canvas.part(0, top, usize::MAX, grid));
+    let (gaze, view) = (Gaze::new(scope), &mut canvas.part(0, top, usize::MAX, grid));
+    match scope.photo().and_then(|_| gaze.row().ok()) {
+        Some(row) => drop(picture::draw(view, scope, Some((&gaze, &row)))),
+        None => MapView::whole().draw(scope, view),
+    }
     canvas.part(1, top + grid, inside, usize::MAX).paragraph(0, &caption, theme.muted());
     buffer
 }

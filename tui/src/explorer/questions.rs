@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use attnscope_engine::Request;
+use attnscope_engine::catalog::Alias;
+use attnscope_engine::picture::Bitmap;
 use attnscope_engine::text::safe;
 use attnscope_engine::trace::Kind;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::command::lookup;
 use super::destination::{Destination, Pick, Source};
+use super::loader::alias;
 use super::overlays::{Action, Choice, Menu, Overlay, Purpose};
 use super::saving::Export;
 use super::scope::Scope;
@@ -39,6 +42,14 @@ impl Explorer {
             let title = "second text of a pair: leave it empty for none";
             self.ask(Purpose::Pair, title.into(), pair.unwrap_or_default());
         }
+    }
+
+    pub(super) fn ask_for_picture(&mut self, model: Option<&str>) {
+        self.ask(
+            Purpose::Picture(model.map(str::to_owned)),
+            "the path of a PNG or a JPEG".into(),
+            String::new(),
+        );
     }
 
     pub(super) fn ask_where_to_save(&mut self) {
@@ -121,9 +132,17 @@ impl Explorer {
         Destination { query, ..Destination::run(request) }
     }
 
-    /// The text in use, on the model `name`. What only suits the old model is left behind.
+    /// The text or the picture in use, on the model `name`. What only suits the old model is left behind.
     fn on_model(&self, name: &str) -> Destination {
         let old = self.loader.request();
+        if old.picture.is_some() && alias(name).is_none_or(Alias::reads_pictures) {
+            let request = Request {
+                picture: old.picture.clone(),
+                compute: old.compute,
+                ..Request::default()
+            };
+            return Destination::new(Source::Model { name: Some(name.to_owned()), request });
+        }
         let text = Some(old.text.as_str()).filter(|text| !text.is_empty());
         let mut request = Request::new(text.unwrap_or(tour::text_for(name)));
         request.compute = old.compute;
@@ -148,6 +167,21 @@ impl Explorer {
                 self.load(Destination::run(request));
             }
             Purpose::Model => self.load(self.on_model(text.trim())),
+            // A file dropped on a terminal arrives in quotes.
+            Purpose::Picture(name) => {
+                match Bitmap::open(text.trim().trim_matches(['\'', '"']).as_ref()) {
+                    Ok(picture) => {
+                        let kept = if name.is_some() {
+                            Request { compute: request.compute, ..Request::default() }
+                        } else {
+                            request
+                        };
+                        let request = Request { picture: Some(picture.into()), ..kept };
+                        self.open(Destination::new(Source::Model { name: name.clone(), request }));
+                    }
+                    Err(error) => self.fail(&format!("{error:#}")),
+                }
+            }
             Purpose::Export(export) if Path::new(text.trim()).is_file() => {
                 self.overlay =
                     Some(Overlay::Menu(Menu::replace(export.clone(), text.trim().into())));
@@ -186,6 +220,12 @@ impl Explorer {
     pub(super) fn choose(&mut self, index: usize) {
         let Some(Overlay::Menu(mut menu)) = self.overlay.take() else { return };
         match menu.items.drain(..).nth(index).map(|item| item.choice) {
+            Some(Choice::Model(name))
+                if alias(name).is_some_and(Alias::reads_pictures)
+                    && self.loader.request().picture.is_none() =>
+            {
+                self.ask_for_picture(Some(name));
+            }
             Some(Choice::Model(name)) => self.open(self.on_model(name)),
             Some(Choice::OtherModel) => {
                 self.ask(Purpose::Model, "a hub id, or a model's folder".into(), String::new());

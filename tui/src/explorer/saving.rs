@@ -46,9 +46,9 @@ impl Export {
                 let opening = Opening { shown, query: self.query, key: Some(self.key) };
                 write_atomically(path, Replace::Safely, |out| export::page(out, trace, opening))
             }
-            "svg" if self.is_sheet => {
-                write_atomically(path, Replace::Safely, |out| export::sheet(out, trace, kind, lens))
-            }
+            "svg" if self.is_sheet => write_atomically(path, Replace::Safely, |out| {
+                export::sheet(out, trace, kind, lens, self.query)
+            }),
             "svg" | "csv" => write_figure(&self.figure, path),
             _ => bail!("{} must end in .svg, .csv or .html", path.display()),
         }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use attnscope_engine::analysis::spans::LONG;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::export::{self, Figure};
+use attnscope_engine::picture::Photo;
 use attnscope_engine::trace::{
     Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Signal, Token, Trace, Verdict,
 };
@@ -136,6 +137,8 @@ pub enum Form {
     Map,
     /// One query's, over the text.
     Text,
+    /// One query's, over the picture.
+    Picture,
 }
 
 /// What a view wants from the shell.
@@ -227,13 +230,17 @@ impl Scope {
         match tab {
             Tab::Map | Tab::Heads => true,
             Tab::Steps => self.attention().head(0, 0).is_some(),
-            Tab::Compare | Tab::Probe | Tab::Why => self.engine.is_some(),
+            Tab::Compare | Tab::Probe => self.has_text(),
+            Tab::Why => self.engine.is_some() && (self.has_text() || self.trace.verdict.is_some()),
             Tab::Generate => self.config().is_some_and(|config| config.decoder_layers > 0),
         }
     }
 
     /// The form that the first view has beside the map, if the source allows one.
     pub fn other_form(&self) -> Option<Form> {
+        if self.photo().is_some() {
+            return Some(Form::Picture);
+        }
         let attention = self.attention();
         let has_words = attention.keys().iter().any(|key| key.text.contains(char::is_alphabetic));
         (has_words && !attention.crosses() && self.trace.signal.is_none()).then_some(Form::Text)
@@ -266,6 +273,16 @@ impl Scope {
     /// The signal, if the selected layer's keys lie along it.
     pub fn timeline(&self) -> Option<&Signal> {
         self.trace.signal_under(self.attention())
+    }
+
+    /// The picture, if the selected layer's keys are its patches.
+    pub fn photo(&self) -> Option<&Arc<Photo>> {
+        self.trace.photo_under(self.attention())
+    }
+
+    /// Whether a model made the trace from a text, which can then be changed.
+    pub fn has_text(&self) -> bool {
+        self.engine.is_some() && self.trace.photo.is_none()
     }
 
     /// What the model was asked, if a model made the trace.
@@ -316,9 +333,11 @@ impl Scope {
         self.trace.bytes() > LARGE
     }
 
-    /// The token that a task head reads, or the first that it marks.
+    /// A picture's class token, the token that a task head reads, or the first that it marks.
     pub(super) fn read_token(&self) -> Option<usize> {
-        self.trace.verdict.as_ref()?.position
+        let class_token =
+            self.photo().filter(|photo| photo.first > 0 && !self.attention().crosses());
+        class_token.map(|_| 0).or_else(|| self.trace.verdict.as_ref()?.position)
     }
 
     /// Whether the head is switched off.
@@ -374,21 +393,6 @@ impl Scope {
         self.lens.kept_row = self.read_token().filter(|&token| attention.queries()[token].special);
         self.move_query(0);
         self.move_key(0);
-    }
-
-    /// A classifier gathers its text in the last layer, and most of its heads rest on special tokens
-    /// there. This hides those, and selects the head that gives the words most.
-    pub(super) fn open_on_words(&mut self) {
-        (self.lens.hide, self.layer) = (true, self.attention().layers() - 1);
-        let (lens, query) =
-            (Lens { hide: true, ..Lens::default() }, self.read_token().unwrap_or(0));
-        let on_words = |head: usize| {
-            let strip = self.attention().strip(self.layer, head, lens, query).ok();
-            strip.and_then(|strip| Some(strip.row(0)?.iter().sum::<f32>())).unwrap_or(0.0)
-        };
-        let heads = (0..self.attention().heads()).map(|head| (head, on_words(head)));
-        self.head = heads.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(head, _)| head);
-        self.confine();
     }
 
     /// Selects the word that the query gives most weight, leaving aside special tokens and itself.

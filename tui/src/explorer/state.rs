@@ -7,9 +7,8 @@ use anyhow::{Result, ensure};
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::catalog;
 use attnscope_engine::text::safe_lines;
-use attnscope_engine::trace::Task;
 
-use super::destination::{Destination, Pick, Source, Start, opening_token};
+use super::destination::{Destination, Pick, Source, Start, gathering_head, opening_token};
 use super::jobs::{Derived, Job, Jobs};
 use super::live::{Live, Stream};
 use super::loader::{Loaded, Loader};
@@ -286,13 +285,17 @@ impl Explorer {
             attention.check_measure(attention.fitted(scope.lens).measure)?;
         }
         scope.confine();
-        let classifies = scope.trace.verdict.as_ref().is_some_and(|it| it.task == Task::Text);
-        if classifies && same_model.is_none() && to.layer.or(to.head).is_none() {
-            scope.open_on_words();
+        let gathering = gathering_head(&scope.trace);
+        if let Some(head) =
+            gathering.filter(|_| same_model.is_none() && to.layer.or(to.head).is_none())
+        {
+            (scope.layer, scope.head) = head;
+            scope.lens.hide |= scope.trace.photo.is_none();
+            scope.confine();
         }
         let alike = same_model.filter(|old| to.stop.is_none() && old.is_long() == scope.is_long());
         scope.shows_map = alike.and_then(|old| old.shows_map);
-        let is_pooled = alike.map_or(scope.is_long() && !classifies, |old| old.all_heads);
+        let is_pooled = alike.map_or(scope.is_long() && gathering.is_none(), |old| old.all_heads);
         scope.all_heads = is_pooled && to.layer.or(to.head).is_none();
         select(&mut scope, &to, old);
         scope.other = to.other.or(old

@@ -214,6 +214,11 @@ impl Theme {
         }
     }
 
+    /// The nearest that the terminal has to a pixel's colour, if it has any.
+    pub fn pixel(&self, rgb: u32) -> Option<Color> {
+        self.ink((rgb, nearest_index(rgb))).fg
+    }
+
     fn ink(&self, (rgb, index): Ink) -> Style {
         match self.depth {
             Depth::Full => Style::new().fg(Color::from_u32(rgb)),
@@ -238,6 +243,25 @@ impl Theme {
     }
 }
 
+/// The nearest of xterm's cube of colours and its greys.
+fn nearest_index(rgb: u32) -> u8 {
+    const CUBE: [u8; 6] = [0, 95, 135, 175, 215, 255];
+    let [_, own @ ..] = rgb.to_be_bytes();
+    let distance = |other: [u8; 3]| {
+        own.iter().zip(other).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>()
+    };
+    let steps = own.map(|own| {
+        (0..6_u8).min_by_key(|&step| CUBE[usize::from(step)].abs_diff(own)).unwrap_or(0)
+    });
+    let grey = (own.iter().map(|&it| u16::from(it)).sum::<u16>() / 3).saturating_sub(3).min(239)
+        as u8
+        / 10;
+    match distance([8 + 10 * grey; 3]) < distance(steps.map(|step| CUBE[usize::from(step)])) {
+        true => 232 + grey,
+        false => 16 + 36 * steps[0] + 6 * steps[1] + steps[2],
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use attnscope_engine::colours::luminance;
@@ -252,6 +276,14 @@ mod tests {
     fn contrast(a: u32, b: u32) -> f32 {
         let (a, b) = (luminance(a) + 0.05, luminance(b) + 0.05);
         a.max(b) / a.min(b)
+    }
+
+    #[test]
+    fn a_pixel_gets_the_nearest_of_256_colours() {
+        assert_eq!(
+            [0x000000, 0xfe0202, 0x5f87af, 0x444546, 0xffffff].map(nearest_index),
+            [16, 196, 67, 238, 231]
+        );
     }
 
     #[test]

@@ -20,6 +20,7 @@ mod outputs;
 mod pack;
 mod packed;
 mod page;
+mod pictures;
 mod published;
 mod replies;
 mod saturation;

@@ -27,7 +27,7 @@ fn the_sheet_has_a_thumbnail_of_each_head_with_its_masked_cells_left_out() {
     let svg = std::fs::read_to_string(path).unwrap();
     assert_eq!(svg.matches(r#"viewBox="0 -0.5 3 3""#).count(), 4);
     // The first token gives itself all of its weight, and sees no other.
-    assert_eq!(svg.matches(r##"stroke="#08306b" d="M0 0h1"##).count(), 4, "{svg}");
+    assert_eq!(svg.matches(r##"stroke="#4a1a6e" d="M0 0h1"##).count(), 4, "{svg}");
     assert!(!svg.contains("M1 0h"));
     run(&["export", "a", "--all-heads", "-o", &scratch.path("heads.csv")]).fails(2, &[".svg"]);
 }

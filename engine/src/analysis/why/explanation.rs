@@ -134,7 +134,7 @@ impl Why {
     /// The pictures that this model has, in the order to look at them.
     pub fn pictures(&self) -> Vec<Picture> {
         let mut all = Vec::from_iter(Picture::ALL.into_iter().filter(|&it| self.check(it).is_ok()));
-        if self.is_reply() || is_long(self.trace()) {
+        if self.is_reply() || is_long(self.trace()) || self.trace().photo.is_some() {
             all.sort_by_key(|&picture| picture != Picture::Hidden);
         }
         all
@@ -143,6 +143,10 @@ impl Why {
     /// Fails, with the reason, unless this model has `picture`.
     pub fn check(&self, picture: Picture) -> Result<()> {
         let (model, name) = (&self.trace().model, picture.name());
+        ensure!(
+            picture != Picture::Patched || self.trace().photo.is_none(),
+            "{model} reads a picture, and patching needs two texts"
+        );
         if picture.needs_decoder() {
             ensure!(
                 !self.is_reply(),

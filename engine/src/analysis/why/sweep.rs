@@ -11,6 +11,7 @@ use attnscope_kernel::{Mask, Shape, Tensor};
 use attnscope_model::{self as model, ActivationsMut, Observer, Session};
 
 use super::explanation::Why;
+use super::picture::Picture;
 use crate::analysis::heads::Scores;
 use crate::analysis::spans::{By, Span};
 use crate::text::counted;
@@ -53,6 +54,7 @@ impl Sweep {
 
     /// Takes each head's output from the run on the text `against`, which has as many tokens.
     pub fn patching(why: &Arc<Why>, against: &str) -> Result<Self> {
+        why.check(Picture::Patched)?;
         let request = Request { text: against.to_owned(), ..why.run.request.clone() };
         let second =
             why.run.engine.encode(&request).context("cannot patch from the second text")?;
@@ -100,6 +102,15 @@ impl Sweep {
         // A run that changes a head starts at that head's layer.
         let each = if self.by().is_some() { layers } else { layers.div_ceil(2) };
         self.why.run.layer_work().saturating_mul((each * self.progress().1) as u64) <= QUICK
+    }
+
+    /// The score lost by hiding each token's span. It is NaN where that is not known.
+    pub fn by_token(&self) -> Vec<f32> {
+        let mut all = vec![f32::NAN; self.why.run.tokens()];
+        for (span, lost) in self.spans().iter().zip(self.effects().concat()) {
+            span.tokens.iter().for_each(|&token| all[token] = lost);
+        }
+        all
     }
 
     /// What it takes, as in `144 runs of 650 tokens`.

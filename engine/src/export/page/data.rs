@@ -10,12 +10,15 @@ use serde_json::{Value, json};
 
 use crate::export::contents::amounts;
 use crate::export::figure::{Opening, details};
+use crate::picture::Photo;
 use crate::trace::{Attention, Axis, Cell, Lens, Prediction, Signal, Trace, kind_name};
 
 /// A cell takes 16 bits: a share of its map's largest value in so many steps, or one of two marks.
 const STEPS: u16 = 0xfffd;
 const MISSING: u16 = 0xfffe;
 const MASKED: u16 = 0xffff;
+/// The pixels along the longer side of a picture.
+const PHOTO: usize = 336;
 
 pub fn page(trace: &Trace, attentions: &[&Attention], opening: Opening) -> Result<Value> {
     let Opening { shown, query, key } = opening;
@@ -42,6 +45,7 @@ pub fn page(trace: &Trace, attentions: &[&Attention], opening: Opening) -> Resul
         "attentions": all,
         "guesses": guesses(trace),
         "signal": trace.signal.as_ref().map(signal),
+        "photo": trace.photo.as_deref().map(photo),
         "opening": {
             "attention": opened,
             "layer": shown.layer - opened.map_or(0, |at| parts[at].1.start),
@@ -108,6 +112,7 @@ fn attention(
         "first": layers.start,
         "layers": layers.len(),
         "timed": trace.signal_under(attention).is_some(),
+        "pictured": trace.photo_under(attention).is_some(),
         "heads": attention.heads_under(lens.measure),
         "queries": tokens(&queries),
         "keys": tokens(&keys),
@@ -129,6 +134,12 @@ fn tokens(axis: &Axis) -> Value {
         })
     });
     described.collect()
+}
+
+fn photo(photo @ Photo { rows, columns, .. }: &Photo) -> Value {
+    let size @ [width, height] = photo.bitmap.size_within([PHOTO; 2]);
+    let pixels = STANDARD.encode(photo.resized(size).pixels.as_flattened());
+    json!({"width": width, "height": height, "pixels": pixels, "rows": rows, "columns": columns})
 }
 
 fn signal(signal: &Signal) -> Value {

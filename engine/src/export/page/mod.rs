@@ -66,12 +66,14 @@ pub fn check_page(trace: &Trace, lens: Lens) -> Result<()> {
     let weights = attentions.iter().map(|it| maps(it) * tokens(it).iter().product::<usize>());
     let weights: usize = weights.sum();
     let heads: usize = attentions.iter().map(|it| maps(it)).sum();
+    // A picture cannot be shortened, and ViT-Base's takes a third more.
+    let limit = if trace.photo.is_some() { 2 * MAX_WEIGHTS } else { MAX_WEIGHTS };
     ensure!(
-        weights <= MAX_WEIGHTS,
-        "{} tokens make {weights} weights, and the limit for a page is {MAX_WEIGHTS}, which is {} \
+        weights <= limit,
+        "{} tokens make {weights} weights, and the limit for a page is {limit}, which is {} \
          tokens in this model; shorten the text, or export one head as .svg",
         attentions.iter().flat_map(|it| tokens(it)).max().unwrap_or(0),
-        (MAX_WEIGHTS / heads).isqrt(),
+        (limit / heads).isqrt(),
     );
     Ok(())
 }

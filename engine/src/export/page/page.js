@@ -6,12 +6,13 @@
  * @typedef {{text: string, name: string, index: number, spaced: boolean, special: boolean,
  *   span: [number, number]}} Token
  * @typedef {{kind: string, name: string, first: number, layers: number, heads: number, timed: boolean,
- *   queries: Token[], keys: Token[], peaks: number[], cells: string}} Attention
+ *   pictured: boolean, queries: Token[], keys: Token[], peaks: number[], cells: string}} Attention
  * @typedef {{channels: number[][], outputs: number[][]}} Signal
+ * @typedef {{width: number, height: number, pixels: string, rows: number, columns: number}} Photo
  * @typedef {{attention: number, layer: number, head: number, query: number, key: number | null}} Place
  * @typedef {{model: string, details: string[], measure: string, caveat: string, notes: string[],
  *   attentions: Attention[], guesses: {title: string, bars: Bar[]},
- *   signal: Signal | null, opening: Place}} Data
+ *   signal: Signal | null, photo: Photo | null, opening: Place}} Data
  */
 
 /** @typedef {[number, number, number]} Colour */
@@ -30,6 +31,8 @@ const NUMBERED = 26;
 const LINE = 13;
 /** The height of a bar's line, as in the style sheet. */
 const BAR = 22;
+/** Attention over a picture has these colours on either background. @type {Colour[]} */
+const GLOW = [[19, 19, 28], [53, 42, 102], [111, 48, 144], [176, 60, 140], [230, 92, 110], [252, 154, 98], [253, 226, 168]];
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -48,6 +51,21 @@ const within = (/** @type {number} */ index, /** @type {number} */ length) => Ma
 const inkOn = (/** @type {Colour} */ [r, g, b]) => (0.3 * r + 0.59 * g + 0.11 * b > 140 ? "#14141c" : "#ffffff");
 /** Colour follows the square root, or one large weight would black out the others. */
 const level = (/** @type {number} */ value, /** @type {number} */ max) => Math.sqrt(value / max) || 0;
+
+const bytes = (/** @type {string} */ base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+/** @type {(from: Colour, to: Colour, share: number) => Colour} */
+const mix = ([r, g, b], [r2, g2, b2], share) => [r + (r2 - r) * share, g + (g2 - g) * share, b + (b2 - b) * share];
+
+/**
+ * A pixel of this lightness under attention, both from 0 to 1, as `Overlay::tint` paints it.
+ * @param {number} light
+ * @param {number} depth
+ */
+function tint(light, depth) {
+  const at = Math.min(depth, 1) * (GLOW.length - 1);
+  const lit = mix([0, 0, 0], mix(GLOW[Math.floor(at)], GLOW[Math.ceil(at)], at % 1), Math.min(1, 0.55 + 0.7 * light));
+  return mix(mix([8, 8, 12], [140, 140, 152], light), lit, Math.min(0.95, 1.25 * depth));
+}
 
 /**
  * The context of a canvas that is cleared and sharp at this size.
@@ -77,9 +95,11 @@ class Page {
     this.root.append(/** @type {HTMLTemplateElement} */ (host.querySelector("template")).content.cloneNode(true));
     this.main = this.part("main");
     this.isWholePage = isAlone(host);
-    this.cells = this.data.attentions.map(({ cells }) => {
-      return new DataView(Uint8Array.from(atob(cells), (letter) => letter.charCodeAt(0)).buffer);
-    });
+    this.cells = this.data.attentions.map(({ cells }) => new DataView(bytes(cells).buffer));
+    this.pixels = bytes(this.data.photo?.pixels ?? "");
+    this.showsMap = false;
+    /** The query that the thumbnails of a picture show. */
+    this.painted = -1;
     /** What was clicked or reached by key. */
     this.chosen = { ...this.data.opening };
     /** What the pointer is over, which is shown in its place. @type {Partial<Place>} */
@@ -87,7 +107,7 @@ class Page {
     this.hidesSpecials = false;
     /** The ramp, from no weight to the most. @type {Colour[]} */
     this.shades = [];
-    this.cell = 0;
+    this.cell = { width: 0, height: 0 };
     /** @type {Element | null} */
     this.scrolledTo = null;
 
@@ -119,6 +139,17 @@ class Page {
 
   get attention() {
     return this.data.attentions[this.chosen.attention];
+  }
+
+  /** The picture, if it is what is shown. A lens that leaves patches out needs the map. */
+  get photo() {
+    const [{ photo }, { pictured, keys }] = [this.data, this.attention];
+    return photo && pictured && !this.showsMap && keys.length >= photo.rows * photo.columns ? photo : null;
+  }
+
+  /** The first key that is a patch. @param {Photo} photo */
+  firstPatch({ rows, columns }) {
+    return this.attention.keys.length - rows * columns;
   }
 
   /** Whether the queries are the keys, so that one sentence shows both. */
@@ -167,7 +198,6 @@ class Page {
       const [from, to] = [stops[Math.floor(at)], stops[Math.ceil(at)]];
       return /** @type {Colour} */ (from.map((part, i) => Math.round(part + (to[i] - part) * (at % 1))));
     });
-    this.part(".legend i").style.background = `linear-gradient(to right, ${names.join()})`;
     if (this.isWholePage) Object.assign(document.body.style, { margin: 0, background: this.variable("page") });
     this.build();
   }
@@ -212,9 +242,20 @@ class Page {
     this.part(".specials").addEventListener("click", toggleSpecials);
     this.part(".theme").addEventListener("click", toggleDark);
     this.leadsTo(this.part(".plot canvas"), ({ offsetX, offsetY }) => ({
-      query: within(Math.floor(offsetY / this.cell), this.attention.queries.length),
-      key: within(Math.floor(offsetX / this.cell), this.attention.keys.length),
+      query: within(Math.floor(offsetY / this.cell.height), this.attention.queries.length),
+      key: within(Math.floor(offsetX / this.cell.width), this.attention.keys.length),
     }));
+    this.part(".matrix").addEventListener("click", () => {
+      this.showsMap = !this.showsMap;
+      this.build();
+    });
+    this.leadsTo(this.part(".photo"), ({ offsetX, offsetY }) => {
+      const [{ photo }, { clientWidth, clientHeight }] = [this, this.part(".photo")];
+      if (!photo) return {};
+      const row = within(Math.floor((offsetY / clientHeight) * photo.rows), photo.rows);
+      const patch = this.firstPatch(photo) + row * photo.columns + within(Math.floor((offsetX / clientWidth) * photo.columns), photo.columns);
+      return this.isSelf ? { query: patch, key: null } : { key: patch };
+    });
     this.leadsTo(this.part(".signal"), ({ offsetX }) => {
       const frame = (offsetX / this.part(".signal").clientWidth) * (this.data.signal?.channels[0].length ?? 0);
       const distances = this.attention.queries.map(({ span }) => Math.abs((span[0] + span[1]) / 2 - frame));
@@ -243,6 +284,12 @@ class Page {
         s: toggleSpecials,
         d: toggleDark,
       };
+      if (this.photo && this.isSelf) {
+        const { columns } = this.photo;
+        for (const [name, step] of Object.entries({ ArrowUp: -columns, ArrowDown: columns, ArrowLeft: -1, ArrowRight: 1 })) {
+          commands[name] = () => this.choose({ query: query + step, key: null });
+        }
+      }
       // Many keyboards type brackets with AltGr, which is Ctrl and Alt together.
       const command = commands[event.key];
       if (!command || event.metaKey || event.ctrlKey !== event.altKey) return;
@@ -283,9 +330,17 @@ class Page {
     [...kinds.children].forEach((button, index) => (button.ariaPressed = String(index === this.chosen.attention)));
 
     this.part(".signal").hidden = !attention.timed;
-    this.buildSentence("keys", attention.timed ? [] : attention.keys);
+    this.buildSentence("keys", attention.timed || attention.pictured ? [] : attention.keys);
     this.buildSentence("queries", this.isSelf || attention.timed ? [] : attention.queries);
-    this.buildPlot();
+    const { photo } = this;
+    const ramp = [0, 0.2, 0.4, 0.6, 0.8, 1].map((depth) => css(photo ? tint(0.5, depth) : this.shade(depth)));
+    this.part(".legend i").style.background = `linear-gradient(to right, ${ramp.join()})`;
+    this.part(".hint").textContent = photo ? "Point at a patch to see where it looks." : "Each row looks at the columns.";
+    Object.assign(this.part(".matrix"), { hidden: !attention.pictured, ariaPressed: String(this.showsMap) });
+    this.part(".photo").hidden = !photo;
+    this.part(".plot").hidden = photo !== null;
+    this.painted = -1;
+    if (!photo) this.buildPlot();
     this.buildSheet();
     this.draw();
   }
@@ -321,20 +376,25 @@ class Page {
     // The last column's label leans out to the right.
     const overhang = Math.min(columnLabel, ruler.measureText(keys[keys.length - 1].name).width) / 2;
     const room = Math.max(plot.clientWidth - left - overhang, 1);
-    const fitting = Math.min(LARGEST, room / keys.length, Math.max(room, 640) / queries.length);
-    const cell = (this.cell = fitting > 8 ? Math.floor(fitting) : fitting);
-    plot.style.height = px(top + cell * queries.length);
-    const size = { width: px(cell * keys.length), height: px(cell * queries.length) };
+    // Cells are square, unless one axis is so long that the other would shrink to nothing.
+    const [across, down] = [room / keys.length, Math.max(room, 640) / queries.length];
+    const side = (/** @type {number} */ own) => {
+      const fitting = Math.min(LARGEST, Math.max(Math.min(across, down), queries.length === keys.length ? 0 : Math.min(own, LINE + 2)));
+      return fitting > 8 ? Math.floor(fitting) : fitting;
+    };
+    const cell = (this.cell = { width: side(across), height: side(down) });
+    plot.style.height = px(top + cell.height * queries.length);
+    const size = { width: px(cell.width * keys.length), height: px(cell.height * queries.length) };
     Object.assign(canvas.style, { left: px(left), top: px(top), ...size });
 
     const rows = queries.map(({ name }, query) => {
       const label = element("span", name);
-      Object.assign(label.style, { top: px(top + (query + 0.5) * cell), width: px(rowLabel) });
+      Object.assign(label.style, { top: px(top + (query + 0.5) * cell.height), width: px(rowLabel) });
       return this.leadsTo(label, () => ({ query, key: null }));
     });
     const columns = keys.map(({ name }, key) => {
       const label = element("span", name);
-      Object.assign(label.style, { left: px(left + (key + 0.5) * cell - 2), top: px(top - 7), maxWidth: px(columnLabel) });
+      Object.assign(label.style, { left: px(left + (key + 0.5) * cell.width - 2), top: px(top - 7), maxWidth: px(columnLabel) });
       return this.leadsTo(label, () => ({ key }));
     });
     this.part(".rows").replaceChildren(...rows);
@@ -348,7 +408,7 @@ class Page {
     const numbers = (/** @type {number} */ length) => Array.from({ length }, (_, index) => index);
     const thumbnail = (/** @type {number} */ layer, /** @type {number} */ head) => {
       const [button, canvas] = [element("button"), element("canvas")];
-      this.paint(canvas, this.map(layer, head), DETAIL, (value, max) => value / max || 0);
+      if (!this.photo) this.paint(canvas, this.map(layer, head), DETAIL, (value, max) => value / max || 0);
       Object.assign(button, { title: this.nameOf(layer, head), tabIndex: -1 });
       button.append(canvas, isGrid ? "" : String(layers > 1 ? first + layer : head));
       return this.leadsTo(button, () => ({ layer, head }));
@@ -412,7 +472,8 @@ class Page {
       button.ariaPressed = String(index === this.chosen.layer * heads + this.chosen.head);
     });
     this.drawSentences(row, map.max, query);
-    this.drawPlot(map, query, key);
+    if (this.photo) this.drawPhoto(this.photo, row, query);
+    else this.drawPlot(map, query, key);
 
     const bars = row.map((value, at) => ({ label: keys[at].name, value, text: value.toFixed(3), selected: at === key }));
     this.part(".ranking h2").replaceChildren(element("b", queries[query].name), " looks at");
@@ -455,15 +516,15 @@ class Page {
    * @param {number} key
    */
   drawPlot(map, query, key) {
-    const [{ queries, keys }, cell] = [this.attention, this.cell];
-    const [width, height] = [cell * keys.length, cell * queries.length];
+    const [{ queries, keys }, { width: wide, height: tall }] = [this.attention, this.cell];
+    const [width, height, cell] = [wide * keys.length, tall * queries.length, Math.min(wide, tall)];
     const context = surface(this.canvas(".plot canvas"), width, height);
     const pixels = this.paint(element("canvas"), map, Math.ceil(Math.max(width, height) * devicePixelRatio), level);
     context.imageSmoothingEnabled = false;
     context.drawImage(pixels, 0, 0, width, height);
     if (cell >= 12) {
-      keys.forEach((_, column) => column && context.clearRect(column * cell - 0.5, 0, 1, height));
-      queries.forEach((_, row) => row && context.clearRect(0, row * cell - 0.5, width, 1));
+      keys.forEach((_, column) => column && context.clearRect(column * wide - 0.5, 0, 1, height));
+      queries.forEach((_, row) => row && context.clearRect(0, row * tall - 0.5, width, 1));
       const font = `11px ${getComputedStyle(this.main).fontFamily}`;
       Object.assign(context, { font, textAlign: "center", textBaseline: "middle" });
       queries.forEach((_, row) => keys.forEach((_, column) => {
@@ -471,23 +532,75 @@ class Page {
         const isNumbered = cell >= NUMBERED && value >= (row === query ? 0.005 : 0.095);
         context.fillStyle = value < 0 ? this.variable("line") : inkOn(this.shade(level(value, map.max)));
         const text = isNumbered ? value.toFixed(value < 0.995 ? 2 : 1).replace(/^0/, "") : value === MISSING ? "?" : "";
-        if (value === MASKED) context.fillRect((column + 0.5) * cell - 1, (row + 0.5) * cell - 1, 2, 2);
-        else context.fillText(text, (column + 0.5) * cell, (row + 0.5) * cell + 0.5);
+        if (value === MASKED) context.fillRect((column + 0.5) * wide - 1, (row + 0.5) * tall - 1, 2, 2);
+        else context.fillText(text, (column + 0.5) * wide, (row + 0.5) * tall + 0.5);
       }));
     }
     Object.assign(context, { strokeStyle: this.variable("accent"), globalAlpha: 0.55 });
-    context.strokeRect(0.5, query * cell, width - 1, cell);
+    context.strokeRect(0.5, query * tall, width - 1, tall);
     Object.assign(context, { lineWidth: 2, globalAlpha: 1 });
-    context.strokeRect(key * cell, query * cell, cell, cell);
+    context.strokeRect(key * wide, query * tall, wide, tall);
 
     // Where labels would touch, only every so-manieth is shown, and none beside the selected one.
-    for (const [axis, selected, room] of /** @type {const} */ ([[".rows", query, LINE], [".columns", key, LINE + 2]])) {
-      const step = Math.ceil(room / cell);
+    for (const [axis, selected, room] of /** @type {const} */ ([[".rows", query, LINE / tall], [".columns", key, (LINE + 2) / wide]])) {
+      const step = Math.ceil(room);
       [...this.part(axis).children].forEach((label, index) => {
         label.classList.toggle("selected", index === selected);
         label.toggleAttribute("hidden", index !== selected && (index % step > 0 || Math.abs(index - selected) < step));
       });
     }
+  }
+
+  /**
+   * Gives `canvas` the picture, `width` pixels wide, under the attention in `row`. Returns the largest.
+   * @param {HTMLCanvasElement} canvas
+   * @param {Photo} photo
+   * @param {number[]} row
+   * @param {number} width
+   */
+  paintPhoto(canvas, photo, row, width) {
+    const [height, patches] = [Math.ceil((width * photo.height) / photo.width), row.slice(this.firstPatch(photo))];
+    const most = Math.max(0, ...patches);
+    const depths = patches.map((value) => level(Math.max(value, 0), most));
+    const between = (/** @type {number} */ share, /** @type {number} */ length) => within(share * length - 0.5, length);
+    const image = new ImageData(width, height);
+    for (let pixel = 0; pixel < width * height; pixel++) {
+      const [x, y] = [((pixel % width) + 0.5) / width, (Math.floor(pixel / width) + 0.5) / height];
+      const [across, down] = [between(x, photo.columns), between(y, photo.rows)];
+      const along = (/** @type {number} */ line) => {
+        const start = line * photo.columns;
+        return depths[start + Math.floor(across)] * (1 - (across % 1)) + depths[start + Math.ceil(across)] * (across % 1);
+      };
+      const at = 3 * (Math.floor(y * photo.height) * photo.width + Math.floor(x * photo.width));
+      const light = (0.2126 * this.pixels[at] + 0.7152 * this.pixels[at + 1] + 0.0722 * this.pixels[at + 2]) / 255;
+      image.data.set(tint(light, along(Math.floor(down)) * (1 - (down % 1)) + along(Math.ceil(down)) * (down % 1)), 4 * pixel);
+      image.data[4 * pixel + 3] = 255;
+    }
+    Object.assign(canvas, { width, height }).getContext("2d")?.putImageData(image, 0, 0);
+    return most;
+  }
+
+  /**
+   * The picture under one head's attention, and a thumbnail of it under each head's for the chosen token.
+   * @param {Photo} photo
+   * @param {number[]} row
+   * @param {number} query
+   */
+  drawPhoto(photo, row, query) {
+    const [canvas, { heads, keys }] = [this.canvas(".photo"), this.attention];
+    this.part(".most").textContent = this.paintPhoto(canvas, photo, row, photo.width).toFixed(3);
+    const [context, patch] = [canvas.getContext("2d"), query - this.firstPatch(photo)];
+    if (context && this.isSelf && patch >= 0) {
+      const [wide, tall] = [canvas.width / photo.columns, canvas.height / photo.rows];
+      Object.assign(context, { strokeStyle: "#5fd7d7", lineWidth: 2 });
+      context.strokeRect((patch % photo.columns) * wide, Math.floor(patch / photo.columns) * tall, wide, tall);
+    }
+    if (this.painted === this.chosen.query) return;
+    this.painted = this.chosen.query;
+    this.root.querySelectorAll(".sheet canvas").forEach((thumbnail, index) => {
+      const { at } = this.map(Math.floor(index / heads), index % heads);
+      this.paintPhoto(/** @type {HTMLCanvasElement} */ (thumbnail), photo, keys.map((_, key) => at(this.painted, key)), DETAIL);
+    });
   }
 
   /**

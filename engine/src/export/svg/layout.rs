@@ -75,3 +75,13 @@ impl Layout {
 fn longest(tokens: &[Token]) -> usize {
     tokens.iter().map(|token| token.text.width() * LETTER).max().unwrap_or(0)
 }
+
+/// About four characters, to fit a cell.
+pub fn number(value: f32) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        0.01..10.0 => format!("{value:.2}"),
+        10.0..1e4 => format!("{value:.0}"),
+        _ => format!("{value:.0e}"),
+    }
+}

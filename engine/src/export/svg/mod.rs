@@ -3,6 +3,7 @@
 mod heading;
 mod layout;
 mod palette;
+mod photo;
 mod sheet;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use self::heading::heading;
-use self::layout::{FONT, LETTER, LONGEST_BAR, Layout, MARGIN, ROOMY};
+use self::layout::{FONT, LETTER, LONGEST_BAR, Layout, MARGIN, ROOMY, number};
 use self::palette::Palette;
 pub use self::sheet::sheet;
 use super::figure::{Figure, Shading};
@@ -49,6 +50,9 @@ pub(super) fn write(out: &mut dyn Write, figure: &Figure) -> Result<()> {
 
 /// Draws one figure, which is number `index` in its file, and returns its width and its height.
 fn panel(out: &mut dyn Write, figure: &Figure, index: usize) -> Result<[usize; 2]> {
+    if let Shading::Photo(photo, overlay) = &figure.shading {
+        return photo::write(out, figure, photo, *overlay);
+    }
     let (layout, palette) = (Layout::new(figure), Palette::new(figure));
     let (mut details, hidden) = (figure.details.join(" · "), figure.hidden());
     if hidden > 0.0 {
@@ -222,7 +226,7 @@ impl Legend {
             Shading::Amounts | Shading::Text { .. } => (20, Some(0.0)),
             Shading::Signed | Shading::Around { .. } => (20, Some(-1.0)),
             Shading::ByRow(_) => (70, None),
-            Shading::ByColumn | Shading::Bars { .. } => (20, None),
+            Shading::ByColumn | Shading::Bars { .. } | Shading::Photo(..) => (20, None),
         };
         let (map, rows) = (&figure.map, || 0..figure.map.queries().len());
         let has_bars = matches!(figure.shading, Shading::Bars { .. });
@@ -280,15 +284,5 @@ impl Legend {
             writeln!(out, r#"<text x="18" y="{}">{name}</text>"#, y + 10)?;
         }
         Ok(writeln!(out, "</g>")?)
-    }
-}
-
-/// About four characters, to fit a cell.
-fn number(value: f32) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        0.01..10.0 => format!("{value:.2}"),
-        10.0..1e4 => format!("{value:.0}"),
-        _ => format!("{value:.0e}"),
     }
 }

@@ -34,7 +34,7 @@ impl<'a> Palette<'a> {
     /// The `value` at a row and a column, as a share of the largest on its scale: from −1 to 1.
     pub fn share(&self, row: usize, column: usize, value: f32) -> f32 {
         let (middle, most) = match &self.figure.shading {
-            Shading::Amounts | Shading::Signed => (0.0, self.figure.map.max()),
+            Shading::Amounts | Shading::Signed | Shading::Photo(..) => (0.0, self.figure.map.max()),
             Shading::Around { middle, reach } => (*middle, *reach),
             Shading::Text { most } => (0.0, *most),
             Shading::ByRow(limits) => (0.0, limits[row]),

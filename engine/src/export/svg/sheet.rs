@@ -10,9 +10,11 @@ use unicode_width::UnicodeWidthStr;
 use super::heading::heading;
 use super::layout::MARGIN;
 use super::palette::PAPER;
+use super::photo::image;
 use crate::colours::ON_LIGHT;
 use crate::export::contents::{amounts, bounds};
 use crate::export::figure::details;
+use crate::picture::Overlay;
 use crate::trace::{Cell, Kind, Lens, Map, Measure, Trace, kind_name};
 
 /// The most pixels along a thumbnail's side, and how many shades they have.
@@ -24,8 +26,15 @@ const PITCH: usize = SIDE + 6;
 const LEFT: usize = MARGIN + 40;
 const TOP: usize = MARGIN + 76;
 
-/// Draws the heads of one of a trace's attentions.
-pub fn sheet(out: &mut dyn Write, trace: &Trace, kind: Kind, lens: Lens) -> Result<()> {
+/// Draws the heads of one of a trace's attentions: each one's map or, over a picture, what `query`
+/// looks at in it.
+pub fn sheet(
+    out: &mut dyn Write,
+    trace: &Trace,
+    kind: Kind,
+    lens: Lens,
+    query: usize,
+) -> Result<()> {
     let attention = trace.require(kind)?;
     let [layers, heads, ..] = bounds(attention, lens);
     let title = match lens.measure {
@@ -35,7 +44,12 @@ pub fn sheet(out: &mut dyn Write, trace: &Trace, kind: Kind, lens: Lens) -> Resu
     let mut facts = vec![trace.model.clone()];
     facts.extend((trace.attentions().len() > 1).then(|| format!("{} attention", kind_name(kind))));
     facts.extend(details(trace, lens));
-    let facts = facts.join(" · ") + " · queries down, keys across, each to its own scale";
+    let photo = trace.photo_under(attention).filter(|_| attention.is_even());
+    facts.push(match photo.and(attention.queries().get(query)) {
+        Some(token) => format!("what {} looks at, each to its own scale", token.text),
+        None => "queries down, keys across, each to its own scale".to_owned(),
+    });
+    let facts = facts.join(" · ");
     let (right, bottom) = (LEFT + heads * PITCH - 6, TOP + layers * PITCH - 6);
     let width = right.max(MARGIN + facts.width() * 7) + MARGIN;
     heading(out, [width, bottom + MARGIN], &title, &facts)?;
@@ -58,7 +72,15 @@ pub fn sheet(out: &mut dyn Write, trace: &Trace, kind: Kind, lens: Lens) -> Resu
         MARGIN + 10,
         TOP.midpoint(bottom),
     )?;
-    for layer in 0..layers {
+    if let Some(photo) = photo {
+        let plain = photo.resized(photo.bitmap.size_within([SIDE; 2]));
+        for (layer, head) in attention.places(lens.measure) {
+            let row = attention.mean_row([(layer, head)], lens.measure, query..query + 1)?;
+            let painted = photo.painted(&plain, &row[photo.patches()], Overlay::Attention);
+            image(out, &painted, [LEFT + head * PITCH, TOP + layer * PITCH], [SIDE; 2])?;
+        }
+    }
+    for layer in (0..layers).filter(|_| photo.is_none()) {
         for (head, map) in amounts(attention, layer, lens).enumerate() {
             thumbnail(out, &map?, [LEFT + head * PITCH, TOP + layer * PITCH])?;
         }

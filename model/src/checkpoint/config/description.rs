@@ -17,6 +17,8 @@ pub(in crate::checkpoint) struct Description {
     pub task: TaskKeys,
     /// All of them, where the config has room for four.
     pub end_tokens: Vec<u32>,
+    /// The pixels along a side of a patch, if it reads pictures.
+    pub patch: Option<usize>,
 }
 
 impl Description {
@@ -88,5 +90,5 @@ pub(super) fn base(
     let is_untied = matches!(family, Llama | Qwen2 | Qwen3 | Mistral | GptNeoX);
     let tied = keys.flag("tie_word_embeddings", !is_untied)?;
     let (biases, task) = (Biases::all(true), task::read(keys));
-    Ok(Description { config, tied, biases, task, end_tokens: Vec::new() })
+    Ok(Description { config, tied, biases, task, end_tokens: Vec::new(), patch: None })
 }

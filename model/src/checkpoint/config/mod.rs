@@ -6,6 +6,7 @@ mod keys;
 mod rope;
 mod rotary;
 mod task;
+mod vision;
 mod window;
 
 use std::borrow::ToOwned;
@@ -37,6 +38,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Description, E> {
         "gemma3_text" => rotary::gemma3(keys)?,
         "gpt_neox" => rotary::gpt_neox(keys)?,
         "modernbert" => rotary::modernbert(keys)?,
+        "vit" => vision::vit(keys)?,
+        "dinov2" => vision::dinov2(keys)?,
         "" => return Err(E::NoModelType),
         other => return Err(E::ModelType(other.to_owned())),
     };

@@ -16,16 +16,19 @@ pub(crate) fn logits(
     vectors: &[f32],
 ) -> Result<Vec<f32>, Error> {
     let width = model.config().width;
-    if head.output.inputs() != width {
+    if head.output.inputs() != head.reads.width(width) {
         return Err(Error::OtherModel);
     }
     let apply = |linear, activation, from: &[f32]| {
         let dense = Dense { linear, activation, backend: model.backend() };
-        let mut to = vec![0.0; from.len() / width * dense.linear.outputs()];
+        let mut to = vec![0.0; from.len() / dense.linear.inputs() * dense.linear.outputs()];
         dense.apply(from, &mut to).map(|()| to)
     };
     let mut read = match (head.task, head.reads) {
         (Task::Text, Reads::Mean) => mean(vectors, width),
+        (Task::Text, Reads::FirstAndMean) => {
+            [&vectors[..width], &mean(&vectors[width..], width)].concat()
+        }
         (Task::Text, Reads::First) => vectors[..width].into(),
         (Task::Text, Reads::Last { .. }) => vectors[vectors.len() - width..].into(),
         (Task::Tokens | Task::Span, _) => vectors.into(),

@@ -111,10 +111,10 @@ pub fn report(out: &mut dyn Write, why: &Why, all: &[(Picture, Found)]) -> Resul
                 writeln!(out, "{:>9}  attention  {}", "lost", sweep.unit())?;
                 largest(out, &sweep.effects(), |_, index, _| {
                     let span = &sweep.spans()[index];
-                    let text = if sweep.by() == Some(By::Token) {
-                        String::new()
-                    } else {
+                    let text = if sweep.by().is_some_and(By::has_text) {
                         quoted(&span.text)
+                    } else {
+                        String::new()
                     };
                     format!("{:>8.1}%  {}{text}", 100.0 * span.share(attention), span.name)
                 })?;

@@ -22,6 +22,8 @@ pub(in crate::explorer) enum Purpose {
     Pair,
     Target,
     Model,
+    /// The path of a picture, for the model of this name or else the one in use.
+    Picture(Option<String>),
     Export(Arc<Export>),
     Prompt,
     Window,

@@ -49,6 +49,7 @@ pub(super) fn opening(start: Start) -> Destination {
     let Start { mut source, kind, layer, head, lens, .. } = start;
     if let Source::Model { name, request } = &mut source
         && request.text.is_empty()
+        && request.picture.is_none()
     {
         let model = name.as_deref().unwrap_or(catalog::BUILTIN);
         let is_plain = (kind, layer, head, lens) == (None, None, None, Lens::default())

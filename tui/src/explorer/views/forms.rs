@@ -4,6 +4,7 @@ use attnscope_engine::export::Figure;
 use ratatui::layout::Position;
 
 use super::map::{self, MapView};
+use super::picture::{self, PictureView};
 use super::reading::{self, ReadingView};
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::jobs::Jobs;
@@ -16,12 +17,14 @@ use crate::explorer::widgets::Canvas;
 pub struct Forms {
     map: MapView,
     text: ReadingView,
+    picture: PictureView,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
     Map(map::Action),
     Text(reading::Action),
+    Picture(picture::Action),
     Switch,
     Pool,
 }
@@ -31,6 +34,7 @@ impl Forms {
         match scope.form() {
             Form::Map => &self.map,
             Form::Text => &self.text,
+            Form::Picture => &self.picture,
         }
     }
 
@@ -38,6 +42,7 @@ impl Forms {
         match scope.form() {
             Form::Map => &mut self.map,
             Form::Text => &mut self.text,
+            Form::Picture => &mut self.picture,
         }
     }
 }
@@ -57,12 +62,14 @@ impl View for Forms {
         let mut commands = match scope.form() {
             Form::Map => wrapped(&self.map, scope, Action::Map),
             Form::Text => wrapped(&self.text, scope, Action::Text),
+            Form::Picture => wrapped(&self.picture, scope, Action::Picture),
         };
         let switch = |name| {
             Command::letter("M", name, "Switch between the map and what was read", Action::Switch)
         };
         match (scope.form(), scope.other_form()) {
             (_, None) => {}
+            (Form::Map, Some(Form::Picture)) => commands.push(switch("picture")),
             (Form::Map, Some(_)) => {
                 commands.push(switch("words").rank(if scope.is_long() {
                     Rank::Footer
@@ -83,6 +90,7 @@ impl View for Forms {
         match action {
             Action::Map(action) => self.map.act(action, scope),
             Action::Text(action) => self.text.act(action, scope),
+            Action::Picture(action) => self.picture.act(action, scope),
             Action::Switch => scope.shows_map = Some(scope.form() != Form::Map),
             Action::Pool => scope.all_heads ^= true,
         }
@@ -94,6 +102,7 @@ impl View for Forms {
 
     fn release(&mut self) {
         self.text.release();
+        self.picture.release();
     }
 
     fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {

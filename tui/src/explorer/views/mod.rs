@@ -2,10 +2,11 @@
 
 pub mod compare;
 mod forms;
-mod gaze;
+pub mod gaze;
 pub mod generate;
 pub mod heads;
 pub mod map;
+pub mod picture;
 pub mod probe;
 mod reading;
 pub mod steps;

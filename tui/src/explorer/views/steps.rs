@@ -137,7 +137,9 @@ impl View for StepsView {
                 .sync(jobs, Question::new(scope, self.what_if), |question, _| question.answer());
         } else {
             let (engine, input) = (scope.engine.clone(), scope.input.clone());
-            if let Some(engine) = engine.clone().filter(|_| self.step == Step::Embed) {
+            if let Some(engine) =
+                engine.clone().filter(|_| self.step == Step::Embed && scope.has_text())
+            {
                 self.reversal
                     .sync(jobs, scope.trace.clone(), move |trace, _| Reversal::run(&engine, trace));
             }
@@ -232,7 +234,7 @@ impl StepsView {
     fn draw_block(&self, scope: &Scope, canvas: &mut Canvas) {
         let Some(layer) = ready(self.layer.get(), canvas) else { return };
         let mut page = self.vectors(layer, scope);
-        if self.step == Step::Embed && scope.engine.is_some() {
+        if self.step == Step::Embed && scope.has_text() {
             page.notes.extend(match self.reversal.get() {
                 Some(Ok(Some(reversal))) if scope.kind == Kind::Encoder => reversal.describe(scope),
                 Some(Err(error)) => vec![format!("{error:#}")],

@@ -63,7 +63,7 @@ impl View for WhyView {
 
     const FRAMED: bool = false;
 
-    fn commands(&self, _: &Scope) -> Vec<Command<Action>> {
+    fn commands(&self, scope: &Scope) -> Vec<Command<Action>> {
         let [answer, foil] = [
             Command::letter("a", "answer", "Pick or type the answer", Action::Pick(Role::Answer)),
             Command::letter("f", "foil", "Pick or type its foil", Action::Pick(Role::Foil)),
@@ -98,6 +98,7 @@ impl View for WhyView {
             Command::letter("S", "swap", "Swap the answer and the foil", Action::Swap)
                 .rank(Rank::Spare),
         ];
+        commands.retain(|command| command.label != "b" || scope.trace.photo.is_none());
         let is_coarse =
             self.inquiry.sweep(picture).and_then(|it| it.by()).is_some_and(|by| by != By::Token);
         if picture == Picture::Hidden && (is_coarse || self.inquiry.is_within()) {

@@ -14,8 +14,8 @@ use order::{Order, Question, Ranked};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Position;
 use ratatui::text::{Line, Span};
-use sheet::Sheet;
-use thumbnail::Thumbnail;
+use sheet::{Sheet, photo};
+use thumbnail::{Pixels, Thumbnail};
 
 use super::map::{lens_notes, side_panels};
 use crate::explorer::command::{Command, Rank, stepped};
@@ -34,7 +34,8 @@ pub struct HeadsView {
     order: Order,
     /// Steps of zoom from the size that suits the screen.
     zoom: isize,
-    thumbnails: Derived<Focus, Result<Vec<Thumbnail>>>,
+    /// Over a picture they are of one query, and else of all.
+    thumbnails: Derived<(Focus, Option<usize>), Result<Vec<Thumbnail>>>,
     scores: Derived<(Focus, Order, usize, usize), Result<Vec<Ranked>>>,
     behaviours: Derived<Same<Engine>, Result<Behaviours>>,
     /// The heads as they are laid out, or why they cannot be sorted. `None` while sorting.
@@ -113,10 +114,10 @@ impl View for HeadsView {
 
     fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
         let all = Focus { layer: 0, head: 0, ..scope.focus() };
-        self.thumbnails.sync(jobs, all.clone(), thumbnails);
+        self.thumbnails.sync(jobs, (all.clone(), photo(&all).map(|_| scope.query)), thumbnails);
         let text = |error: &anyhow::Error| format!("{error:#}");
         if self.order.is_behaviour()
-            && (scope.engine.is_none() || scope.lens.measure == Measure::Rollout)
+            && (!scope.has_text() || scope.lens.measure == Measure::Rollout)
         {
             self.order = Order::Place;
         }
@@ -173,7 +174,8 @@ impl View for HeadsView {
         };
         // The ranked keys are worth a little of the thumbnails' size, but not their legibility.
         let (whole, beside) = (sheet(canvas.width()), sheet(canvas.width().saturating_sub(SIDE)));
-        let has_side = canvas.width() >= 3 * SIDE && beside.is_as_good_as(&whole);
+        let has_side =
+            photo(&focus).is_none() && canvas.width() >= 3 * SIDE && beside.is_as_good_as(&whole);
         let sheet = if has_side { beside } else { whole };
         let [left, right] =
             columns(canvas.area(), [Fill(1), Length(if has_side { SIDE as u16 } else { 0 })]);
@@ -181,6 +183,8 @@ impl View for HeadsView {
 
         let mut title = Line::from(Span::styled(self.order.title(scope), theme.strong()));
         title.extend(lens_notes(theme, &focus));
+        let looker = photo(&focus).map(|_| format!(" · what {} looks at", scope.query_name()));
+        title.extend(looker.map(|text| Span::styled(text, theme.muted())));
         let foot = self.scroll(&sheet, &focus);
         let mut canvas = canvas.panel(left, title, Span::styled(foot, theme.muted()));
         (self.hits, self.across) = (Hits::default(), sheet.across);
@@ -267,7 +271,10 @@ fn places(focus: &Focus) -> impl Iterator<Item = (usize, usize)> + use<> {
     focus.attention().places(focus.lens.measure)
 }
 
-fn thumbnails(focus: &Focus, progress: &Progress) -> Result<Vec<Thumbnail>> {
+fn thumbnails(
+    (focus, query): &(Focus, Option<usize>),
+    progress: &Progress,
+) -> Result<Vec<Thumbnail>> {
     let (started, total) = (std::time::Instant::now(), places(focus).count() as u64);
     let wanted = (1..).zip(places(focus)).take_while(|_| !progress.is_cancelled());
     let thumbnail = |(done, (layer, head))| {
@@ -275,7 +282,17 @@ fn thumbnails(focus: &Focus, progress: &Progress) -> Result<Vec<Thumbnail>> {
         if started.elapsed().as_millis() > 200 {
             progress.report(done, total);
         }
-        Ok(Thumbnail::new(&focus.attention().map(layer, head, focus.lens)?))
+        Ok(match photo(focus).zip(*query) {
+            Some((photo, query)) => {
+                let row = focus.attention().mean_row(
+                    [(layer, head)],
+                    focus.lens.measure,
+                    query..query + 1,
+                )?;
+                Thumbnail::Patches(row[photo.patches()].into())
+            }
+            None => Thumbnail::Map(Pixels::new(&focus.attention().map(layer, head, focus.lens)?)),
+        })
     };
     wanted.map(thumbnail).collect()
 }

@@ -62,7 +62,7 @@ impl Order {
         match self {
             Self::Place => Self::Weight,
             Self::Weight => Self::Entropy,
-            Self::Entropy if scope.engine.is_some() => Self::Previous,
+            Self::Entropy if scope.has_text() => Self::Previous,
             Self::Previous => Self::Duplicate,
             Self::Duplicate => Self::Induction,
             Self::Entropy | Self::Induction => Self::Place,

@@ -1,12 +1,13 @@
 //! How large thumbnails are, and where each goes.
 
+use attnscope_engine::picture::{Overlay, Photo};
 use attnscope_engine::trace::Measure;
 use ratatui::style::Style;
 
 use super::order::Ranked;
 use super::thumbnail::{DETAIL, Thumbnail};
 use crate::explorer::scope::{Focus, Scope};
-use crate::explorer::widgets::{Canvas, Hits, figure};
+use crate::explorer::widgets::{Canvas, Hits, figure, half_blocks};
 
 /// The fewest pixels a side that still show a pattern, and the fewest that show it well.
 const LEAST: usize = 4;
@@ -32,6 +33,16 @@ pub(super) struct Sheet {
     pub visible: (usize, usize),
 }
 
+/// The fewest pixels across a picture in which its parts can be made out.
+const PICTURED: usize = 14;
+
+/// The picture that every head is shown on, if the keys of all layers are its patches.
+pub(super) fn photo(focus: &Focus) -> Option<&Photo> {
+    let attention = focus.attention();
+    let is_everywhere = (0..attention.layers()).all(|layer| attention.shares_tokens_with(layer));
+    focus.trace.photo_under(attention).filter(|_| is_everywhere).map(|photo| &**photo)
+}
+
 /// The most pixels up to `room` for `tokens`. Enlarging by a whole factor keeps the pixels even.
 fn side(tokens: usize, room: usize) -> usize {
     let (tokens, room) = (tokens.max(1), room.clamp(LEAST, DETAIL));
@@ -52,6 +63,7 @@ impl Sheet {
         let queries = attention.query_axis(focus.lens).labels().len();
         let keys = attention.key_axis(focus.lens).labels().len();
         let is_grid = !is_scored && heads > 1 && attention.layers() > 1 && attention.is_even();
+        let is_grid = is_grid && (photo(focus).is_none() || (columns + 1) / heads > PICTURED - 4);
         let count = attention.places(focus.lens.measure).count();
         let last = format!(
             "#{count} {}.{} ",
@@ -76,10 +88,16 @@ impl Sheet {
             (side, side.min(if side == LISTED { LEGIBLE } else { side }))
         };
         let zoomed = |room: usize| (room as f32 * 1.5_f32.powi(zoom as i32)).round() as usize;
-        let size = (
-            side(queries, zoomed(high).min(2 * lines.saturating_sub(1)) & !1),
-            side(keys, zoomed(wide)),
-        );
+        let tallest = 2 * lines.saturating_sub(1);
+        let size = match photo(focus) {
+            Some(photo) => {
+                let wide = if is_grid { (columns + 1) / heads - 1 } else { wide.max(PICTURED) };
+                let [width, height] =
+                    photo.bitmap.size_within([zoomed(wide.min(DETAIL)) & !1, tallest]);
+                (height, width)
+            }
+            None => (side(queries, zoomed(high).min(tallest) & !1), side(keys, zoomed(wide))),
+        };
         let width = size.1.max(label);
         let gap =
             if is_grid { ((columns + 1) / heads).saturating_sub(width).clamp(1, 3) } else { 2 };
@@ -109,6 +127,7 @@ impl Sheet {
     ) -> Hits<(usize, usize)> {
         let (theme, focus) = (canvas.theme, scope.focus());
         let places = Vec::from_iter(scope.attention().places(scope.lens.measure));
+        let under = photo(&focus).map(|photo| (photo, photo.resized([self.size.1, self.size.0])));
         let mut hits = Hits::default();
         // A last row is drawn if some of its thumbnails show. Their being cut off says that more follow.
         let rows = canvas.height().saturating_sub(1).div_ceil(self.pitch.0);
@@ -139,10 +158,19 @@ impl Sheet {
                 } else {
                     tile.text(0, 0, &format!("{name:<0$}", self.size.1), marked(style));
                 }
-                if let Some(thumbnail) =
-                    places.binary_search(&(layer, head)).ok().and_then(|at| thumbnails.get(at))
-                {
-                    thumbnail.draw(&mut tile.below(1), self.size);
+                let thumbnail =
+                    places.binary_search(&(layer, head)).ok().and_then(|at| thumbnails.get(at));
+                match (thumbnail, &under) {
+                    (Some(Thumbnail::Map(pixels)), _) => pixels.draw(&mut tile.below(1), self.size),
+                    (Some(Thumbnail::Patches(row)), Some((photo, plain)))
+                        if row.len() == photo.patches().len() =>
+                    {
+                        half_blocks(
+                            &mut tile.below(1),
+                            &photo.painted(plain, row, Overlay::Attention),
+                        );
+                    }
+                    _ => {}
                 }
                 if is_off {
                     tile.text(

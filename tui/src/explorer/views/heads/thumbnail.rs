@@ -7,14 +7,20 @@ use crate::explorer::widgets::{Canvas, Scale, Value, pixels, pooled, share};
 /// The most pixels along a side that are kept, and so the most that are drawn.
 pub(super) const DETAIL: usize = 32;
 
-pub(super) struct Thumbnail {
+pub(super) enum Thumbnail {
+    Map(Pixels),
+    /// What one query gives each patch of a picture.
+    Patches(Vec<f32>),
+}
+
+pub(super) struct Pixels {
     rows: usize,
     columns: usize,
     values: Vec<Value>,
     scale: Scale,
 }
 
-impl Thumbnail {
+impl Pixels {
     pub fn new(map: &Map) -> Self {
         let (queries, keys) = (map.queries().len(), map.keys().len());
         let (rows, columns) = (queries.min(DETAIL), keys.min(DETAIL));

@@ -65,6 +65,7 @@ impl Layer {
                 (format!(" is {}", signal::origin(token)), walk.stem())
             }
             Step::Embed if scope.input.is_some() => (" enters the network".into(), walk.stem()),
+            Step::Embed if scope.photo().is_some() => (" enters the model".into(), walk.embed()),
             Step::Embed => {
                 (format!(" is id {}, at position {}", token.id, scope.query), walk.embed())
             }
@@ -127,7 +128,10 @@ impl Walk<'_> {
 
     fn embed(&self) -> Vec<Option<Row>> {
         let mut rows = vec![
-            self.row("word's row", Stage::Embedding),
+            self.row(
+                if self.scope.photo().is_some() { "its vector" } else { "word's row" },
+                Stage::Embedding,
+            ),
             self.row("+ position's", Stage::Position),
             self.row("+ segment's", Stage::TokenType),
         ];

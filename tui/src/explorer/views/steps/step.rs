@@ -95,6 +95,10 @@ impl Step {
         let site = scope.kind.layer(scope.layer);
         let has_window = config.is_some_and(|config| config.window_at(site).is_some());
         match (self, position) {
+            (Embed, _) if scope.photo().is_some() => {
+                "The picture is cut into patches, and each one's pixels become a vector: a token. \
+                 Attention is blind to order, so a vector for the patch's place is added."
+            }
             (Embed, _) if scope.input.is_some() && scope.timeline().is_none() => {
                 "The network's first layers turn its input into vectors: the tokens. Attention \
                  is blind to order, so most networks add a vector for the position."

@@ -31,7 +31,7 @@ pub fn draw(
     token: usize,
 ) -> Hits<usize> {
     let (theme, spans, lost) = (canvas.theme, sweep.spans(), sweep.effects().concat());
-    let (open, has_text) = (selected(spans, token), sweep.by() != Some(By::Token));
+    let (open, has_text) = (selected(spans, token), sweep.by().is_some_and(By::has_text));
     let whole = spans.get(open).filter(|_| has_text).map(on_one_line).unwrap_or_default();
     let below = wrap(&whole, canvas.width()).len();
     let below = if has_text {
@@ -43,7 +43,7 @@ pub fn draw(
     let pitch = if lines >= 2 * spans.len() + 2 { 2 } else { 1 };
 
     let names =
-        spans.iter().map(|span| width(&span.name)).max().unwrap_or(0).min(canvas.width() / 4);
+        spans.iter().map(|span| width(&span.name)).max().unwrap_or(0).min(canvas.width() / 3);
     let labels =
         if has_text { canvas.width() * 9 / 20 } else { names.max(width(sweep.unit())) + 2 };
     let column = canvas.width().saturating_sub(labels) / 2;

@@ -3,6 +3,7 @@
 use attnscope_engine::analysis::heads::Scores;
 use attnscope_engine::analysis::spans::is_long;
 use attnscope_engine::analysis::why::{Picture, Sweep, Why, by_size, signed, signed_among};
+use attnscope_engine::picture::Overlay;
 use attnscope_engine::text::safe_lines;
 use attnscope_engine::trace::{Prediction, Token, names};
 use ratatui::layout::Constraint::{Fill, Length};
@@ -17,7 +18,8 @@ use crate::explorer::predictions;
 use crate::explorer::scope::{Same, Scope};
 use crate::explorer::theme::Theme;
 use crate::explorer::widgets::{
-    Bar, Canvas, Hits, Scale, Sentence, Value, Word, bars, clip, columns, percent, waiting, width,
+    Bar, Canvas, Hits, Scale, Sentence, Value, Word, bars, clip, columns, percent, photograph,
+    waiting, width,
 };
 
 /// What a click can land on.
@@ -51,7 +53,7 @@ impl Page<'_> {
         let (inside, gap) = (canvas.width().saturating_sub(2), usize::from(canvas.height() > 26));
         self.headline(&mut canvas.part(1, 0, inside, 1), hits);
         let mut top = 1 + gap;
-        if !is_long(self.why.trace()) {
+        if !is_long(self.why.trace()) && self.why.trace().photo.is_none() {
             let most = (canvas.height() / 7).max(1);
             top += self.sentence(&mut canvas.part(1, top, inside, most), hits) + gap;
         }
@@ -132,11 +134,7 @@ impl Page<'_> {
             (Picture::Sources, _) if self.why.direct().is_some() => {
                 tints = self.why.sources((self.scope.layer, self.scope.head)).unwrap_or(tints);
             }
-            (Picture::Hidden, Some(sweep)) => {
-                for (span, lost) in sweep.spans().iter().zip(sweep.effects().concat()) {
-                    span.tokens.iter().for_each(|&token| tints[token] = lost);
-                }
-            }
+            (Picture::Hidden, Some(sweep)) => tints = sweep.by_token(),
             _ => {}
         }
         tints
@@ -275,6 +273,19 @@ impl Page<'_> {
     fn hidden(&self, canvas: &mut Canvas, area: Rect, hits: &mut Hits<Target>) {
         let Some(sweep) = self.inquiry.sweep(Picture::Hidden) else { return };
         let (theme, lost) = (canvas.theme, sweep.effects().concat());
+        let photo = self.why.trace().photo.as_ref();
+        let room =
+            [usize::from(area.width) * 9 / 20, 2 * usize::from(area.height).saturating_sub(2)];
+        let wide = photo.map_or(0, |photo| photo.bitmap.size_within(room)[0] + FRAME);
+        let [left, area] = columns(area, [Length(wide as u16), Fill(1)]);
+        if let Some(photo) = photo {
+            let values = &sweep.by_token()[photo.patches()];
+            let span = sweep.spans().get(hidden::selected(sweep.spans(), self.scope.key));
+            let mut inside = canvas.panel(left, Span::styled("on the picture", theme.strong()), "");
+            let drawn = photograph(&mut inside, photo, Some((values, Overlay::Signed)));
+            drawn.mark(&mut inside, photo, span.map_or(&[], |span| &span.tokens));
+            hits.merge(drawn.hits(photo), Target::Token);
+        }
         let legend = self.legend(theme, &lost, area.width.into());
         let mut title = self.title(theme);
         title.extend(more(theme, lost.len() + 1, area));
