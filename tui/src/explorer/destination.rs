@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use attnscope_convert::loaded::LoadedNetwork;
 use attnscope_convert::samples::Samples;
+use attnscope_engine::analysis::spans::LONG;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::trace::{Kind, Lens, Measure, SPACE, Task, Token, Trace};
 use attnscope_engine::{Request, network};
@@ -160,6 +161,8 @@ pub fn opening_token(trace: &Trace, kind: Kind, layer: usize) -> usize {
             if is_patch { photo.token(photo.rows / 2, photo.columns / 2) } else { 0 }
         }
         _ if let Some(read) = trace.verdict.as_ref().and_then(|it| it.position) => read,
+        // In a long text, what matters is what a decoder goes on from.
+        _ if kind == Kind::Decoder && tokens.len() > LONG => tokens.len() - 1,
         _ if trace.signal.is_none() => first_look(tokens),
         _ if kind == Kind::Decoder => tokens.len().saturating_sub(1),
         class_token => class_token.unwrap_or(tokens.len() / 2),

@@ -29,7 +29,7 @@ fn requests_that_the_model_cannot_meet() {
     export(&["a", "--target", "b"]).fails(1, &["encoder-decoder"]);
     export(&["a", "--head", "4"]).fails(1, &["4 heads"]);
     export(&["a", "--attention", "cross"]).fails(1, &["no cross attention"]);
-    run(&["probe", "--ablate", "9.9"]).fails(1, &["cannot ablate 9.9"]);
+    run(&["probe", "--ablate", "9.9"]).fails(1, &["cannot switch off 9.9"]);
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn saved_weights_take_a_picture_if_their_keys_are_a_grid() {
     vit(&["export", "-o", &saved]).ok();
     let shown = run(&["show", "--tensors", &saved, "--picture", WAVES]);
     assert!(shown.stderr.contains("another shape than its grid"), "{shown:?}");
-    assert!(shown.ok().contains("the class token"));
+    assert!(shown.ok().contains("[CLS] in head"));
     run(&["export", &"the ".repeat(59), "-o", &text]).ok();
     run(&["show", "--tensors", &text, "--picture", WAVES]).fails(1, &["60 keys are no grid"]);
 }
@@ -106,7 +106,7 @@ fn a_picture_that_cannot_be_used_is_refused_with_the_reason() {
     for command in [&["show", "a cat"][..], &["show"], &["heads"], &["probe"]] {
         run(&[command, &["--model", "pictures/vit"]].concat()).fails(1, &["reads a picture"]);
     }
-    run(&["pack", "pictures/vit", "-o", &scratch.path("vit.img")]).fails(1, &[]);
+    run(&["pack", "-m", "pictures/vit", "-o", &scratch.path("vit.img")]).fails(1, &[]);
     let folder = scratch.model("pictures/vit", "vit");
     for (keys, phrase) in [
         (json!({"size": 20}), "10 × 10 patches"),

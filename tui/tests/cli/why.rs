@@ -71,7 +71,7 @@ fn every_effect_in_every_family_agrees_with_transformers() {
 
 #[test]
 fn without_biases_the_direct_effects_leave_nothing_of_the_score() {
-    for family in ["mistral", "qwen3", "gemma3", "gpt2"] {
+    for family in ["mistral", "llama-bf16", "gemma3", "gpt2"] {
         let model = Tiny::new(&format!("model/tests/fixtures/{family}"));
         let found = model.run(&["why", "w9 w31 w14 w22", "--only", "direct", "--json"]).json();
         let sum = |list: &Value| {

@@ -122,8 +122,14 @@ impl View for PictureView {
         let (own, on_patches) =
             (name(scope, photo, gaze.query), row[photo.patches()].iter().sum::<f32>());
         let (place, most) = (photo.place(key)?, figure(row[key]));
+        let is_patch = !scope.attention().crosses() && photo.place(gaze.query).is_some();
+        let aside = if is_patch { ", apart from itself" } else { "" };
         let second = match scope.trace.notes.first() {
             Some(note) => format!("Note: {note}."),
+            None if !is_patch && !scope.attention().crosses() => {
+                "This is the class token, which gathers the picture. The arrows select a patch."
+                    .to_owned()
+            }
             None if photo.first > 0 => {
                 let share = percent(on_patches / row.iter().sum::<f32>());
                 format!("The patches get {share} of its attention. The rest is not on the picture.")
@@ -131,7 +137,7 @@ impl View for PictureView {
             None => gaze.focus.lens.measure.caveat().to_owned(),
         };
         Some(format!(
-            "Of the others, {own} looks most at row {}, column {}: {most}.\n{second}",
+            "{own} looks most at row {}, column {} ({most}){aside}.\n{second}",
             place.0, place.1
         ))
     }
@@ -168,7 +174,9 @@ pub(in crate::explorer) fn draw(
     let Some(photo) = scope.photo() else { return hits };
     let side = if canvas.width() < 2 * SIDE { 0 } else { SIDE };
     let room = [canvas.width().saturating_sub(side + FRAME), 2 * canvas.height().saturating_sub(2)];
-    let wide = (photo.bitmap.size_within(room)[0] + FRAME).max(canvas.width() / 2);
+    let (largest, half) = (photo.bitmap.size_within(room)[0] + FRAME, canvas.width() / 2);
+    // The two pictures are alike in size where that costs the first little.
+    let wide = if side > 0 && 4 * largest <= 5 * half { half } else { largest };
     let [left, right] = columns(canvas.area(), [Length(wide as u16), Fill(1)]);
     let said = match &scope.trace.signal {
         Some(signal) => signal::outputs_height(signal, right.height).min(right.height * 2 / 5),
@@ -181,18 +189,17 @@ pub(in crate::explorer) fn draw(
     }
 
     let values = row.map(|(_, row)| &row[photo.patches()]);
-    let title = row.map(|(gaze, _)| gaze.title(theme, scope)).unwrap_or_default();
+    let mut title = row.map(|(gaze, _)| gaze.title(theme, scope)).unwrap_or_default();
+    let looker = Span::styled(name(scope, photo, scope.query), theme.accent());
+    title.spans.splice(..0, [looker, Span::styled(" in ", theme.strong())]);
     let legend =
         values.map(|values| overlay_legend(theme, values.iter().copied().fold(0.0, f32::max)));
-    let looker = vec![
-        Span::styled(name(scope, photo, scope.query), theme.accent()),
-        Span::styled(" looks", theme.strong()),
-    ];
+    let plain = Span::styled("the picture", theme.strong());
     let grid = Span::styled(format!("{} × {} patches", photo.columns, photo.rows), theme.muted());
     let selected = if scope.attention().crosses() { &[][..] } else { &[scope.query] };
     for (area, title, foot, values) in [
         (left, title, legend.unwrap_or_default(), values),
-        (upper, looker.into(), grid.into(), None),
+        (upper, plain.into(), grid.into(), None),
     ] {
         let mut inside = canvas.panel(area, title, foot);
         let drawn =
@@ -212,8 +219,8 @@ fn strongest(photo: &Photo, row: &[f32], scope: &Scope) -> Option<usize> {
 fn name(scope: &Scope, photo: &Photo, query: usize) -> String {
     match photo.place(query) {
         _ if scope.attention().crosses() => scope.query_name(),
-        Some((row, column)) => format!("row {row}, column {column}"),
-        None if query == 0 => "the class token".to_owned(),
+        Some((row, column)) => format!("r{row}c{column}"),
+        None if query == 0 => "[CLS]".to_owned(),
         None => format!("token {query}"),
     }
 }

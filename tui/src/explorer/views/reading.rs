@@ -172,9 +172,18 @@ impl View for ReadingView {
         }
         let look = self.current(scope).filter(|_| scope.unablated.is_none())?;
         let (query, key) = (look.name(look.gaze.query), look.name(scope.key));
+        let has_reply = !scope.trace.reply_in(scope.attention()).is_empty();
+        let hint = match scope.request() {
+            Some(request) if request.chat && !has_reply => "Press space for the model's reply.",
+            _ if has_reply => "Looking is not using: press 7 to see what the reply rests on.",
+            _ => look.gaze.focus.lens.measure.caveat(),
+        };
         let notes = scope.trace.notes.iter().map(|note| format!(" Note: {note}."));
         let (amount, notes) = (figure(look.row[scope.key]), String::from_iter(notes));
-        Some(format!("{query}\ngives {amount} to {key}.{notes}"))
+        Some(format!(
+            "{query} gives {amount} to {key}.\n{}",
+            if notes.is_empty() { hint } else { notes.trim() }
+        ))
     }
 
     fn figure(&self, scope: &Scope) -> Option<Figure> {

@@ -92,8 +92,11 @@ impl Sheet {
         let size = match photo(focus) {
             Some(photo) => {
                 let wide = if is_grid { (columns + 1) / heads - 1 } else { wide.max(PICTURED) };
-                let [width, height] =
-                    photo.bitmap.size_within([zoomed(wide.min(DETAIL)) & !1, tallest]);
+                // A little less width is worth it, if a row more then fits.
+                let wide = wide.min(DETAIL);
+                let even = 2 * (lines / lines.div_ceil(wide / 2 + 1).max(1)).saturating_sub(1);
+                let wide = if 4 * even >= 3 * wide { even.min(wide) } else { wide };
+                let [width, height] = photo.bitmap.size_within([zoomed(wide) & !1, tallest]);
                 (height, width)
             }
             None => (side(queries, zoomed(high).min(tallest) & !1), side(keys, zoomed(wide))),

@@ -1,6 +1,6 @@
 //! The text on screen, with each paragraph's share beside it.
 
-use attnscope_engine::trace::Token;
+use attnscope_engine::trace::{SPACE, Token};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
@@ -233,7 +233,10 @@ fn lines_of(tokens: &[&Token], known: usize) -> (Vec<String>, Vec<usize>) {
     let spelled =
         |at: usize| at.checked_sub(1).map_or(0, |at| tokens[at].text.matches("\\n").count());
     let before = |at: usize| if at < known { tokens[at].breaks } else { spelled(at) };
-    let text = |at: usize| tokens[at].text.replacen("\\n", "↵", before(at + 1));
+    let text = |at: usize| match &*tokens[at].text {
+        SPACE => " ".to_owned(),
+        text => text.replacen("\\n", "↵", before(at + 1)),
+    };
     ((0..tokens.len()).map(text).collect(), (0..tokens.len()).map(before).collect())
 }
 

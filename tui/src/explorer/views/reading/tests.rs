@@ -54,7 +54,7 @@ fn the_strongest_word_is_in_view_however_far_away_it_is() {
     // Scrolling leaves the selection, and Enter comes back to it.
     rig.keys("PageUp PageUp PageUp").shows("filler needle").lacks("filler cursor");
     rig.keys("Enter").shows("filler cursor").shows("to “second”");
-    assert_eq!(rig.keys("Up").scope().query, 599 - 10);
+    assert_eq!(rig.keys("Up").scope().query, 599 - 11);
 }
 
 #[test]
@@ -65,10 +65,7 @@ fn a_chats_reply_is_written_in_the_same_view_and_the_cursor_walks_over_it() {
     let scope = rig.keys("Space").shows("in the reply").scope();
     assert!(scope.query == prompt && scope.request().unwrap().reply.len() > 1);
     assert_eq!(rig.keys("Right").shows("in the reply").scope().query, prompt + 1);
-    rig.shows("in ¶1, sentence 1.")
-        .keys("7")
-        .shows("log-probability")
-        .shows("Score lost by hiding");
+    rig.shows("¶1, sentence").keys("7").shows("log-probability").shows("Score lost by hiding");
 }
 
 #[test]
@@ -89,7 +86,8 @@ fn why_starts_from_the_paragraphs_and_goes_finer_on_request() {
         .shows("│ paragraph")
         .shows("attention")
         .shows("¶5 The girl saw")
-        .shows("With ¶5 hidden");
+        .shows("% █")
+        .shows(" hidden, the score");
     rig.survives_any_size().keys("Home +").shows("¶1.2 It rang.").lacks("¶2");
     rig.keys("Home +").shows("│ token").shows("queen").keys("+").shows("no smaller parts");
     rig.keys("- -")

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 use attnscope_engine::Engine;
@@ -12,6 +13,9 @@ use attnscope_engine::trace::Trace;
 
 use crate::explorer::jobs::{Derived, Job, Jobs};
 use crate::explorer::scope::{Same, Scope};
+
+/// How long the sweep that Why opens on may run unasked. A slow machine can take long over little.
+const PATIENCE: Duration = Duration::from_secs(8);
 
 /// A score, and the sweeps that need nothing else.
 #[derive(Clone)]
@@ -34,6 +38,8 @@ pub struct Inquiry {
     /// Each of these hides the parts of one span of the sweep before it.
     finer: Vec<Same<Sweep>>,
     running: Option<(Same<Sweep>, Job<Result<()>>)>,
+    /// When that was started.
+    started: Option<Instant>,
     /// A sweep that failed, which is not tried again.
     broken: Option<(Same<Sweep>, Error)>,
     /// The sweeps that the user has started or stopped. Any other runs if it is quick.
@@ -80,8 +86,16 @@ impl Inquiry {
             let sweep = self.running.take().map(|(sweep, _)| sweep);
             self.broken = sweep.zip(result.err()).or(self.broken.take());
         }
+        if let Some((sweep, _)) = &self.running
+            && sweep.by().is_some()
+            && self.started.is_some_and(|started| started.elapsed() > PATIENCE)
+            && self.told.iter().all(|(told, _)| told != sweep)
+        {
+            self.told.push((sweep.clone(), false));
+        }
         let wanted = self.unfinished(picture).filter(|sweep| self.may_run(sweep)).cloned();
         if wanted.as_ref() != self.running.as_ref().map(|it| &it.0) {
+            self.started = Some(Instant::now());
             self.running = wanted.map(|sweep| (sweep.clone(), start(sweep, jobs)));
         }
     }

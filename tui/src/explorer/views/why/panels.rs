@@ -173,7 +173,7 @@ impl Page<'_> {
                 format!("{done} of {all} {}s", sweep.unit())
             }
             (0, all) => format!("space starts {all} runs"),
-            _ => "stopped".to_owned(),
+            (done, all) => format!("stopped at {done} of {all}"),
         };
         let mut rest = canvas.part(x, 0, canvas.width().saturating_sub(x + 1), 1);
         rest.right(0, Span::styled(status, theme.warning()));
