@@ -68,8 +68,8 @@ const BASICS: &[Entry] = &[
     (
         "Q, K and V",
         DOG.on_page(Tab::Steps, BARE),
-        "Now the real thing. From each word's vector the model makes three more: what\n\
-         it seeks (a query), what it is found by (a key), what it hands on (a value).",
+        "Now the real thing. From each word's vector the model makes a query Q (what\n\
+         it seeks), a key K (what it is found by) and a value V (what it hands on).",
     ),
     (
         "A query meets the keys",

@@ -73,13 +73,9 @@ impl View for StepsView {
                 .rank(Rank::Help),
             toggle("d", "no ÷√d", "what this head would do without the scaling", Scale),
             toggle("U", "no mask", "what this head would do without the mask", Mask),
+            toggle("F", "f16", "what this head would do in f16", Half),
+            toggle("B", "int8", "what this head would do in int8", Bytes),
         ];
-        if !scope.is_touring {
-            commands.extend([
-                toggle("F", "f16", "what this head would do in f16", Half),
-                toggle("B", "int8", "what this head would do in int8", Bytes),
-            ]);
-        }
         if scope.engine.is_some() {
             commands.push(toggle(
                 "z",

@@ -50,7 +50,9 @@ pub fn what_if(
         ("F", "f16", on.f16, Action::Half),
         ("B", "int8", on.int8, Action::Bytes),
     ];
-    let end = switches(canvas, &toggles[..if scope.is_touring { 2 } else { 4 }], hits);
+    // A beginner has no use for the kinds of number.
+    let count = if scope.is_touring && !on.f16 && !on.int8 { 2 } else { toggles.len() };
+    let end = switches(canvas, &toggles[..count], hits);
     let Some(arithmetic) = arithmetic.filter(|arithmetic| arithmetic.is_altered()) else { return };
     let room = canvas.width().saturating_sub(end + 2);
     let verdict = match arithmetic.largest_change() {
