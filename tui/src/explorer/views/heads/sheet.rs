@@ -63,7 +63,7 @@ impl Sheet {
         let queries = attention.query_axis(focus.lens).labels().len();
         let keys = attention.key_axis(focus.lens).labels().len();
         let is_grid = !is_scored && heads > 1 && attention.layers() > 1 && attention.is_even();
-        let is_grid = is_grid && (photo(focus).is_none() || (columns + 1) / heads > PICTURED - 4);
+        let is_grid = is_grid && (photo(focus).is_none() || (columns + 1) / heads > PICTURED);
         let count = attention.places(focus.lens.measure).count();
         let last = format!(
             "#{count} {}.{} ",
