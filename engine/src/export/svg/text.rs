@@ -11,6 +11,7 @@ use super::palette::Palette;
 use crate::colours::is_bright;
 use crate::export::figure::Figure;
 use crate::export::markup::escape;
+use crate::trace::SPACE;
 
 /// The letters of a line, the width of one, and the height of a line.
 const COLUMNS: usize = 100;
@@ -25,7 +26,8 @@ pub fn write(out: &mut dyn Write, figure: &Figure, most: f32) -> Result<()> {
     let (palette, tokens, mut body) = (Palette::new(figure), figure.map.queries(), Vec::new());
     let (mut x, mut line, mut named) = (0, 0, Vec::new());
     for (index, token) in tokens.iter().enumerate() {
-        let text = token.text.replace("\\n", "↵");
+        let text = if token.text == SPACE { " ".into() } else { token.text.replace("\\n", "↵") };
+        let is_word = !token.special && !text.starts_with(['↵', ' ']);
         let word = tokens[index..].iter().take_while(|next| next.word == token.word);
         let needed =
             if token.space_before { word.map(|it| it.text.width()).sum() } else { text.width() };
@@ -35,9 +37,7 @@ pub fn write(out: &mut dyn Write, figure: &Figure, most: f32) -> Result<()> {
         }
         let (left, top, width) = (LEFT + x * LETTER, TOP + line * LINE, text.width() * LETTER);
         let place = figure.words.as_ref().map(|words| &words.rows[index]);
-        if let Some(place) = place.filter(|place| {
-            x == 0 && !token.special && !text.starts_with('↵') && !named.contains(place)
-        }) {
+        if let Some(place) = place.filter(|place| x == 0 && is_word && !named.contains(place)) {
             writeln!(
                 body,
                 r##"<text x="{MARGIN}" y="{}" fill="#555">{}</text>"##,
@@ -48,7 +48,7 @@ pub fn write(out: &mut dyn Write, figure: &Figure, most: f32) -> Result<()> {
         }
         let shade = palette.shade(index, 0, figure.map.row(index).map_or(0.0, |row| row[0]));
         let mut ink = if token.special { "#888" } else { "#1a1a1a" };
-        if shade >= 0.12 && !token.special && !text.starts_with('↵') {
+        if shade >= 0.12 && is_word {
             let fill = palette.colour(0, shade);
             writeln!(
                 body,

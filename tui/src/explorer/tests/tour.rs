@@ -53,6 +53,8 @@ fn the_built_in_stops_are_true() {
 #[ignore = "needs BERT, GPT-2 and T5 from the hub; tests/run runs it"]
 fn the_pretrained_stops_are_true() {
     check_stops(|model| model != BUILTIN);
+    let request = attnscope_engine::Request::default();
+    Rig::new(Source::Model { name: Some("t5".into()), request }).shows("Le chat noir est petit.");
 }
 
 #[test]

@@ -12,12 +12,13 @@ use crate::explorer::theme::{Fill, Theme};
 
 /// Two pixels, one above the other. Without colour they are one shade.
 fn cell(theme: &Theme, upper: u32, lower: Option<u32>) -> Fill {
-    match theme.pixel(upper) {
-        fg @ Some(_) => Fill {
-            glyph: "▀",
-            style: Style { fg, bg: lower.and_then(|it| theme.pixel(it)), ..Style::new() },
-        },
-        None => theme.heat(luminance(upper).midpoint(luminance(lower.unwrap_or(upper))).sqrt()),
+    // Many fonts leave a gap above the upper half block, so it serves only where there is no other.
+    match (theme.pixel(upper), lower.and_then(|lower| theme.pixel(lower))) {
+        (None, _) => {
+            theme.heat(luminance(upper).midpoint(luminance(lower.unwrap_or(upper))).sqrt())
+        }
+        (fg, None) => Fill { glyph: "▀", style: Style { fg, ..Style::new() } },
+        (bg, fg) => Fill { glyph: "▄", style: Style { fg, bg, ..Style::new() } },
     }
 }
 

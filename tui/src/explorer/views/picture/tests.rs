@@ -44,7 +44,7 @@ fn the_patch_that_gets_the_attention_is_the_one_that_glows() {
         let pixels = buffer
             .area
             .positions()
-            .filter(|&at| at.x < 40 && at.y < 20 && buffer[at].symbol() == "▀");
+            .filter(|&at| at.x < 40 && at.y < 20 && buffer[at].symbol() == "▄");
         let pixels = Vec::from_iter(pixels);
         let red = |&&at: &&Position| if let Color::Rgb(red, ..) = buffer[at].fg { red } else { 0 };
         let (first, last, reddest) =

@@ -96,3 +96,9 @@ fn why_starts_from_the_paragraphs_and_goes_finer_on_request() {
         .shows("mean of all heads")
         .shows("in ¶1, sentence");
 }
+
+#[test]
+fn why_starts_no_slow_sweep_unasked() {
+    let (mut rig, _folder) = Rig::roomy(Request::new("the dog ".repeat(900)));
+    rig.keys("7").shows("space starts 1801 runs").shows("% ").lacks("hidden, the score");
+}
