@@ -40,7 +40,7 @@ impl Page {
         let shown = Shown { kind: Kind::Decoder, layer, head, lens };
         let triangle = Figure::new(&self.draft.trace, shown, self.map.clone().into());
         let tokens = Token::labelled(names(self.draft.attention().keys()));
-        let cached = |(name, vectors): (&str, Vec<&[f32]>)| {
+        let cached = |(name, vectors): Cached| {
             let dimensions = Token::numbered(vectors.first().map_or(0, |vector| vector.len()));
             let cell = |dimension: usize, token: usize| Cell::Value(vectors[token][dimension]);
             Figure {
@@ -57,11 +57,11 @@ impl Page {
     }
 }
 
+/// A name, and a vector for each token.
+type Cached<'a> = (&'static str, Vec<&'a [f32]>);
+
 /// The selected head's key for each token, and its value.
-fn cached_vectors<'a>(
-    draft: &'a Draft,
-    focus: &Focus,
-) -> Option<[(&'static str, Vec<&'a [f32]>); 2]> {
+fn cached_vectors<'a>(draft: &'a Draft, focus: &Focus) -> Option<[Cached<'a>; 2]> {
     let head = draft.attention().head(focus.layer, focus.head)?;
     let tokens = || 0..draft.attention().keys().len();
     let keys = tokens().map(|token| head.key(token)).collect();
