@@ -12,6 +12,7 @@
 pub mod analysis;
 mod cache;
 pub mod catalog;
+pub mod colours;
 mod engine;
 pub mod export;
 pub mod files;
@@ -23,6 +24,7 @@ mod labels;
 mod loaded;
 mod locate;
 pub mod network;
+pub mod picture;
 mod progress;
 mod recorder;
 pub mod saved;
@@ -36,7 +38,7 @@ mod worker;
 
 pub use attnscope_convert::text;
 pub use engine::{Engine, MAX_TEXT};
-pub use generation::Generation;
+pub use generation::{Generation, MAX_REPLY};
 pub use loaded::MAX_TOKENS;
 pub use locate::locate;
 pub use progress::Progress;

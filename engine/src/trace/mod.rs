@@ -17,6 +17,7 @@ mod size;
 mod token;
 mod verdict;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use attention::Attention;
@@ -39,6 +40,8 @@ pub use size::Size;
 pub(crate) use token::looks_special;
 pub use token::{CARRIER, CONTINUED, Prediction, SPACE, Token, sentence};
 pub use verdict::Verdict;
+
+use crate::picture::Photo;
 
 /// A kind's name on the command line.
 pub fn kind_name(kind: Kind) -> &'static str {
@@ -72,6 +75,8 @@ pub struct Trace {
     pub verdict: Option<Arc<Verdict>>,
     /// The window that a network read, and its outputs.
     pub signal: Option<Signal>,
+    /// The picture that was read, and its patches.
+    pub photo: Option<Arc<Photo>>,
     /// What a model was asked. Files and boards have none.
     pub request: Option<Request>,
     /// What the user should know about this run, a sentence each.
@@ -99,6 +104,7 @@ impl Trace {
             blanks: Vec::new(),
             verdict: None,
             signal: None,
+            photo: None,
             request: None,
             notes: Vec::new(),
             attentions: vec![attention],
@@ -141,6 +147,11 @@ impl Trace {
         self.signal.as_ref().filter(|signal| has_frames && signal.length() > 0)
     }
 
+    /// The picture, if the keys of `attention` are its patches.
+    pub fn photo_under(&self, attention: &Attention) -> Option<&Arc<Photo>> {
+        self.photo.as_ref().filter(|photo| photo.patches().end == attention.keys().len())
+    }
+
     /// The attention of one kind, or an error that says which there are.
     pub fn require(&self, kind: Kind) -> anyhow::Result<&Attention> {
         self.attention(kind).ok_or_else(|| {
@@ -169,6 +180,13 @@ impl Trace {
     /// The tokens of the input text.
     pub fn tokens(&self) -> &[Token] {
         self.primary().keys()
+    }
+
+    /// Where the reply lies among the tokens of `attention`. It is empty if there is none.
+    pub fn reply_in(&self, attention: &Attention) -> Range<usize> {
+        let request = self.request.as_ref().filter(|_| attention.kind() != Kind::Encoder);
+        let count = attention.queries().len();
+        count.saturating_sub(request.map_or(0, |request| request.reply.len()))..count
     }
 
     /// Every stage of one layer, if the text was short enough to keep them all.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::picture::Photo;
 use crate::text::safe;
 
 /// One token of a sequence or, in a map merged into words, one word.
@@ -17,6 +18,8 @@ pub struct Token {
     pub span: Range<usize>,
     /// Whether a space separates it from the token before.
     pub space_before: bool,
+    /// How many lines end between the start of the token before and its own start.
+    pub breaks: usize,
     /// Which word it belongs to, from 0. A word's tokens are neighbours.
     pub word: usize,
     /// Whether it is a marker such as `[CLS]`, and no part of the text.
@@ -44,6 +47,16 @@ impl Token {
         Token::labelled((0..count).map(|position| position.to_string()))
     }
 
+    /// A picture's class tokens, and then its patches, each named after its row and its column.
+    pub fn of_patches(photo: &Photo) -> Vec<Token> {
+        let name = |token| {
+            photo.place(token).map_or("[CLS]".into(), |(row, column)| format!("r{row}c{column}"))
+        };
+        let mut tokens = Token::labelled((0..photo.patches().end).map(name));
+        tokens[..photo.first].iter_mut().for_each(|token| token.special = true);
+        tokens
+    }
+
     /// Tokens from ids and WordPiece spellings, where the typed text is unknown, as from a board.
     pub fn from_word_pieces<'a>(pieces: impl IntoIterator<Item = (u32, &'a str)>) -> Vec<Token> {
         let mut tokens: Vec<Token> = Vec::new();
@@ -56,6 +69,7 @@ impl Token {
                 text: safe(rest.unwrap_or(piece)).into_owned(),
                 piece: piece.to_owned(),
                 span: 0..0,
+                breaks: 0,
                 space_before: rest.is_none() && !closes && last.is_some_and(|t| t.piece != "'"),
                 word: last.map_or(0, |last| last.word + usize::from(rest.is_none())),
                 special: matches!(piece, "[CLS]" | "[SEP]" | "[PAD]" | "[BOS]" | "[EOS]"),

@@ -4,8 +4,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::Result;
+use attnscope_engine::analysis::spans::LONG;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::export::{self, Figure};
+use attnscope_engine::picture::Photo;
 use attnscope_engine::trace::{
     Attention, Axis, Cell, Kind, Lens, Map, Measure, Prediction, Signal, Token, Trace, Verdict,
 };
@@ -128,6 +130,17 @@ impl From<Cell> for Value {
     }
 }
 
+/// How the first view shows attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Every query against every key.
+    Map,
+    /// One query's, over the text.
+    Text,
+    /// One query's, over the picture.
+    Picture,
+}
+
 /// What a view wants from the shell.
 #[derive(Clone, Debug)]
 pub(super) enum Wish {
@@ -166,12 +179,16 @@ pub struct Scope {
     pub query: usize,
     /// The token that is looked at, as an index into the attention's keys.
     pub key: usize,
+    /// Whether the first view shows the map, once the user has chosen.
+    pub shows_map: Option<bool>,
+    /// Whether its other forms show the mean of all heads, in place of the selected one.
+    pub all_heads: bool,
     /// The text that Compare sets beside this one, and that Why patches from.
     pub other: Option<String>,
     /// The answer that Why explains, and its foil.
     pub question: Question,
-    /// The worked sum that the trace is, by its index.
-    pub worked: Option<usize>,
+    /// Whether the trace is one of the tour's, so that what a beginner does not need is left out.
+    pub is_touring: bool,
     /// The selected head's map. For a moment after a change, it is still the previous one.
     pub shown: Option<Arc<Shown>>,
     /// What the model predicts with all its heads on, while some are off.
@@ -191,9 +208,11 @@ impl Scope {
             lens: Lens::default(),
             query: 0,
             key: 0,
+            shows_map: None,
+            all_heads: false,
             other: None,
             question: Question::default(),
-            worked: None,
+            is_touring: false,
             shown: None,
             unablated: None,
             wishes: Vec::new(),
@@ -211,8 +230,39 @@ impl Scope {
         match tab {
             Tab::Map | Tab::Heads => true,
             Tab::Steps => self.attention().head(0, 0).is_some(),
-            Tab::Compare | Tab::Probe | Tab::Generate | Tab::Why => self.engine.is_some(),
+            Tab::Compare | Tab::Probe => self.has_text(),
+            Tab::Why => self.engine.is_some() && (self.has_text() || self.trace.verdict.is_some()),
+            Tab::Generate => self.config().is_some_and(|config| config.decoder_layers > 0),
         }
+    }
+
+    /// The form that the first view has beside the map, if the source allows one.
+    pub fn other_form(&self) -> Option<Form> {
+        if self.photo().is_some() {
+            return Some(Form::Picture);
+        }
+        let attention = self.attention();
+        let has_words = attention.keys().iter().any(|key| key.text.contains(char::is_alphabetic));
+        (has_words && !attention.crosses() && self.trace.signal.is_none()).then_some(Form::Text)
+    }
+
+    /// The form that it has now. A long text and a chat open as text.
+    pub fn form(&self) -> Form {
+        let is_short = !self.is_long() && self.request().is_none_or(|request| !request.chat);
+        match self.other_form() {
+            Some(form) if !self.shows_map.unwrap_or(form == Form::Text && is_short) => form,
+            _ => Form::Map,
+        }
+    }
+
+    /// Whether the map has too many keys to label them all.
+    pub fn is_long(&self) -> bool {
+        self.attention().keys().len() > LONG
+    }
+
+    /// Whether the first view shows the mean of all heads.
+    pub fn pools_heads(&self) -> bool {
+        self.all_heads && self.form() != Form::Map && self.lens.measure != Measure::Rollout
     }
 
     /// The shape of the model that made the trace on this PC, if one did.
@@ -223,6 +273,16 @@ impl Scope {
     /// The signal, if the selected layer's keys lie along it.
     pub fn timeline(&self) -> Option<&Signal> {
         self.trace.signal_under(self.attention())
+    }
+
+    /// The picture, if the selected layer's keys are its patches.
+    pub fn photo(&self) -> Option<&Arc<Photo>> {
+        self.trace.photo_under(self.attention())
+    }
+
+    /// Whether a model made the trace from a text, which can then be changed.
+    pub fn has_text(&self) -> bool {
+        self.engine.is_some() && self.trace.photo.is_none()
     }
 
     /// What the model was asked, if a model made the trace.
@@ -273,9 +333,11 @@ impl Scope {
         self.trace.bytes() > LARGE
     }
 
-    /// The token that a task head reads, or the first that it marks.
+    /// A picture's class token, the token that a task head reads, or the first that it marks.
     pub(super) fn read_token(&self) -> Option<usize> {
-        self.trace.verdict.as_ref()?.position
+        let class_token =
+            self.photo().filter(|photo| photo.first > 0 && !self.attention().crosses());
+        class_token.map(|_| 0).or_else(|| self.trace.verdict.as_ref()?.position)
     }
 
     /// Whether the head is switched off.
