@@ -1,128 +1,128 @@
-"""Measure one window of a whole network: its instructions and, from C, its code, stack and buffer.
+"""Measure one run of whole networks: their instructions and, from C, their code, stack and buffer.
 
-The network is the example in firmware-demo/sensor/vowels, unless another is given.
+Each must give the PC's outputs, and keep what `attnscope convert` promised for it.
 """
 
 import argparse
+import os
 import re
 import shutil
-import subprocess
 import sys
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import gate
 from footprint import flash
-from images import CARGO_DIR, CORES, HERE, IMAGES, ROOT, Build, require_tools
-from tracing import Piece, trace
+from images import CARGO_DIR, HERE, IMAGES, INTEGER_CORES, ROOT, Build, require_tools
+from networks import DESIGNS, Network, convert, folder_of
+from tracing import count
 
 BASELINE = HERE / "network.json"
 PROGRAM = HERE / "window"
 
-# The most that the outputs may differ from PyTorch's, in millionths of the largest.
-ALLOWED = {"f32": 20, "int8": 100_000}
-TARGETS = CORES | {"rv32": ("riscv32imc-unknown-none-elf", "")}
+FROM_C = Build("m4", "C", "s")
+FROM_RUST = {core: Build(core, "Rust", "3") for core in ("m0", "rv32", "m4", "m55")}
+BUILDS = {"int8": [*FROM_RUST.values(), FROM_C], "f32": [FROM_RUST["m4"], FROM_RUST["m55"], FROM_C]}
+
+# A network, its figures, and each count of instructions by function.
+Measured = tuple[Network, dict[str, int], dict[str, Counter[str]]]
 
 
-@dataclass(frozen=True)
-class Row:
-    store: str
-    build: Build
+def cargo(action: str, build: Build, networks: list[Network], *rest: str) -> Path:
+    target, features = INTEGER_CORES[build.core]
+    command = ["cargo", action, "--quiet", "--locked", "--release", "--package", "window-bench"]
+    command += ["--target-dir", str(CARGO_DIR), "--target", target, "--features", features, *rest]
+    sources = os.pathsep.join(str(network.image.with_suffix(".rs")) for network in networks)
+    build.run(command, CARGO_PROFILE_RELEASE_OPT_LEVEL=build.level, NETWORKS=sources)
+    return CARGO_DIR / target / "release/window-bench"
 
 
-ROWS = [
-    Row("f32", Build("m4", "Rust", "3")),
-    Row("f32", Build("m4", "C", "s")),
-    Row("int8", Build("m4", "Rust", "3")),
-    Row("int8", Build("m4", "C", "s")),
-    Row("int8", Build("m55", "Rust", "3")),
-    Row("int8", Build("m0", "Rust", "3")),
-    Row("int8", Build("rv32", "Rust", "3")),
-]
+def from_rust(build: Build, networks: list[Network]) -> Iterator[Measured]:
+    """One program runs them all, since linking takes longer than counting."""
+    program = networks[0].image.with_name(f"{build.core}.elf")
+    shutil.copy(cargo("build", build, networks), program)
+    pieces = count(build.core, program)
+    for network in networks:
+        own = {line: piece for line, piece in pieces.items() if line.split()[0] == network.name}
+        for line in own:
+            network.check_outputs(line, program)
+        profiles = {line.split()[1]: piece for line, piece in own.items()}
+        figures = {column: piece.total() for column, piece in profiles.items()}
+        yield network, figures | {"multiply-adds": network.figure(r"in all +(\d+)")}, profiles
 
 
-def convert(binary: list[str], network: Path, store: str, source: Path) -> dict[str, int]:
-    """Write the network as source, and return the sizes that `convert` promises for it."""
-    weights, example = network / "weights.safetensors", network / "example.safetensors"
-    command = [
-        *binary,
-        "convert",
-        str(weights),
-        "--example",
-        str(example),
-        "--store",
-        store,
-        "-o",
-        str(source),
-    ]
-    report = subprocess.check_output(command, text=True)
-    patterns = {"code": r"(\d+) of code", "stack": r"Stack: up to (\d+)", "buffer": r"(\d+) bytes of buffer"}
-    return {name: int(re.findall(pattern, report)[0]) for name, pattern in patterns.items()}
+def build_c() -> Path:
+    """Configure the programs in C, and return their folder."""
+    folder, toolchain = IMAGES / "networks-c", ROOT / "kernel/c/examples/cortex-m4/toolchain.cmake"
+    settings = [f"-DATTNSCOPE_OPT_LEVEL={FROM_C.level}", f"-DATTNSCOPE_CARGO_DIR={CARGO_DIR}"]
+    FROM_C.run(["cmake", "-S", str(PROGRAM), "-B", str(folder), "--toolchain", str(toolchain), *settings])
+    return folder
 
 
-def build_rust(build: Build, source: Path) -> Path:
-    target, features = TARGETS[build.core]
-    command = ["cargo", "build", "--quiet", "--locked", "--release", "--package", "window-bench"]
-    command += ["--target-dir", str(CARGO_DIR), "--target", target, "--features", features]
-    build.run(command, CARGO_PROFILE_RELEASE_OPT_LEVEL=build.level, NETWORK=str(source))
-    return Path(shutil.copy(CARGO_DIR / target / "release/window-bench", source.with_name("window.elf")))
+def from_c(build: Build, networks: list[Network]) -> Iterator[Measured]:
+    folder = build_c()
+    for network in networks:
+        shutil.copy(network.image.with_suffix("") / "network.h", folder)
+        build.run(["cmake", "--build", str(folder)])
+        ((line, piece),) = count(build.core, folder / "window.elf").items()
+        network.check_outputs(line, folder / "window.elf")
+        sizes = {name: int(size) for name, size in re.findall(r"(stack|buffer) (\d+)", line)}
+        sizes["code"] = flash(folder / "code.elf") - network.image.stat().st_size
+        yield network, {"instructions": piece.total()} | sizes, {"instructions": piece}
 
 
-def build_c(build: Build, store: str, folder: Path) -> Path:
-    toolchain = ROOT / "kernel/c/examples/cortex-m4/toolchain.cmake"
-    settings = [
-        f"-DATTNSCOPE_OPT_LEVEL={build.level}",
-        f"-DATTNSCOPE_CARGO_DIR={CARGO_DIR}",
-        f"-DSTORE={store}",
-    ]
-    build.run(["cmake", "-S", str(PROGRAM), "-B", str(folder), "--toolchain", str(toolchain), *settings])
-    build.run(["cmake", "--build", str(folder)])
-    return folder / "window.elf"
+def broken_promises(network: Network, build: Build, figures: dict[str, int]) -> Iterator[str]:
+    for name, promised in network.promises().items():
+        if figures.get(name, 0) > promised:
+            yield f"it needs {figures[name]:,} bytes of {name}, and convert says {promised:,}"
 
 
-def measure(row: Row, binary: list[str], network: Path) -> tuple[dict[str, int], Piece]:
-    build, from_c = row.build, row.build.language == "C"
-    folder = IMAGES / f"network-{row.store}-{build.core}-{build.language.lower()}-{build.level}"
-    folder.mkdir(parents=True, exist_ok=True)
-    source = folder / ("network.h" if from_c else "network.rs")
-    promised = convert(binary, network, row.store, source)
-    image = build_c(build, row.store, folder) if from_c else build_rust(build, source)
-
-    ((line, piece),) = trace(build.core, image).items()
-    printed = {name: int(value) for name, value in re.findall(r"(\w+) (\d+)", line)}
-    if (error := printed.pop("error")) > ALLOWED[row.store]:
-        sys.exit(f"{image} is off from PyTorch by {error} millionths")
-    figures = {"instructions": piece.instructions.total()} | printed
-    if from_c:
-        figures["code"] = flash(folder / "code.elf")
-    for name in figures.keys() & promised.keys():
-        if figures[name] > promised[name]:
-            sys.exit(f"{image} needs {figures[name]:,} bytes of {name}, and convert says {promised[name]:,}")
-    return figures, piece
-
-
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/mcu/network", description=__doc__)
-    example, holds = ROOT / "firmware-demo/sensor/vowels", "has weights.safetensors and example.safetensors"
-    parser.add_argument("--network", type=Path, default=example, metavar="FOLDER", help=holds)
-    parser.add_argument("--attnscope", metavar="BINARY", help="converts it; by default, this checkout's")
-    parser.add_argument("--store", choices=ALLOWED, help="only the rows of this type")
+    which = f"vowels, {', '.join(DESIGNS)}, or a folder with model.onnx and example.safetensors"
+    parser.add_argument("--network", action="append", help=f"only this one: {which}")
+    parser.add_argument("--store", choices=BUILDS, help="only in this type")
+    parser.add_argument("--core", choices=[*FROM_RUST, "c"], action="append", help="only on this core")
+    parser.add_argument("--attnscope", metavar="BINARY", help="converts them; by default, this checkout's")
     parser.add_argument("--profile", action="store_true", help="break each count down by function")
     gate.add_options(parser, BASELINE)
     options = parser.parse_args()
+    if options.core and (options.check or options.update):
+        parser.error(f"{BASELINE.name} has every core, so leave out --core")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
     require_tools()
     own = ["cargo", "run", "--quiet", "--manifest-path", str(ROOT / "Cargo.toml"), "--bin", "attnscope", "--"]
+    attnscope = [options.attnscope] if options.attnscope else own
+    folders = {Path(name).name: folder_of(name) for name in options.network or ["vowels", *DESIGNS]}
 
     figures: gate.Figures = {}
-    for row in (row for row in ROWS if options.store in (None, row.store)):
-        name = f"{row.build.core} ({row.build})"
-        found, piece = measure(row, [options.attnscope] if options.attnscope else own, options.network)
-        figures.setdefault(row.store, {})[name] = found
-        counts = ", ".join(f"{column} {count:,}" for column, count in found.items())
-        print(f"{row.store} {name}: {counts}", flush=True)
-        for function, count in piece.instructions.most_common(24) if options.profile else ():
-            print(f"{count:>11,}  {function}")
-    gate.conclude(figures, BASELINE, options, whole=options.store is None)
+    faults = []
+    for store in [options.store] if options.store else BUILDS:
+        # The designs' floats would not fit the emulated chips' flash together.
+        names = [name for name in folders if store == "int8" or name not in DESIGNS or options.store]
+        networks = [convert(attnscope, folders[name], name, store) for name in names]
+        for build in BUILDS[store] if networks else ():
+            if options.core and ("c" if build == FROM_C else build.core) not in options.core:
+                continue
+            for network, found, profiles in (from_c if build == FROM_C else from_rust)(build, networks):
+                group, row = f"{network.name} {store}", f"{build.core} ({build})"
+                figures.setdefault(group, {})[row] = found
+                print(f"{group}, {row}:", ", ".join(f"{name} {n:,}" for name, n in found.items()), flush=True)
+                faults += [f"{group}, {row}: {fault}" for fault in broken_promises(network, build, found)]
+                for column, profile in profiles.items() if options.profile else ():
+                    print(
+                        f"  {column}", *(f"{n:>11,}  {name}" for name, n in profile.most_common(24)), sep="\n"
+                    )
+        if options.check and networks:
+            cargo("clippy", FROM_RUST["m4"], networks, "--", "-D", "warnings")
+    if faults:
+        sys.exit("\n".join(faults))
+    gate.conclude(figures, BASELINE, options, whole=not options.store and not options.network)
 
 
 if __name__ == "__main__":

@@ -84,11 +84,11 @@ def layer_size() -> Rows:
 
 def network() -> Rows:
     yield ["one window", "instructions", "code, bytes", "stack, bytes", "buffer, bytes"]
-    for store, builds in read(HERE / "network.json").items():
+    for group, builds in read(HERE / "network.json").items():
         for name, counts in builds.items():
             core, build = name.split(" ", 1)
             columns = ("instructions", "code", "stack", "buffer")
-            yield [f"{store}, {CORES[core]}, {build.strip('()')}", *cells(counts, columns)]
+            yield [f"{group}, {CORES[core]}, {build.strip('()')}", *cells(counts, columns)]
 
 
 def boards() -> Rows:

@@ -1,13 +1,15 @@
-"""Follows an image through QEMU one instruction at a time, and prices each on a Cortex-M4."""
+"""Follows an image through QEMU: counts its instructions, and prices each on a Cortex-M4."""
 
 import re
 import subprocess
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 from pathlib import Path
+from typing import IO
 
 QEMU = Path(__file__).resolve().parents[2] / "tests/targets/qemu"
 
@@ -83,23 +85,75 @@ def single_step_option() -> list[str]:
     return ["-accel", "tcg,one-insn-per-tb=on"] if "one-insn-per-tb" in usage else ["-singlestep"]
 
 
-def trace(core: str, image: Path) -> dict[str, Piece]:
-    """Run the image to its end, and then follow it through the pieces whose names it printed."""
-    command = [str(QEMU), core, str(image)]
-    run = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+def printed(core: str, image: Path) -> list[str]:
+    """Run the image to its end. It prints a line for each piece."""
+    run = subprocess.run([QEMU, core, image], stdout=subprocess.PIPE, text=True, check=False)
     if run.returncode != 0:
         raise SystemExit(f"{image} failed with status {run.returncode}:\n{run.stdout}")
-    starts = functions(image)
-    code = disassemble(image) if core == "m4" else {}
+    return run.stdout.splitlines()
 
-    command += [*single_step_option(), "-d", "exec,nochain"]
+
+@contextmanager
+def log(core: str, image: Path, *options: str) -> Iterator[IO[bytes]]:
     with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, bufsize=1 << 20
+        [str(QEMU), core, str(image), *options],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        bufsize=1 << 20,
     ) as qemu:
         assert qemu.stderr
-        addresses = (int(line.split(b"/", 2)[1], 16) for line in qemu.stderr if b"/" in line)
-        pieces = {name: next_piece(addresses, starts, code) for name in run.stdout.splitlines()}
+        yield qemu.stderr
         qemu.terminate()
+
+
+def markers(starts: list[tuple[int, str]]) -> list[int]:
+    return [next(at for at, name in starts if name == marker) for marker in ("bench_start", "bench_stop")]
+
+
+def function_at(starts: list[tuple[int, str]], address: int) -> str:
+    return starts[bisect(starts, address, key=lambda entry: entry[0]) - 1][1]
+
+
+def trace(core: str, image: Path) -> dict[str, Piece]:
+    """Follow the image through its pieces, one instruction at a time."""
+    names, starts = printed(core, image), functions(image)
+    code = disassemble(image) if core == "m4" else {}
+    with log(core, image, *single_step_option(), "-d", "exec,nochain") as lines:
+        addresses = (int(line.split(b"/", 2)[1], 16) for line in lines if b"/" in line)
+        return {name: next_piece(addresses, starts, code) for name in names}
+
+
+def blocks(lines: IO[bytes]) -> Iterator[tuple[int, int]]:
+    """The address and the instructions of each straight run of code that QEMU enters.
+
+    QEMU lists a run once, just before it first enters it, and marks each instruction with dashes.
+    """
+    known: dict[bytes, tuple[int, int]] = {}
+    listed = 0
+    for line in lines:
+        if line.startswith(b"Trace"):
+            if listed:
+                known[line], listed = (int(line.split(b"/", 2)[1], 16), listed), 0
+            yield known[line]
+        elif line.startswith(b" ---- "):
+            listed += 1
+        elif line.startswith(b"OP:"):
+            listed = 0
+
+
+def count(core: str, image: Path) -> dict[str, Counter[str]]:
+    """The instructions that `trace` finds, by function. This is many times faster, and has no cycles."""
+    pieces: dict[str, Counter[str]] = {name: Counter() for name in printed(core, image)}
+    starts = functions(image)
+    start, stop = markers(starts)
+    with log(core, image, "-d", "op,exec,nochain") as lines:
+        entered = blocks(lines)
+        for piece in pieces.values():
+            inside = dropwhile(lambda block: block[0] != start, entered)
+            for (address, size), times in Counter(takewhile(lambda block: block[0] != stop, inside)).items():
+                piece[function_at(starts, address)] += size * times
+            if not piece:
+                raise SystemExit("the trace ended before the last piece")
     return pieces
 
 
@@ -107,16 +161,14 @@ def next_piece(
     addresses: Iterator[int], starts: list[tuple[int, str]], code: dict[int, Instruction]
 ) -> Piece:
     """Count from entering `bench_start` to entering `bench_stop`. With `code`, model the cycles too."""
-    start, stop = (
-        next(at for at, name in starts if name == marker) for marker in ("bench_start", "bench_stop")
-    )
+    start, stop = markers(starts)
     if start not in addresses:
         raise SystemExit("the trace ended before the last piece")
     piece = Piece()
     for (address, following), times in Counter(
         pairwise([start, *iter(addresses.__next__, stop), stop])
     ).items():
-        _, function = starts[bisect(starts, address, key=lambda entry: entry[0]) - 1]
+        function = function_at(starts, address)
         piece.instructions[function] += times
         if instruction := code.get(address):
             refill = REFILL if following != address + instruction.size else 0

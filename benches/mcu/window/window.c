@@ -1,21 +1,21 @@
-/* Runs a converted network on its first sample. Prints how far it is from PyTorch, and the bytes of
- * stack and of buffer that the call took. */
+/* Runs a converted network on its first sample. Prints the bytes of stack and of buffer that the
+ * call took, and the bits of its outputs. */
 
 #include <assert.h>
-#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "network.h"
 
 enum { PAINT = 0x5ac3e187, PAINTED_WORDS = 2048 };
 
-static float work[NETWORK_WORK_LEN], output[NETWORK_OUTPUTS];
+static float work[NETWORK_WORK_LEN], output[NETWORK_OUTPUT_LEN];
 
 __attribute__((noipa)) void bench_start(void) {}
 __attribute__((noipa)) void bench_stop(void) {}
 
 __attribute__((noipa)) static attnscope_status run(void) {
-  return network_run(&network_sample_windows[0][0][0], output, work);
+  return network_run((const float *)network_sample_windows, output, work);
 }
 
 int main(void) {
@@ -30,11 +30,11 @@ int main(void) {
   for (words = PAINTED_WORDS; *(top - words) == PAINT; words--) continue;
   assert(status == ATTNSCOPE_OK);
 
-  float error = 0, largest = 0;
-  for (unsigned i = 0; i < NETWORK_OUTPUTS; i++) {
-    assert(isfinite(output[i]));
-    error = fmaxf(error, fabsf(output[i] - network_sample_outputs[0][i]));
-    largest = fmaxf(largest, fabsf(network_sample_outputs[0][i]));
+  printf("stack %u buffer %u [", 4 * words, (unsigned)sizeof work);
+  for (unsigned i = 0; i < NETWORK_OUTPUT_LEN; i++) {
+    unsigned bits;
+    memcpy(&bits, &output[i], sizeof bits);
+    printf("%s%x", i ? ", " : "", bits);
   }
-  printf("error %u stack %u buffer %u\n", (unsigned)(1e6f * error / largest), 4 * words, (unsigned)sizeof work);
+  printf("]\n");
 }

@@ -59,6 +59,8 @@ function(hide_all_but_the_interface)
   file(READ "${crate}/include/attnscope.h" header)
   string(REGEX MATCHALL "\n(attnscope_status |const char \\*)attnscope_[a-z0-9_]+" wanted "${header}")
   list(TRANSFORM wanted REPLACE ".*[ *]" "--undefined=")
+  # This list names every operator, and so keeps them.
+  list(APPEND wanted --undefined=attnscope_all_operators)
 
   # Older GNU linkers refuse the names of newer RISC-V extensions. The ELF header has the ABI.
   set(dropped .llvmbc .llvmcmd .comment .riscv.attributes)

@@ -1,15 +1,12 @@
-//! Runs a converted network on its first sample, and prints how far it is from PyTorch.
+//! Runs each converted network on its first sample, and prints the bits of its outputs.
 
 #![no_std]
 #![no_main]
 
 use core::hint::black_box;
 
-use network::{BUFFER_LEN, OUTPUTS, SAMPLE_OUTPUTS, SAMPLE_WINDOWS};
-
-mod network {
-    include!(env!("SOURCE"));
-}
+use attnscope_model::{Error, HeadId, Observer, Site};
+use emulated_runtime::println;
 
 // The trace is cut at these two names. Their bodies differ, so that they are not merged.
 #[unsafe(no_mangle)]
@@ -24,18 +21,50 @@ extern "C" fn bench_stop() {
     black_box(1);
 }
 
-fn main() {
-    let (mut output, mut buffer) = ([0.0; OUTPUTS], [0.0; BUFFER_LEN]);
-    let (window, buffer) = black_box((&SAMPLE_WINDOWS[0], &mut buffer));
-    bench_start();
-    let result = black_box(network::run(window, &mut output, buffer));
-    bench_stop();
-    assert!(result.is_ok() && output.iter().all(|value| value.is_finite()));
+/// Asks for what `attnscope live` does: the weights of every head.
+struct Live;
 
-    let wanted = SAMPLE_OUTPUTS[0];
-    let largest = wanted.iter().fold(0.0, |most, value| value.abs().max(most));
-    let error = output.iter().zip(wanted).fold(0.0, |most, (a, b)| (a - b).abs().max(most));
-    emulated_runtime::println!("error {}", (1e6 * error / largest) as u32);
+impl Observer for Live {
+    fn wants_stages(&self) -> bool {
+        false
+    }
+
+    fn wants_weights(&self, _: Site) -> bool {
+        true
+    }
+
+    fn weights(&mut self, _: HeadId, _: usize, weights: &[f32]) {
+        black_box(weights);
+    }
+}
+
+/// Counts one run, and prints a line for it.
+fn count<const N: usize>(
+    (network, column): (&str, &str),
+    mut run: impl FnMut(&mut [f32; N]) -> Result<(), Error>,
+) {
+    let mut output = [0.0; N];
+    bench_start();
+    let result = black_box(run(&mut output));
+    bench_stop();
+    assert!(result.is_ok());
+    println!("{network} {column} {:x?}", output.map(f32::to_bits));
+}
+
+macro_rules! measure {
+    ($name:literal, $source:literal) => {{
+        mod network {
+            include!($source);
+        }
+        let mut buffer = [0.0; network::BUFFER_LEN];
+        let (window, buffer) = black_box((&network::SAMPLE_WINDOWS[0], &mut buffer));
+        count(($name, "instructions"), |output| network::run(window, output, buffer));
+        count(($name, "live"), |output| network::observe(window, output, buffer, &mut Live));
+    }};
+}
+
+fn main() {
+    include!(concat!(env!("OUT_DIR"), "/networks.rs"))
 }
 
 emulated_runtime::entry!(main);
