@@ -83,6 +83,9 @@ fn job_of(operation: Operation<'_>) -> Option<String> {
             Some("product".into())
         }
         "RING_ATTENTION" => Some("attention".into()),
+        "CLAMP" if operation.settings::<settings::Clamp>()?.bounds == [0, i16::MAX] => {
+            Some("relu".into())
+        }
         "LOOKUP" => Some("function".into()),
         "EMBEDDING" => Some("gather".into()),
         name => Some(name.to_lowercase().replace('_', " ")),

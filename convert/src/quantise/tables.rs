@@ -21,7 +21,8 @@ pub fn tabulate(function: impl Fn(&[f32]) -> Vec<f64>) -> (Vec<Region>, Vec<i16>
                 let [from, to] = [first, first + (1 << bits)].map(|x| f64::from(rounded[x]));
                 let found = from + (to - from) * (x - first) as f64 / f64::from(1 << bits);
                 let wanted = f64::from(rounded[x]);
-                (found - wanted).abs() <= (wanted.abs() / 1024.0).max(1.0)
+                (to - from).abs() < 32768.0
+                    && (found - wanted).abs() <= (wanted.abs() / 1024.0).max(1.0)
             })
         };
         let bits = (1..=Table::REGION_BITS).rev().find(is_close).unwrap_or(0);
@@ -40,11 +41,13 @@ mod tests {
         let (regions, points) =
             tabulate(|inputs| inputs.iter().map(|&x| function(x.into())).collect());
         let table = Table { regions: regions.first_chunk().unwrap(), points: &points };
-        let error = |x: i16| {
+        let mut found = Vec::from_iter(i16::MIN..=i16::MAX);
+        table.apply(&mut found).unwrap();
+        let error = |(x, y): (i16, i16)| {
             let exact = function(x.into()).clamp(-32_768.0, 32_767.0);
-            (f64::from(table.at(x).unwrap()) - exact).abs() / (exact.abs() / 1024.0).max(1.0)
+            (f64::from(y) - exact).abs() / (exact.abs() / 1024.0).max(1.0)
         };
-        ((i16::MIN..=i16::MAX).map(error).fold(0.0, f64::max), points.len())
+        ((i16::MIN..=i16::MAX).zip(found).map(error).fold(0.0, f64::max), points.len())
     }
 
     #[test]

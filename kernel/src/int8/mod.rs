@@ -63,7 +63,9 @@ mod merge;
 mod multiplier;
 mod options;
 mod output;
+pub(crate) mod passes;
 mod scratch;
+mod shown;
 
 pub use attention::Attention;
 pub use backend::Backend;

@@ -36,6 +36,11 @@ fn linear_layers_and_multipliers_are_exact() {
 }
 
 #[test]
+fn the_passes_between_products_are_exact() {
+    oracle::passes(2000);
+}
+
+#[test]
 fn the_bits_are_those_of_every_other_processor() {
     assert_eq!(oracle::digest::<i8>(), i8::DIGEST);
 }

@@ -1,5 +1,6 @@
 //! What an operator is given, and its checked ways to the numbers.
 
+use attnscope_kernel::internal::passes;
 use attnscope_kernel::{Shape, Strides, Tensor};
 use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
 
@@ -83,6 +84,12 @@ impl<'a> Memory<'a> {
         Row { values: self.from(view, place), stride: view.strides[RANK - 1] as usize }
     }
 
+    /// All rows of a view, for an operator that reads many.
+    #[inline]
+    pub fn rows<T: Pod>(&self, view: &'a View) -> Rows<'a, T> {
+        Rows { values: cast(self.bytes(view)), view }
+    }
+
     /// The last three axes of a view, at one place on the first.
     #[inline(never)]
     pub fn heads<T: Pod>(&self, view: &View, batch: usize, shape: Shape) -> Done<Tensor<'a, T>> {
@@ -99,6 +106,27 @@ impl<'a> Memory<'a> {
 /// A place on an operation's first three axes.
 pub(super) type Place = [usize; RANK - 1];
 
+/// A view, and the numbers from its first on.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a, T> {
+    pub values: &'a [T],
+    view: &'a View,
+}
+
+impl<'a, T> Rows<'a, T> {
+    #[inline(always)]
+    pub fn at(&self, place: Place) -> Row<'a, T> {
+        self.starting(start(self.view, place))
+    }
+
+    /// The row that starts this many numbers after the first.
+    #[inline(always)]
+    pub fn starting(&self, start: usize) -> Row<'a, T> {
+        let values = self.values.get(start..).unwrap_or_default();
+        Row { values, stride: self.view.strides[RANK - 1] as usize }
+    }
+}
+
 /// Evenly spaced numbers.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a, T> {
@@ -106,7 +134,7 @@ pub(super) struct Row<'a, T> {
     pub stride: usize,
 }
 
-impl<T: Copy> Row<'_, T> {
+impl<'a, T: Pod> Row<'a, T> {
     #[inline(always)]
     pub fn get(&self, index: usize) -> Done<T> {
         self.values.get(index.wrapping_mul(self.stride)).copied().ok_or(Fault::Damaged)
@@ -119,21 +147,33 @@ impl<T: Copy> Row<'_, T> {
         Ok((0..len).map(move |index| self.get(index).unwrap_or(last)))
     }
 
-    /// The row without its first `count` numbers.
-    #[inline]
-    pub fn skip(self, count: usize) -> Self {
-        let values = self.values.get(count.wrapping_mul(self.stride)..).unwrap_or_default();
-        Self { values, ..self }
+    /// Its first `len` numbers, if they are there and have no gaps.
+    #[inline(always)]
+    pub fn dense(self, len: usize) -> Option<&'a [T]> {
+        self.values.get(..len).filter(|_| self.stride == 1)
+    }
+
+    /// Fills `to` from it.
+    #[inline(always)]
+    pub fn copy_to(self, to: &mut [T]) -> Done {
+        match self.dense(to.len()) {
+            Some(from) => passes::copy(to, from),
+            None => self.each(to, |to, from| *to = from)?,
+        }
+        Ok(())
     }
 
     /// Calls `work` on each of `to` with the number at the same index.
     #[inline(always)]
     pub fn zip<U>(self, to: &mut [U], mut work: impl FnMut(&mut U, T)) -> Done {
-        if self.stride == 1 {
-            let from = self.values.get(..to.len()).ok_or(Fault::Damaged)?;
-            to.iter_mut().zip(from).for_each(|(to, &from)| work(to, from));
-            return Ok(());
-        }
+        let Some(from) = self.dense(to.len()) else { return self.each(to, work) };
+        to.iter_mut().zip(from).for_each(|(to, &from)| work(to, from));
+        Ok(())
+    }
+
+    /// Like [`zip`](Self::zip), in less code and with no faster loop for a row that has no gaps.
+    #[inline(always)]
+    pub fn each<U>(self, to: &mut [U], mut work: impl FnMut(&mut U, T)) -> Done {
         to.iter_mut().enumerate().try_for_each(|(at, to)| self.get(at).map(|from| work(to, from)))
     }
 }
@@ -155,30 +195,38 @@ impl<'a> Call<'a> {
     }
 
     /// Calls `work` on each row of the output.
-    #[inline(never)]
+    #[inline(always)]
     pub fn each_row<T: Pod>(&mut self, work: &mut dyn FnMut(&mut [T], Place) -> Done) -> Done {
-        let (head, output) = (self.head(), cast_mut(self.output));
-        let [.., len] = head.sizes();
-        places(head.sizes()).try_for_each(|place| {
-            let row = output.get_mut(start(&head.output, place)..).and_then(|to| to.get_mut(..len));
-            work(row.ok_or(Fault::Damaged)?, place)
-        })
+        self.visit_rows(None, work)
     }
 
     /// Fills each row of the output from `input`, unless it is already there, and calls `work` on it.
-    #[inline(never)]
+    #[inline(always)]
     pub fn map_rows<T: Pod>(
         &mut self,
-        input: &View,
+        input: &'a View,
         work: &mut dyn FnMut(&mut [T], Place) -> Done,
     ) -> Done {
-        let memory = self.memory;
-        self.each_row(&mut |row, place| {
-            if input.place != View::OUTPUT {
-                memory.row(input, place).zip(row, |to, from| *to = from)?;
+        self.visit_rows(Some(input).filter(|input| input.place != View::OUTPUT), work)
+    }
+
+    #[inline(never)]
+    fn visit_rows<T: Pod>(
+        &mut self,
+        input: Option<&'a View>,
+        work: &mut dyn FnMut(&mut [T], Place) -> Done,
+    ) -> Done {
+        let (head, output) = (self.head(), cast_mut(self.output));
+        let (input, [.., len]) = (input.map(|view| self.memory.rows(view)), head.sizes());
+        for place in places(head.sizes()) {
+            let row = output.get_mut(start(&head.output, place)..).and_then(|to| to.get_mut(..len));
+            let row = row.ok_or(Fault::Damaged)?;
+            if let Some(input) = &input {
+                input.at(place).copy_to(row)?;
             }
-            work(row, place)
-        })
+            work(row, place)?;
+        }
+        Ok(())
     }
 }
 

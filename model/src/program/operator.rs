@@ -96,6 +96,8 @@ macro_rules! with_operators {
             68 INT_POOL integers::rows::pool,
             69 INT_ATTENTION integers::attention::attend,
             70 INT_WEIGHTS integers::attention::show_weights,
+            71 INT_CLAMP integers::elementwise::clamp,
+            72 INT_MULTIPLY integers::elementwise::multiply,
         90 INT_HISTORY stream::history::shift::<i16>,
         91 INT_POSITION stream::integers::position,
         92 INT_RING stream::integers::ring,

@@ -34,6 +34,14 @@ records! {
         points: Span,
     }
 
+    /// A 16-bit integer that is held between two others, as by a ReLU.
+    Clamp {
+        /// The argument.
+        input: View,
+        /// The least and the greatest, in its units.
+        bounds: [i16; 2],
+    }
+
     /// A function of two values.
     Pair {
         /// The first.

@@ -70,6 +70,7 @@ fn main() {
     }
     check_integers::<i8>();
     check_integers::<i16>();
+    oracle::int8::passes(200);
     oracle::int8::faintest_keys();
     oracle::int8::multipliers(2000);
     oracle::int8::largest_sums(&[0, 1, 511, 512, 769]);

@@ -50,6 +50,8 @@ pub struct Extras {
     pub centre: i32,
     /// An attention's scale in integers.
     pub multiplier: u32,
+    /// A clamp's.
+    pub bounds: [i16; 2],
 }
 
 /// How many places of a convolution share one product: enough to fill the kernel's lanes.
@@ -125,11 +127,14 @@ impl Encoded {
             bytes_of(&settings).to_vec()
         }
         let view = |at: usize| views.get(at).copied().unwrap_or_default();
-        let (input, Extras { finish, table, points, epsilon, shift, centre, multiplier }) =
+        let (input, Extras { finish, table, points, epsilon, shift, centre, multiplier, bounds }) =
             (view(0), &self.extras);
         match job {
             _ if *self.operator == Operator::INT_LOOKUP => {
                 of(settings::Lookup { input, regions: *table, points: *points })
+            }
+            _ if *self.operator == Operator::INT_CLAMP => {
+                of(settings::Clamp { input, bounds: *bounds })
             }
             _ if *self.operator == Operator::INT_RESCALE => {
                 of(settings::Rescale { input, terms: view(1) })

@@ -119,8 +119,10 @@ impl Builder {
     }
 
     fn slide(&mut self, job: Job, x: &Layout, weights: Option<View>, shape: &[usize]) -> Layout {
-        let x =
-            if self.is_constant(x) { self.copied(x) } else { self.suited(x, Layout::is_simple) };
+        // A depthwise convolution goes along the channels.
+        let is_depthwise = matches!(job, Job::Convolution { groups: 2.., channels: 1, .. });
+        let suits = |x: &Layout| x.is_simple() && (!is_depthwise || x.ends_dense(1));
+        let x = if self.is_constant(x) { self.copied(x) } else { self.suited(x, suits) };
         let sizes = CHANNELS_LAST.map(|axis| shape[axis]);
         let result = self.room(&sizes, &[0, 1, 2, 3], Kind::Float);
         // Even where there is one column, the kernel asks that rows do not overlap.

@@ -1,16 +1,17 @@
 //! Copies, and functions of one value or of two.
 
 use anyhow::{Result, bail};
-use attnscope_model::internal::Arithmetic;
 use attnscope_model::internal::settings::Term;
+use attnscope_model::internal::{Arithmetic, Function};
 use attnscope_model::program::Operator;
 use bytemuck::Pod;
 
 use super::{CURE, Choice, Encoder};
 use crate::compile::image::Operand;
 use crate::compile::layout::{Layout, without_repeats};
-use crate::compile::program::{Job, View};
+use crate::compile::program::{Job, Operation, View};
 use crate::compile::{affine, apply};
+use crate::quantise::scales::MOST;
 use crate::quantise::tables::tabulate;
 use crate::quantise::weights::unit;
 
@@ -19,6 +20,9 @@ impl Encoder<'_> {
         let operation = self.operation;
         let constant =
             |at: usize| self.program.constant(&operation.inputs[at]).map(|values| &values[..]);
+        if let Some(clamp) = self.clamp() {
+            return Ok(clamp);
+        }
         Ok(match operation.job {
             Job::Copy => (&Operator::INT_COPY, vec![self.copied()]),
             Job::Select => {
@@ -87,6 +91,33 @@ impl Encoder<'_> {
         (&Operator::INT_LOOKUP, vec![input])
     }
 
+    /// A ReLU, or the greater or the lesser of a result and one number.
+    fn clamp(&mut self) -> Option<Choice> {
+        let Operation { job, inputs, .. } = self.operation;
+        let x = inputs.iter().position(|view| self.program.constant(view).is_none())?;
+        let bound = || match self.program.constant(&inputs[1 - x])?[..] {
+            [bound] => Some(f64::from(bound)),
+            _ => None,
+        };
+        let [least, most] = match job {
+            Job::Function(Function::Relu) => [0.0, f64::INFINITY],
+            Job::Arithmetic(Arithmetic::Max) => [bound()?, f64::INFINITY],
+            Job::Arithmetic(Arithmetic::Min) => [f64::NEG_INFINITY, bound()?],
+            _ => return None,
+        };
+        let (input, output) = (self.result(inputs[x]), self.output_exponent());
+        let exponent = input.exponent?;
+        let [least, most] = [least, most].map(|bound| bound / 2_f64.powi(exponent));
+        // Rounding a bound to the input's unit must cost no more than rounding the result does.
+        let is_exact = |bound: f64| bound.round() == bound || exponent <= output;
+        let suits = least <= MOST && most >= -MOST && is_exact(least) && is_exact(most);
+        let hides = self.hides || self.ranges.hides[inputs[x].buffer];
+        (suits && !hides && (exponent - output).abs() <= 15).then(|| {
+            self.extras.bounds = [least, most].map(|bound| bound.round() as i16);
+            (&Operator::INT_CLAMP, vec![input])
+        })
+    }
+
     /// A sum or a product with a constant, where the input or the result has several scales or a centre.
     fn rescale(&mut self) -> Option<Choice> {
         let (operation, scales) = (self.operation, self.scales);
@@ -130,10 +161,20 @@ impl Encoder<'_> {
             });
             self.input(at, exponent)
         }));
-        let coarser = inputs.iter().filter_map(|input| input.exponent).max().unwrap_or(0);
-        let is_sum = matches!(function, Arithmetic::Add | Arithmetic::Subtract);
-        let is_simple =
-            is_sum && !self.hides && (-13..=16).contains(&(self.output_exponent() - coarser));
-        (if is_simple { &Operator::INT_SUM } else { &Operator::INT_ARITHMETIC }, inputs)
+        let exponents = || inputs.iter().filter_map(|input| input.exponent);
+        let above = |exponent: i32| self.output_exponent() - exponent;
+        let operator = match function {
+            _ if self.hides => &Operator::INT_ARITHMETIC,
+            Arithmetic::Add | Arithmetic::Subtract
+                if (-13..=16).contains(&above(exponents().max().unwrap_or(0))) =>
+            {
+                &Operator::INT_SUM
+            }
+            Arithmetic::Multiply if (1..=30).contains(&above(exponents().sum())) => {
+                &Operator::INT_MULTIPLY
+            }
+            _ => &Operator::INT_ARITHMETIC,
+        };
+        (operator, inputs)
     }
 }

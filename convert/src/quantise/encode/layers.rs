@@ -32,15 +32,19 @@ impl Encoder<'_> {
             return Ok((&Operator::INT_PRODUCT, self.inputs()));
         };
         let mut rounded = self.round(weights, len);
+        let rows = operation.shape[2] * if is_linear { 1 } else { operation.shape[1] };
         // A few rows go one at a time, which takes a quarter of the scratch.
-        let kernel = linear_scratch_len(len).div_ceil(if operation.shape[2] < 4 { 4 } else { 1 });
-        self.scratch =
-            (kernel + if self.is_wide { outputs.div_ceil(2) } else { 0 }) * size_of::<i32>();
+        let kernel = linear_scratch_len(len).div_ceil(if rows < 4 { 4 } else { 1 });
+        let remainders = if self.is_wide { (outputs * rows.min(4)).div_ceil(2) } else { 0 };
+        self.scratch = (kernel + remainders) * size_of::<i32>();
+        let has_dense_channels = outputs == 1 || operation.inputs[0].strides[3] == 1;
         let operator = if is_linear {
             &Operator::INT_LINEAR
-        } else if is_depthwise(self.program, operation) && len <= MOST_TAPS && !self.is_wide {
-            (rounded.weights, self.scratch) =
-                (by_tap(&rounded.weights, outputs), outputs * size_of::<i32>());
+        } else if is_depthwise(self.program, operation) && has_dense_channels && len <= MOST_TAPS {
+            let halves = rounded.weights.chunks(outputs * len);
+            rounded.weights = halves.flat_map(|weights| by_tap(weights, outputs)).collect();
+            self.scratch =
+                outputs * size_of::<i32>() + (outputs * size_of::<i16>()).next_multiple_of(4);
             &Operator::INT_DEPTHWISE
         } else {
             self.scratch += PLACES * len * size_of::<i16>();

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use attnscope_kernel::int8::scratch_len;
+use attnscope_kernel::internal::passes::weights_scratch_len;
 use attnscope_model::int8::Normaliser;
 use attnscope_model::internal::Reduction;
 use attnscope_model::internal::format::{Channel, Head, PortRecord};
@@ -249,7 +250,11 @@ impl Encoder<'_> {
         );
         self.extras.multiplier = multiplier(f64::from(rules.scale) / f64::from(i8::MAX)).to_bits();
         let is_shown = matches!(self.operation.job, Job::Weights(_));
-        let kernel = if is_shown { keys + key_dim } else { scratch_len(key_dim, value_dim) };
+        let kernel = if is_shown {
+            weights_scratch_len(keys, key_dim)
+        } else {
+            scratch_len(key_dim, value_dim)
+        };
         let parts = [
             2 * queries * key_dim,
             keys * key_dim,

@@ -8,15 +8,13 @@
 use super::operands::{Channels, Peaks};
 use super::plain;
 pub use super::plain::magnitude;
-use super::product::{Product, lanes_of};
+use super::product::Product;
 pub use super::words::round_lanes;
-use super::words::{self, Lane};
+use super::words::{self, Columns, Lane};
 use crate::int8::exp::{FRACTION, HALF_ENTRY, INDEX, POWERS, Rate};
 use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
-use crate::int8::multiplier::Multiplier;
 use crate::int8::output::Output;
-use crate::matrix::ALL;
 use crate::{Matrix, MatrixMut};
 
 pub const NAME: &str = "dsp";
@@ -102,21 +100,6 @@ fn unpair(lanes: Lanes, weights: &mut [i32]) -> &mut [i32] {
     weights
 }
 
-/// Sums on their way to at least one column of outputs. The routine loads the fields in this order.
-#[repr(C)]
-struct Columns {
-    len: usize,
-    sums: *const i32,
-    multipliers: *const Multiplier,
-    bias: *const i32,
-    /// In bytes, as `stride` is.
-    bias_step: usize,
-    to: *mut u8,
-    stride: usize,
-}
-
-/// The routines take only small multipliers, and a bias that cannot overflow. 16-bit inputs nearly
-/// always have the first, and always have the second.
 #[inline(always)]
 pub fn round_channels<I: Input, O: Output>(
     sums: &[i32],
@@ -126,32 +109,14 @@ pub fn round_channels<I: Input, O: Output>(
     if !I::WIDE {
         return words::round_channels::<I, O>(sums, channels, output);
     }
-    let len = output.cols();
-    let Some(lanes) = lanes_of(output, sums).filter(|_| channels.suit(len)) else { return };
-    let routine = match (lanes, size_of::<O>()) {
+    let routine = match (Lanes::Four.filled_by(output.rows()), size_of::<O>()) {
         (Lanes::One, 1) => round_one_lane_to_i8,
         (Lanes::Four, 1) => round_four_lanes_to_i8,
         (Lanes::One, _) => round_one_lane_to_i16,
         (Lanes::Four, _) => round_four_lanes_to_i16,
     };
-    let (bias, bias_step) = words::biases(channels);
-    let columns = Columns {
-        len,
-        sums: sums.as_ptr(),
-        multipliers: channels.multipliers.as_ptr(),
-        bias,
-        bias_step: bias_step * size_of::<i32>(),
-        to: output.as_mut_ptr().cast(),
-        stride: output.stride().wrapping_mul(size_of::<O>()),
-    };
-    // SAFETY: the routine suits the lanes and the output's type. Each lane has a row of the output,
-    // and a sum and a channel for each of its columns.
-    let done = len - unsafe { routine(&columns) };
-    if done < len {
-        let sums = sums.get(done * lanes.count()..).unwrap_or_default();
-        let (channels, mut output) = (channels.part(done..len), output.part(ALL, done..len));
-        words::round_channels::<I, O>(sums, &channels, &mut output);
-    }
+    // SAFETY: the routine suits the lanes and the output's type.
+    unsafe { words::round_wide::<I, O>(routine, sums, channels, output) }
 }
 
 routines! {

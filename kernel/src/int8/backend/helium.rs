@@ -202,7 +202,7 @@ routines! {
     fn hold_four_more_i16(product: &Product) = ["helium/terms.s", "helium/dots_one_lane.s"],
         bits = 16, vectors = 4, adds = 1;
 
-    fn largest_magnitude(numbers: *const i32, len: usize) -> u32 = ["helium/magnitude.s"];
+    fn largest_magnitude(numbers: *const i32, len: usize) -> u32 = ["helium/magnitude.s"], bits = 32;
 
     fn weigh_four_lanes(scores: *mut i32, len: usize, rate: &Rate, peaks: &mut Peaks) = ["helium/weigh.s"],
         lanes = 4, floor = FLOOR.cast_unsigned(), fraction = FRACTION, index = INDEX, half_entry = HALF_ENTRY, &POWERS;

@@ -8,10 +8,17 @@
 #[cfg(not(int8 = "plain"))]
 #[macro_use]
 mod assembly;
+#[cfg(int8 = "dsp")]
+mod dsp_passes;
 mod operands;
+pub mod pass_operands;
+#[cfg_attr(int8 = "helium", path = "helium_passes.rs")]
+pub mod passes;
 mod plain;
 #[cfg(not(int8 = "plain"))]
 mod product;
+#[cfg(int8 = "thumb")]
+mod thumb_passes;
 #[cfg(not(int8 = "plain"))]
 #[cfg_attr(int8 = "dsp", path = "dsp.rs")]
 #[cfg_attr(int8 = "helium", path = "helium.rs")]

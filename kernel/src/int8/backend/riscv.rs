@@ -5,6 +5,7 @@
 
 use crate::int8::backend::product::Product;
 use crate::int8::backend::words::Lane;
+pub use crate::int8::backend::words::round_channels;
 use crate::int8::exp::{FRACTION, HALF_ENTRY, INDEX, POWERS, Rate};
 use crate::int8::lanes::Lanes;
 

@@ -3,10 +3,14 @@
 //! That core has eight registers that it can load or multiply, and five more that it can only add
 //! to. The sums live in those five. The compiler spills them instead, and takes twice as long.
 
+use crate::MatrixMut;
+use crate::int8::backend::operands::Channels;
 use crate::int8::backend::product::Product;
-use crate::int8::backend::words::Lane;
+use crate::int8::backend::words::{self, Columns, Lane};
 use crate::int8::exp::{FRACTION, HALF_ENTRY, INDEX, POWERS, Rate};
+use crate::int8::input::Input;
 use crate::int8::lanes::Lanes;
+use crate::int8::output::Output;
 
 pub const NAME: &str = "thumb";
 
@@ -35,7 +39,23 @@ pub fn dots(lanes: Lanes, product: &Product) {
     }
 }
 
+#[inline(always)]
+pub fn round_channels<I: Input, O: Output>(
+    sums: &[i32],
+    channels: &Channels<'_>,
+    output: &mut MatrixMut<'_, O>,
+) {
+    if !I::WIDE || size_of::<O>() == 1 {
+        return words::round_channels::<I, O>(sums, channels, output);
+    }
+    let routine = if output.rows() < 4 { round_one_lane } else { round_four_lanes };
+    // SAFETY: the routine suits the lanes, and the output has 16 bits.
+    unsafe { words::round_wide::<I, O>(routine, sums, channels, output) }
+}
+
 routines! {
+    fn round_one_lane(columns: &Columns) -> usize = ["thumb/saturate.s", "thumb/round.s"], lanes = 1;
+    fn round_four_lanes(columns: &Columns) -> usize = ["thumb/saturate.s", "thumb/round.s"], lanes = 4;
     fn four_lanes(product: &Product) = ["thumb/frame.s", "thumb/four_lanes.s"], terms = TERMS;
     fn one_lane(product: &Product) = ["thumb/frame.s", "thumb/one_lane.s"], terms = TERMS;
     pub fn weigh_lane(lane: &Lane, rate: &Rate) -> u32 = ["thumb/weigh.s"],

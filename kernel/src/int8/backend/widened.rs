@@ -7,13 +7,13 @@
 #[cfg_attr(int8 = "riscv", path = "riscv.rs")]
 mod isa;
 
-pub use self::isa::NAME;
+pub use self::isa::{NAME, round_channels};
 use super::operands::Peaks;
 use super::plain;
 pub use super::plain::magnitude;
 use super::product::Product;
 use super::words;
-pub use super::words::{round_channels, round_lanes};
+pub use super::words::round_lanes;
 use crate::Matrix;
 use crate::int8::exp::Rate;
 use crate::int8::input::Input;

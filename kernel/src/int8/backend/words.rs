@@ -121,6 +121,53 @@ pub fn round_channels<I: Input, O: Output>(
     }
 }
 
+/// Sums on their way to at least one column of outputs. The routine loads the fields in this order.
+#[cfg(not(int8 = "riscv"))]
+#[repr(C)]
+pub struct Columns {
+    len: usize,
+    sums: *const i32,
+    multipliers: *const Multiplier,
+    bias: *const i32,
+    /// In bytes, as `stride` is.
+    bias_step: usize,
+    to: *mut u8,
+    stride: usize,
+}
+
+/// Rounds the sums of 16-bit inputs with a `routine`, which must suit the lanes and the output's type.
+///
+/// Such a routine takes only small multipliers, and a bias that cannot overflow. 16-bit inputs nearly
+/// always have the first, and always have the second.
+#[cfg(not(int8 = "riscv"))]
+#[inline(always)]
+pub unsafe fn round_wide<I: Input, O: Output>(
+    routine: unsafe extern "C" fn(&Columns) -> usize,
+    sums: &[i32],
+    channels: &Channels<'_>,
+    output: &mut MatrixMut<'_, O>,
+) {
+    let len = output.cols();
+    let Some(lanes) = lanes_of(output, sums).filter(|_| channels.suit(len)) else { return };
+    let (bias, bias_step) = biases(channels);
+    let columns = Columns {
+        len,
+        sums: sums.as_ptr(),
+        multipliers: channels.multipliers.as_ptr(),
+        bias,
+        bias_step: bias_step * size_of::<i32>(),
+        to: output.as_mut_ptr().cast(),
+        stride: output.stride().wrapping_mul(size_of::<O>()),
+    };
+    // SAFETY: each lane has a row of the output, and a sum and a channel for each of its columns.
+    let done = len - unsafe { routine(&columns) };
+    if done < len {
+        let sums = sums.get(done * lanes.count()..).unwrap_or_default();
+        let mut output = output.part(crate::matrix::ALL, done..len);
+        round_channels::<I, O>(sums, &channels.part(done..len), &mut output);
+    }
+}
+
 /// Unpacks each channel once for all of its lanes.
 #[inline(never)]
 unsafe fn round_columns<const LANES: usize, I: Input, O: Output>(
@@ -150,7 +197,7 @@ unsafe fn round_columns<const LANES: usize, I: Input, O: Output>(
 
 /// The first channel's bias, and the step to the next. Without a bias, one 0 serves every channel.
 #[inline(always)]
-pub fn biases(channels: &Channels<'_>) -> (*const i32, usize) {
+fn biases(channels: &Channels<'_>) -> (*const i32, usize) {
     static NO_BIAS: i32 = 0;
     channels.bias.map_or((&raw const NO_BIAS, 0), |bias| (bias.as_ptr(), 1))
 }

@@ -31,6 +31,16 @@ pub fn to_fixed(value: f32, exponent: i32) -> i32 {
     if bits & SIGN == 0 { size } else { -size }
 }
 
+/// [`to_fixed`] in a few steps, for a count that is under 2²³ in size. `exponent` is within ±96.
+#[inline(always)]
+pub(crate) fn to_fixed_if_usual(value: f32, exponent: i32) -> Option<i32> {
+    let bits = value.to_bits();
+    let dropped = exponent.wrapping_add(149).wrapping_sub((bits << 1 >> 24).cast_signed());
+    let halves = ((bits << 8 | SIGN) >> 8).unbounded_shr(u32::try_from(dropped).ok()?);
+    let size = (halves + 1).cast_signed() >> 1;
+    Some(if bits & SIGN == 0 { size } else { -size })
+}
+
 /// `count · 2^exponent`, cut to a float's 24 bits. `exponent` is within ±96.
 pub fn to_float(count: i32, exponent: i32) -> f32 {
     let size = compose(count.unsigned_abs(), exponent.clamp(-96, 96));
@@ -76,6 +86,19 @@ mod tests {
         }
         let counts = [0.37, -0.38, 1e30, f32::NEG_INFINITY].map(|value| to_fixed(value, -2));
         assert_eq!(counts, [1, -2, i32::MAX, -i32::MAX]);
+    }
+
+    #[test]
+    fn the_short_way_gives_the_same_count_and_declines_what_is_not_finite() {
+        for exponent in [-96, -12, 0, 96] {
+            let mut taken = 0;
+            for value in (0..=u32::MAX).step_by(65_521).map(f32::from_bits) {
+                let Some(count) = to_fixed_if_usual(value, exponent) else { continue };
+                assert!(value.is_finite() && count == to_fixed(value, exponent), "{value}");
+                taken += 1;
+            }
+            assert!(taken > 8000);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Brings 16-bit columns down to 8 bits, each by the range that it really has.
 
-use attnscope_kernel::Matrix;
+use attnscope_kernel::internal::passes::{self, Line};
+use attnscope_kernel::{Matrix, MatrixMut};
 
 use super::vector::{saturate, shift_rounding};
 
@@ -38,9 +39,14 @@ impl Range {
     /// What a weighted mean of bytes stands for, when it counts 256ths of a byte's unit.
     #[inline(always)]
     pub(crate) fn widen(self, mean: i16) -> i32 {
-        // The factor is the reach times 128/127.
-        let factor = i32::from(self.reach) + ((i32::from(self.reach) * 516 + (1 << 15)) >> 16);
-        i32::from(self.centre) + (i32::from(mean).wrapping_mul(factor).wrapping_add(1 << 14) >> 15)
+        i32::from(self.centre)
+            + (i32::from(mean).wrapping_mul(self.factor()).wrapping_add(1 << 14) >> 15)
+    }
+
+    /// The reach times 128/127.
+    #[inline(always)]
+    fn factor(self) -> i32 {
+        i32::from(self.reach) + ((i32::from(self.reach) * 516 + (1 << 15)) >> 16)
     }
 }
 
@@ -53,31 +59,39 @@ pub(crate) fn narrow_columns(
     to: &mut [i8],
 ) {
     const BITS: u32 = 23;
-    // A row at a time reads memory in order, so the ranges hold the least and the most meanwhile.
-    ranges.fill(Range { centre: i16::MAX, reach: i16::MIN.cast_unsigned() });
-    for row in 0..from.rows() {
-        for (range, &x) in ranges.iter_mut().zip(from.row(row)) {
-            *range = Range {
-                centre: range.centre.min(x),
-                reach: range.reach.cast_signed().max(x).cast_unsigned(),
-            };
-        }
-    }
-    let width = ranges.len();
-    for (column, range) in ranges.iter_mut().enumerate() {
-        let [least, most] = [range.centre, range.reach.cast_signed()].map(i32::from);
+    let Ok(mut to) = MatrixMut::strided(to, from.rows(), ranges.len(), ranges.len()) else {
+        return;
+    };
+    passes::narrow_columns(&from, &mut to, (ranges, BITS), |range, [least, most]| {
         let centre = if is_centred { (least + most) >> 1 } else { 0 };
         let reach = (most - centre).max(centre - least).max(1);
         *range = Range { centre: centre as i16, reach: reach as u16 };
         let gain = ((127 << BITS) / reach.cast_unsigned()).cast_signed();
-        let mut at = column;
-        for row in 0..from.rows() {
-            if let (Some(&x), Some(to)) = (from.row(row).get(column), to.get_mut(at)) {
-                *to = (((i32::from(x) - centre) * gain + (1 << (BITS - 1))) >> BITS) as i8;
-            }
-            at += width;
-        }
-    }
+        Line { gain, offset: (1_i32 << (BITS - 1)).wrapping_sub(centre.wrapping_mul(gain)) }
+    });
+}
+
+/// Multiplies each column of some queries by the reach of its keys, less enough `bits` for it to fit.
+#[inline(never)]
+pub(crate) fn fold_columns(
+    from: &Matrix<'_, i16>,
+    (ranges, bits): (&[Range], u32),
+    to: &mut MatrixMut<'_, i16>,
+) {
+    let offset = 1_i32.wrapping_shl(bits) >> 1;
+    passes::map_columns(Some(from), to, (ranges, bits), |range| Line {
+        gain: range.reach.into(),
+        offset,
+    });
+}
+
+/// Does what [`Range::widen`] does to each column, for the ranges that [`narrow_columns`] found.
+#[inline(never)]
+pub(crate) fn widen_columns(means: &mut MatrixMut<'_, i16>, ranges: &[Range]) {
+    passes::map_columns(None, means, (ranges, 15), |range| Line {
+        gain: range.factor(),
+        offset: (i32::from(range.centre) << 15) + (1 << 14),
+    });
 }
 
 /// Writes `row` as the last of the `rows` of bytes. A range that does not hold its value is stretched.

@@ -1,6 +1,8 @@
 //! LayerNorm and RMSNorm over 16-bit integers.
 
-use super::vector::{divide_rounding, saturate, shift_rounding};
+use attnscope_kernel::internal::passes::{self, Scaling};
+
+use super::vector::divide_rounding;
 use crate::Norm;
 
 /// A norm over 16-bit integers, with one square root and three divisions for each vector.
@@ -54,43 +56,22 @@ impl<'a> Normaliser<'a> {
     }
 
     fn apply_to_one(&self, vector: &mut [i16]) {
-        let [centre, fraction] = if self.norm == Norm::Layer { mean(vector) } else { [0; 2] };
-        let square = |&x: &i16| u64::from(i32::from(x).abs_diff(centre).wrapping_pow(2));
-        let squares = vector.iter().map(square).fold(0, u64::wrapping_add);
+        let (sum, squares) = passes::moments(vector);
+        let (len, is_centred) = (vector.len(), self.norm == Norm::Layer);
+        let mean = |sum: i32| if is_centred { i32::from(divide_rounding(sum, len)) } else { 0 };
+        let centre = mean(sum);
+        let rest = sum.wrapping_sub(centre.wrapping_mul(len as i32));
+        // What the squares about 0 have beyond those about the centre.
+        let excess = i64::from(centre) * i64::from(sum.wrapping_add(rest));
+        let squares = squares.wrapping_sub(excess.cast_unsigned());
         let inverse = inverse_root(squares.saturating_add(self.epsilon));
         // Rounding the mean would move every value the same way, which the next layer adds up.
-        let mean = centre.wrapping_mul(inverse).wrapping_add(fraction.wrapping_mul(inverse >> 8));
-        match self.biases.get(..vector.len()) {
-            Some(biases) => self.scale(vector, [mean, inverse], biases.iter().copied()),
-            None => self.scale(vector, [mean, inverse], (0..vector.len()).map(|_| 0)),
-        }
-    }
-
-    // On its own, this loop has all the registers.
-    #[inline(never)]
-    fn scale(
-        &self,
-        vector: &mut [i16],
-        [mean, inverse]: [i32; 2],
-        biases: impl Iterator<Item = i16>,
-    ) {
+        let fraction = mean(rest << 8).wrapping_mul(inverse >> 8);
         // No centred value is larger than the root, so whatever wraps here, their sum is within 2³⁰.
-        let offset = (1_i32 << 14).wrapping_sub(mean);
-        let shift = self.shift.min(30);
-        for ((x, &gain), bias) in vector.iter_mut().zip(self.gains).zip(biases) {
-            let unit = i32::from(*x).wrapping_mul(inverse).wrapping_add(offset) >> 15;
-            let scaled = shift_rounding(unit.wrapping_mul(gain.into()), shift);
-            *x = saturate(scaled.wrapping_add(bias.into()));
-        }
+        let offset = (1_i32 << 14).wrapping_sub(centre.wrapping_mul(inverse)).wrapping_sub(fraction);
+        let scaling = Scaling { inverse, offset, shift: self.shift.min(30) };
+        passes::normalise(vector, self.gains, self.biases, &scaling);
     }
-}
-
-/// The nearest whole number to the mean, and the 256ths that are left.
-fn mean(vector: &[i16]) -> [i32; 2] {
-    let sum = vector.iter().fold(0, |sum: i32, &x| sum.wrapping_add(x.into()));
-    let whole = i32::from(divide_rounding(sum, vector.len()));
-    let rest = sum.wrapping_sub(whole.wrapping_mul(vector.len() as i32));
-    [whole, divide_rounding(rest << 8, vector.len()).into()]
 }
 
 /// `2³⁰ / √squares`, to about 15 bits, or 0 for 0.
@@ -99,18 +80,10 @@ fn inverse_root(mut squares: u64) -> i32 {
     while squares >> 32 != 0 {
         (squares, halvings) = (squares >> 2, halvings + 1);
     }
-    let mut squares = squares as u32;
-    while (1..1 << 30).contains(&squares) {
+    let mut squares @ 1.. = squares as u32 else { return 0 };
+    while squares < 1 << 30 {
         (squares, halvings) = (squares << 2, halvings - 1);
     }
-    let inverse = (1_u32 << 31).checked_div(root(squares)).unwrap_or(0);
+    let inverse = (1_u32 << 31).checked_div(passes::root(squares)).unwrap_or(0);
     (inverse << 14).checked_shr(halvings - 1).unwrap_or(0) as i32
-}
-
-/// The square root, rounded down. The core library's takes a table of 512 bytes, and divides twice.
-fn root(square: u32) -> u32 {
-    (0..16).rev().fold(0, |root, bit| {
-        let trial: u32 = root | 1 << bit;
-        if trial.wrapping_mul(trial) <= square { trial } else { root }
-    })
 }

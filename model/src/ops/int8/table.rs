@@ -1,11 +1,13 @@
 //! Any function of a 16-bit integer, from a table that is dense only where the function bends.
 
+use attnscope_kernel::internal::passes;
+
 /// Straight lines between points. Each of 32 equal regions of the input has its own spacing.
 #[derive(Clone, Copy, Debug)]
 pub struct Table<'a> {
     /// From the least inputs to the greatest.
     pub regions: &'a [Region; Table::REGIONS],
-    /// A region's last point is the next one's first.
+    /// A region's last point is the next one's first. Two with inputs between them differ by under 2¹⁵.
     pub points: &'a [i16],
 }
 
@@ -17,22 +19,11 @@ impl Table<'_> {
     pub const REGIONS: usize = 1 << (16 - Self::REGION_BITS);
 
     /// A region covers 2 to this power of inputs.
-    pub const REGION_BITS: u32 = 11;
+    pub const REGION_BITS: u32 = passes::REGION_BITS;
 
-    /// Applies the function in place, unless the table lacks a point.
+    /// Applies the function in place, unless the table has no line at all.
     #[inline]
     pub fn apply(&self, values: &mut [i16]) -> Option<()> {
-        values.iter_mut().try_for_each(|x| self.at(*x).map(|y| *x = y))
-    }
-
-    /// The function's value, unless the table lacks a point.
-    #[inline(always)]
-    pub fn at(&self, x: i16) -> Option<i16> {
-        let x = u32::from(x.cast_unsigned() ^ 0x8000);
-        let [first, bits] = self.regions.get((x >> Self::REGION_BITS) as usize)?.map(u32::from);
-        let (within, bits) = (x % (1 << Self::REGION_BITS), bits % 16);
-        let &[from, to] = self.points.get((first + (within >> bits)) as usize..)?.first_chunk()?;
-        let rise = (i32::from(to) - i32::from(from)) * (within % (1 << bits)) as i32;
-        Some((i32::from(from) + ((rise + (1 << bits >> 1)) >> bits)) as i16)
+        (self.points.len() >= 2).then(|| passes::look_up(values, self.regions, self.points))
     }
 }

@@ -1,5 +1,7 @@
 //! Sums, products and turns of 16-bit integers, and the way down to 8 bits. All of them saturate.
 
+use attnscope_kernel::internal::passes;
+
 /// `to += from`, as far as the shorter goes. Both have the same scale.
 pub fn add(to: &mut [i16], from: &[i16]) {
     to.iter_mut().zip(from).for_each(|(to, &from)| *to = to.saturating_add(from));
@@ -7,9 +9,7 @@ pub fn add(to: &mut [i16], from: &[i16]) {
 
 /// `to = to · gates / 2^shift`, within half a unit, as far as the shorter goes. `shift` is below 31.
 pub fn multiply(to: &mut [i16], gates: &[i16], shift: u32) {
-    for (to, &gate) in to.iter_mut().zip(gates) {
-        *to = saturate(shift_rounding(i32::from(*to) * i32::from(gate), shift.min(30)));
-    }
+    passes::multiply(to, gates, shift.min(30));
 }
 
 /// RoPE for one token: turns each whole head of `heads`, where dimension `i` pairs with

@@ -21,16 +21,19 @@ pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
 }
 
 pub(in crate::program) fn show_weights(call: &mut Call<'_>) -> Done {
-    let (rules, shape @ [_, heads, ..]) = (&call.settings::<Attend>()?.rules, call.head().sizes());
+    let (rules, [batch, heads, queries, _]) =
+        (&call.settings::<Attend>()?.rules, call.head().sizes());
     let site = call.site(rules.layer);
     if !call.observer.wants_weights(site) {
         return Ok(());
     }
-    for [batch, head, query] in places(shape) {
+    for batch in 0..batch {
         let attention = attention(call, batch)?;
         let row = carve(&mut &mut *call.scratch, rules.keys as usize)?;
-        attention.weights(head, query, row)?;
-        call.observer.weights(site.head(batch * heads + head), query, shown(site, query, row));
+        for [head, query, _] in places([heads, queries, 1, 1]) {
+            attention.weights(head, query, row)?;
+            call.observer.weights(site.head(batch * heads + head), query, shown(site, query, row));
+        }
     }
     Ok(())
 }

@@ -39,8 +39,9 @@ fn each_value(call: &mut Call<'_>, choose: fn(Function) -> Option<fn(f32) -> f32
 pub(in crate::program) fn arithmetic(call: &mut Call<'_>) -> Done {
     let (Pair { left, right, function }, memory) = (call.settings()?, call.memory);
     let function = Arithmetic::from_integer(*function).ok_or(Fault::Damaged)?;
+    let right = memory.rows::<f32>(right);
     call.map_rows::<f32>(left, &mut |row, place| {
-        let right = memory.row::<f32>(right, place);
+        let right = right.at(place);
         // The usual ones have loops of their own, with no choice inside.
         match function {
             Arithmetic::Add => right.zip(row, |left, right| *left += right),

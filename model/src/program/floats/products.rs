@@ -50,14 +50,15 @@ fn multiply<T: Stored>(
 pub(in crate::program) fn depthwise(call: &mut Call<'_>) -> Done {
     let (Convolution { sliding, weights, finish, .. }, memory) = (call.settings()?, call.memory);
     let (weights, biases) = (memory.from::<f32>(weights, [0; 3]), memory.constants(finish.biases)?);
+    let input = memory.rows::<f32>(&sliding.input);
     call.each_row::<f32>(&mut |sums, place| {
         sums.fill(0.0);
         copy(sums, biases);
-        let mut weights = weights;
-        each_tap::<f32>(&memory, sliding, place, &mut |under| {
-            let mut tap = weights.split_off(..sums.len()).ok_or(Fault::Damaged)?.iter();
-            let Some(row) = under else { return Ok(()) };
-            row.zip(sums, |sum, x| *sum += x * tap.next().unwrap_or(&0.0))
+        each_tap(&input, sliding, place, |tap, row| {
+            let weights = part(weights, tap, sums.len());
+            let mut weights =
+                (weights.len() == sums.len()).then_some(weights).ok_or(Fault::Damaged)?.iter();
+            row.zip(sums, |sum, x| *sum += x * weights.next().unwrap_or(&0.0))
         })
     })
 }

@@ -52,12 +52,11 @@ pub(in crate::program) fn reduce(call: &mut Call<'_>) -> Done {
 
 pub(in crate::program) fn pool(call: &mut Call<'_>) -> Done {
     let (Pool { sliding, function }, memory) = (call.settings()?, call.memory);
-    let is_sum = *function == Reduction::Sum as u32;
+    let (is_sum, input) = (*function == Reduction::Sum as u32, memory.rows::<f32>(&sliding.input));
     call.each_row::<f32>(&mut |to, place| {
         to.fill(if is_sum { 0.0 } else { f32::NEG_INFINITY });
-        each_tap::<f32>(&memory, sliding, place, &mut |under| match under {
-            Some(row) => row.zip(to, |to, x| *to = if is_sum { *to + x } else { to.max(x) }),
-            None => Ok(()),
+        each_tap(&input, sliding, place, |_, row| {
+            row.zip(to, |to, x| *to = if is_sum { *to + x } else { to.max(x) })
         })
     })
 }

@@ -4,12 +4,11 @@
 //! has in this very sample, so nothing saturates, and a loud input is as accurate as a quiet one. The
 //! softmax cancels the keys' centres, and their scales are folded into the 16-bit queries.
 
-use attnscope_kernel::int8::{Attention, Multiplier, Options, WEIGHT_ONE};
-use attnscope_kernel::{Matrix, Shape, Strides, Tensor, TensorMut};
+use attnscope_kernel::int8::{Attention, Multiplier, Options};
+use attnscope_kernel::internal::passes;
+use attnscope_kernel::{Matrix, MatrixMut, Shape, Strides, Tensor, TensorMut};
 
-use crate::ops::int8::fixed::{saturate, to_float};
-use crate::ops::int8::narrowing::{Range, narrow_columns};
-use crate::ops::vector::rows;
+use crate::ops::int8::narrowing::{Range, fold_columns, narrow_columns, widen_columns};
 use crate::program::call::{Call, Done, Fault, Memory, carve, cast_mut, places, start};
 use crate::program::format::{Head, View};
 use crate::program::settings::Attend;
@@ -17,9 +16,9 @@ use crate::program::watch::shown;
 
 pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
     let (head, attend, memory) = (call.head(), call.settings::<Attend>()?, &call.memory);
-    let ([batch, heads, queries, value_dim], view) = (head.sizes(), &head.output);
+    let ([batch, heads, ..], view) = (head.sizes(), &head.output);
     let mut scratch = &mut *call.scratch;
-    let narrowed = &mut Narrowed::new(head, attend, &mut scratch);
+    let narrowed = &mut Narrowed::new(head, attend, true, &mut scratch);
     let narrowed = narrowed.as_mut().map_err(|&mut fault| fault)?;
     for [batch, head, _] in places([batch, heads, 1, 1]) {
         narrowed.prepare(memory, [batch, head])?;
@@ -30,37 +29,27 @@ pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
         };
         let output = cast_mut::<i16>(call.output).get_mut(start(view, [batch, head, 0])..);
         let (output, stride) = (output.unwrap_or_default(), view.strides[2] as usize);
-        let (shape, strides) =
-            (Shape::new(1, queries, value_dim), Strides { head: 0, row: stride });
-        attention.run(TensorMut::strided(output, shape, strides)?, cast_mut(scratch))?;
-        narrowed.widen(output, stride);
+        attention.run(narrowed.output(output, stride)?, cast_mut(scratch))?;
+        narrowed.widen(output, stride)?;
     }
     Ok(())
 }
 
 pub(in crate::program) fn show_weights(call: &mut Call<'_>) -> Done {
     let (head, attend) = (call.head(), call.settings::<Attend>()?);
-    let (site, [batch, heads, queries, _]) = (call.site(attend.rules.layer), head.sizes());
+    let (site, [batch, heads, ..]) = (call.site(attend.rules.layer), head.sizes());
     if !call.observer.wants_weights(site) {
         return Ok(());
     }
     let mut scratch = &mut *call.scratch;
-    let mut narrowed = Narrowed::new(head, attend, &mut scratch)?;
-    let row = carve::<i32>(&mut scratch, attend.rules.keys as usize)?;
+    let mut narrowed = Narrowed::new(head, attend, false, &mut scratch)?;
     for [batch, head, _] in places([batch, heads, 1, 1]) {
         narrowed.prepare(&call.memory, [batch, head])?;
         let Some(attention) = narrowed.attention(&call.memory, [batch, head])? else { continue };
-        for query in 0..queries {
-            attention.weights(0, query, row, cast_mut(scratch))?;
-            let exponent = -(WEIGHT_ONE.ilog2().cast_signed());
-            row.iter_mut().for_each(|x| *x = to_float(*x, exponent).to_bits().cast_signed());
-            let weights = bytemuck::try_cast_slice(row).unwrap_or_default();
-            call.observer.weights(
-                site.head(batch * heads + head),
-                query,
-                shown(site, query, weights),
-            );
-        }
+        let (id, observer) = (site.head(batch * heads + head), &mut *call.observer);
+        passes::show_weights(&attention, cast_mut(scratch), &mut |query, weights| {
+            observer.weights(id, query, shown(site, query, weights));
+        })?;
     }
     Ok(())
 }
@@ -80,13 +69,20 @@ struct Narrowed<'a> {
 }
 
 impl<'a> Narrowed<'a> {
+    /// To show the weights, it needs no values.
     #[inline(never)]
-    fn new(head: &Head, attend: &'a Attend, scratch: &mut &'a mut [u8]) -> Done<Self> {
-        let shapes @ [queries, keys, values] = attend.rules.shapes(head);
+    fn new(
+        head: &Head,
+        attend: &'a Attend,
+        has_values: bool,
+        scratch: &mut &'a mut [u8],
+    ) -> Done<Self> {
+        let [queries, keys, values] = attend.rules.shapes(head);
+        let values = Shape { cols: if has_values { values.cols } else { 0 }, ..values };
         let len = |shape: Shape| shape.rows.saturating_mul(shape.cols);
         Ok(Self {
             attend,
-            shapes,
+            shapes: [queries, keys, values],
             queries: carve(scratch, len(queries))?,
             keys: carve(scratch, len(keys))?,
             values: carve(scratch, len(values))?,
@@ -120,12 +116,12 @@ impl<'a> Narrowed<'a> {
             let widest = self.key_ranges.iter().fold(1, |widest, range| widest | range.reach);
             self.query_shift = u16::BITS - widest.leading_zeros();
         }
-        let (from, bits) = (matrix(&attend.queries, head, queries)?, self.query_shift % 17);
-        for (query, to) in rows(self.queries, queries.cols).enumerate() {
-            for ((to, &x), range) in to.iter_mut().zip(from.row(query)).zip(&*self.key_ranges) {
-                *to = range.fold(x, bits);
-            }
-        }
+        let to = &mut MatrixMut::new(self.queries, queries.rows, queries.cols)?;
+        fold_columns(
+            &matrix(&attend.queries, head, queries)?,
+            (self.key_ranges, self.query_shift),
+            to,
+        );
         Ok(())
     }
 
@@ -158,14 +154,22 @@ impl<'a> Narrowed<'a> {
         Ok(attention.with_bias(bias, Multiplier::power_of_two(mask.exponent.into())).ok())
     }
 
+    /// Where the kernel writes. The stack is deepest under the kernel, and this frame is gone by then.
+    #[inline(never)]
+    fn output<'b>(&self, output: &'b mut [i16], stride: usize) -> Done<TensorMut<'b, i16>> {
+        let [queries, _, values] = self.shapes;
+        let shape = Shape::new(1, queries.rows, values.cols);
+        Ok(TensorMut::strided(output, shape, Strides { head: 0, row: stride })?)
+    }
+
     /// Brings the kernel's output back to the units of the values.
     #[inline(never)]
-    fn widen(&self, output: &mut [i16], stride: usize) {
-        for query in 0..self.shapes[0].rows {
-            let row = output.get_mut(query.wrapping_mul(stride)..).unwrap_or_default();
-            row.iter_mut()
-                .zip(&*self.value_ranges)
-                .for_each(|(x, range)| *x = saturate(range.widen(*x)));
-        }
+    fn widen(&self, output: &mut [i16], stride: usize) -> Done {
+        let [queries, _, values] = self.shapes;
+        widen_columns(
+            &mut MatrixMut::strided(output, queries.rows, values.cols, stride)?,
+            self.value_ranges,
+        );
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Functions of one value or of two.
 
+use attnscope_kernel::internal::passes;
 use bytemuck::Contiguous;
 
 use super::range::{HIDDEN, check, hides};
@@ -7,13 +8,25 @@ use crate::ops::function::Arithmetic;
 use crate::ops::int8::fixed::{saturate, shift};
 use crate::ops::int8::table::Table;
 use crate::program::call::{Call, Done, Fault};
-use crate::program::settings::{Lookup, Pair, Rescale, Term};
+use crate::program::settings::{Clamp, Lookup, Pair, Rescale, Term};
 
 pub(in crate::program) fn lookup(call: &mut Call<'_>) -> Done {
     let Lookup { input, regions, points } = call.settings()?;
     let regions = call.memory.constants(*regions)?.first_chunk().ok_or(Fault::Damaged)?;
     let table = Table { regions, points: call.memory.constants(*points)? };
-    call.map_rows::<i16>(input, &mut |row, _| table.apply(row).ok_or(Fault::Damaged))?;
+    call.map_rows(input, &mut |row, _| table.apply(row).ok_or(Fault::Damaged))?;
+    check(call)
+}
+
+pub(in crate::program) fn clamp(call: &mut Call<'_>) -> Done {
+    let Clamp { input, bounds } = call.settings()?;
+    let by @ -15..=15 = i32::from(input.exponent) - i32::from(call.head().output.exponent) else {
+        return Err(Fault::Damaged);
+    };
+    call.map_rows(input, &mut |row, _| {
+        passes::clamp(row, *bounds, by);
+        Ok(())
+    })?;
     check(call)
 }
 
@@ -41,17 +54,48 @@ fn common_unit(Pair { left, right, .. }: &Pair) -> (i32, [i32; 2]) {
 
 /// A sum or a difference. This is all that most networks need, and has no choice inside its loop.
 pub(in crate::program) fn sum(call: &mut Call<'_>) -> Done {
-    let (pair, memory) = (call.settings::<Pair>()?, call.memory);
+    let pair = call.settings::<Pair>()?;
     let (unit, [left, right]) = common_unit(pair);
     let right = if pair.function == Arithmetic::Subtract as u32 { -right } else { right };
     let bits @ 1..31 = i32::from(call.head().output.exponent) - unit else {
         return Err(Fault::Damaged);
     };
-    call.map_rows::<i16>(&pair.left, &mut |row, place| {
-        let half = 1 << (bits - 1);
-        memory.row::<i16>(&pair.right, place).zip(row, move |a, b| {
-            *a = saturate((i32::from(*a) * left + i32::from(b) * right + half) >> bits);
-        })
+    let factors = [left as i16, right as i16];
+    each_pair(call, pair, &|to, from| passes::add_scaled(to, from, factors, bits.cast_unsigned()))
+}
+
+/// A product, such as a gate's.
+pub(in crate::program) fn multiply(call: &mut Call<'_>) -> Done {
+    let pair = call.settings::<Pair>()?;
+    let unit = i32::from(pair.left.exponent) + i32::from(pair.right.exponent);
+    let bits @ 1..31 = i32::from(call.head().output.exponent) - unit else {
+        return Err(Fault::Damaged);
+    };
+    each_pair(call, pair, &|to, from| passes::multiply(to, from, bits.cast_unsigned()))
+}
+
+/// Has `work` combine runs of the left operand with runs of the right that have no gaps.
+#[inline(never)]
+fn each_pair<'a>(call: &mut Call<'a>, pair: &'a Pair, work: &dyn Fn(&mut [i16], &[i16])) -> Done {
+    /// Those that have gaps, or repeat, are gathered on the stack, this many at a time.
+    const GATHERED: usize = 32;
+    let right = call.memory.rows::<i16>(&pair.right);
+    call.map_rows(&pair.left, &mut |row, place| {
+        let mut right = right.at(place);
+        if let Some(right) = right.dense(row.len()) {
+            work(row, right);
+            return Ok(());
+        }
+        let mut gathered = [0; GATHERED];
+        for (index, run) in row.chunks_mut(GATHERED).enumerate() {
+            if index == 0 || right.stride != 0 {
+                right.each(gathered.get_mut(..run.len()).unwrap_or_default(), |to, x| *to = x)?;
+                let rest = right.values.get(right.stride.wrapping_mul(GATHERED)..);
+                right.values = rest.unwrap_or_default();
+            }
+            work(run, &gathered);
+        }
+        Ok(())
     })?;
     check(call)
 }

@@ -1,16 +1,17 @@
 //! Linear layers, products of two results, and convolutions. Weights have 8 bits.
 
 use attnscope_kernel::int8::{self, Multiplier};
+use attnscope_kernel::internal::passes::{self, Taps};
 use attnscope_kernel::{Matrix, MatrixMut};
 
 use super::range::check;
 use crate::ops::int8::fixed::{saturate, shift};
-use crate::ops::int8::remainder::add_remainder;
+use crate::ops::int8::remainder::{add_remainder, add_terms};
 use crate::program::call::{Call, Done, Fault, Memory, carve, cast_mut};
 use crate::program::format::View;
 use crate::program::matrices::{each_matrix, part};
 use crate::program::settings::{Convolution, Finish, Linear};
-use crate::program::sliding::{convolve, each_tap};
+use crate::program::sliding::{Cover, convolve};
 
 pub(in crate::program) fn linear(call: &mut Call<'_>) -> Done {
     let (linear, memory) = (call.settings::<Linear>()?, call.memory);
@@ -63,9 +64,9 @@ impl<'a> Layers<'a> {
         if self.finish.has_remainder == 0 {
             return Ok(());
         }
-        let remainders = carve::<i16>(&mut scratch, output.cols())?;
-        let layer = self.layer(self.groups.wrapping_add(group), sizes)?;
-        Ok(add_remainder(&layer, input, output, remainders, cast_mut(scratch))?)
+        let remainder = self.layer(self.groups.wrapping_add(group), sizes)?;
+        let room = carve::<i16>(&mut scratch, output.cols().saturating_mul(input.rows().min(4)))?;
+        Ok(add_remainder(&remainder, input, output, room, cast_mut(scratch))?)
     }
 }
 
@@ -96,22 +97,30 @@ pub(in crate::program) fn depthwise(call: &mut Call<'_>) -> Done {
     let (weights, biases) =
         (memory.from::<i8>(weights, [0; 3]), memory.constants::<i32>(finish.biases)?);
     let multipliers: &[Multiplier] = memory.constants(finish.multipliers)?;
-    let sums = carve::<i32>(&mut core::mem::take(&mut call.scratch), call.head().sizes()[3])?;
-    if biases.len() != sums.len() || multipliers.len() != sums.len() {
+    let (channels, mut scratch) = (call.head().sizes()[3], core::mem::take(&mut call.scratch));
+    let (sums, input) = (carve::<i32>(&mut scratch, channels)?, memory.rows::<i16>(&sliding.input));
+    let terms = carve::<i16>(&mut scratch, if finish.has_remainder == 0 { 0 } else { channels })?;
+    if channels > 1 && sliding.input.strides[3] != 1 {
         return Err(Fault::Damaged);
     }
+    let steps = [channels.wrapping_mul(sliding.size[1] as usize), channels];
+    let layer = |index| {
+        let weights = part(weights, index, steps[0].wrapping_mul(sliding.size[0] as usize));
+        (weights, (part(multipliers, index, channels), part(biases, index, channels)))
+    };
+    let layers = [layer(0), layer(1)];
     call.each_row::<i16>(&mut |to, place| {
-        sums.iter_mut().zip(biases).for_each(|(sum, &bias)| *sum = bias);
-        let mut weights = weights;
-        each_tap::<i16>(&memory, sliding, place, &mut |under| {
-            let mut tap = weights.split_off(..sums.len()).ok_or(Fault::Damaged)?.iter();
-            let Some(row) = under else { return Ok(()) };
-            row.zip(sums, |sum, x| {
-                *sum = sum.wrapping_add(i32::from(x) * i32::from(*tap.next().unwrap_or(&0)));
-            })
-        })?;
-        for ((to, &sum), multiplier) in to.iter_mut().zip(&*sums).zip(multipliers) {
-            *to = saturate(multiplier.apply(sum));
+        let cover = Cover::new(sliding, place);
+        let inputs = Taps { values: input.starting(cover.start).values, steps: cover.steps };
+        let count = if terms.is_empty() { 1 } else { 2 };
+        for (&(weights, finish), to) in
+            layers.iter().zip([&mut *to, &mut *terms].iter_mut()).take(count)
+        {
+            let values = weights.get(cover.first_tap.wrapping_mul(channels)..).unwrap_or_default();
+            passes::depthwise((inputs, Taps { values, steps }, cover.size), finish, sums, to)?;
+        }
+        if !terms.is_empty() {
+            add_terms(to, terms);
         }
         Ok(())
     })?;

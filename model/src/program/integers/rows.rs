@@ -59,8 +59,9 @@ pub(in crate::program) fn reduce(call: &mut Call<'_>) -> Done {
     let (Reduce { input, len, function }, memory) = (call.settings()?, call.memory);
     let reduction = Reduction::from_integer(*function).ok_or(Fault::Damaged)?;
     let [unit, output] = [input, &call.head().output].map(|view| i32::from(view.exponent));
+    let input = memory.rows::<i16>(input);
     call.each_row::<i16>(&mut |to, place| {
-        let values = memory.row::<i16>(input, place).first(*len as usize)?.map(i32::from);
+        let values = input.at(place).first(*len as usize)?.map(i32::from);
         let (count, exponent) = match reduction {
             Reduction::Sum => (values.fold(0, i32::saturating_add), unit),
             Reduction::Mean => {
@@ -85,14 +86,13 @@ pub(in crate::program) fn pool(call: &mut Call<'_>) -> Done {
     let is_sum = *function == Reduction::Sum as u32;
     let by = i32::from(sliding.input.exponent) - i32::from(call.head().output.exponent);
     let totals = carve::<i32>(&mut core::mem::take(&mut call.scratch), call.head().sizes()[3])?;
+    let input = memory.rows::<i16>(&sliding.input);
     call.each_row::<i16>(&mut |to, place| {
         totals.fill(if is_sum { 0 } else { i32::MIN });
-        each_tap::<i16>(&memory, sliding, place, &mut |under| {
-            let Some(row) = under else { return Ok(()) };
-            row.zip(totals, |total, x| {
-                *total =
-                    if is_sum { total.saturating_add(x.into()) } else { (*total).max(x.into()) };
-            })
+        each_tap(&input, sliding, place, |_, row| match is_sum {
+            // The PC keeps the taps few enough that no sum wraps.
+            true => row.zip(totals, |total, x| *total = total.wrapping_add(x.into())),
+            false => row.zip(totals, |total, x| *total = (*total).max(x.into())),
         })?;
         to.iter_mut().zip(&*totals).for_each(|(to, &total)| *to = saturate(shift(total, by)));
         Ok(())

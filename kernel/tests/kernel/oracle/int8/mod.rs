@@ -5,6 +5,7 @@ mod attention;
 mod extremes;
 mod linear;
 mod multiplier;
+mod passes;
 
 use alloc::vec::Vec;
 
@@ -15,6 +16,7 @@ pub use extremes::{largest_scores, largest_sums};
 use fastrand::Rng;
 pub use linear::linear;
 pub use multiplier::multipliers;
+pub use passes::passes;
 
 use super::Effort;
 
