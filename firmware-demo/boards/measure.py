@@ -92,7 +92,7 @@ def symbol_size(elf: Path, name: str) -> int:
 
 
 def sizes(elf: Path) -> tuple[int, int, int]:
-    """The flash besides the model, the model, and the static RAM."""
+    """The flash besides the model, the model, and the static RAM besides any copy of the model."""
     listing = subprocess.check_output(["arm-none-eabi-readelf", "--sections", "--wide", elf], text=True)
     flash = ram = 0
     for name, kind, size, flags in re.findall(r"\] (\.\S+) +(\w+) +\w+ \w+ (\w+) \w+ +(W?A)", listing):
@@ -100,7 +100,8 @@ def sizes(elf: Path) -> tuple[int, int, int]:
             flash += int(size, 16) * (kind != "NOBITS")
             ram += int(size, 16) * (flags == "WA")
     model = symbol_size(elf, "ATTNSCOPE_DEMO_MODEL")
-    return flash - model, model, ram
+    has_copy = ram > model and symbol_size(elf, "IMAGE_IN_RAM") >= model
+    return flash - model, model, ram - model * has_copy
 
 
 def main() -> None:

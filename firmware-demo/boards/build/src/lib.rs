@@ -49,7 +49,8 @@ impl Contents {
         }
         let network = open::stored(bytes)?;
         let operators = network.operators(Detail::Stages).into_iter();
-        let operators = String::from_iter(operators.map(|it| format!("&Operator::{}, ", it.name())));
+        let operators =
+            String::from_iter(operators.map(|it| format!("&Operator::{}, ", it.name())));
         Ok(Self {
             program: format!(
                 "|image: &'static [u8], arena: &'static mut [f32]| NetworkProgram::new(image, &[{operators}], arena)"
@@ -66,8 +67,9 @@ fn generate(board: &Board, memory: &str) -> Result<(), Box<dyn Error>> {
     let Contents { program, image, words, advice } =
         Contents::of(bytes).map_err(|error| format!("{name}: {error:#}"))?;
     let length = image.len();
-    let fits = board.fits(Needs::new(length, words * size_of::<f32>()));
-    fits.map_err(|error| format!("{name}: {error}; {advice}"))?;
+    let needs = Needs::new(length, words * size_of::<f32>());
+    board.fits(needs).map_err(|error| format!("{name}: {error}; {advice}"))?;
+    let copied = if board.has_room_for_a_copy(needs) { length } else { 0 };
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("model.img"), image)?;
@@ -75,6 +77,7 @@ fn generate(board: &Board, memory: &str) -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-env=MODEL_SYMBOL={MODEL_SYMBOL}");
     println!("cargo::rustc-env=ARENA_WORDS={words}");
     println!("cargo::rustc-env=IMAGE_BYTES={length}");
+    println!("cargo::rustc-env=COPIED_BYTES={copied}");
 
     let memory = memory.replace("CODE_ORIGIN", &format!("{:#x}", board.origin));
     let memory = memory.replace("FLASH_BYTES", &board.flash.to_string());

@@ -44,6 +44,7 @@ pub trait Hardware {
 macro_rules! run {
     ($hardware:expr) => {{
         const IMAGE_BYTES: usize = $crate::size(env!("IMAGE_BYTES"));
+        const COPIED_BYTES: usize = $crate::size(env!("COPIED_BYTES"));
         const ARENA_WORDS: usize = $crate::size(env!("ARENA_WORDS"));
 
         // The ESP32-C3's boot loader maps no section of constants but the usual one.
@@ -54,10 +55,14 @@ macro_rules! run {
         /// The KV cache, the activations and the logits.
         static ARENA: $crate::ConstStaticCell<[f32; ARENA_WORDS]> =
             $crate::ConstStaticCell::new([0.0; ARENA_WORDS]);
+        /// Room for the whole image, or for none of it.
+        static IMAGE_IN_RAM: $crate::ConstStaticCell<$crate::Aligned<COPIED_BYTES>> =
+            $crate::ConstStaticCell::new($crate::Aligned([0; COPIED_BYTES]));
 
         let load = include!(concat!(env!("OUT_DIR"), "/program.rs"));
         // The checksum must be of what is in flash, not of what the compiler knows was put there.
-        $crate::run_demo($hardware, || load(core::hint::black_box(&IMAGE.0), ARENA.take()))
+        let image = $crate::fastest(core::hint::black_box(&IMAGE.0), &mut IMAGE_IN_RAM.take().0);
+        $crate::run_demo($hardware, || load(image, ARENA.take()))
     }};
 }
 
@@ -65,6 +70,15 @@ macro_rules! run {
 #[doc(hidden)]
 #[repr(C, align(16))]
 pub struct Aligned<const N: usize>(pub [u8; N]);
+
+/// The image in `ram` if that has room for it. Every run reads every weight, and through a small
+/// cache that can take longer than the arithmetic does.
+#[doc(hidden)]
+pub fn fastest(flash: &'static [u8], ram: &'static mut [u8]) -> &'static [u8] {
+    let Some(copy) = ram.get_mut(..flash.len()) else { return flash };
+    copy.copy_from_slice(flash);
+    copy
+}
 
 #[doc(hidden)]
 pub const fn size(digits: &str) -> usize {

@@ -190,6 +190,11 @@ impl Board {
         let fits = needs.flash <= flash && needs.ram <= ram;
         if fits { Ok(()) } else { Err(TooLarge { name, flash, ram, needs }) }
     }
+
+    /// Whether the RAM also has room for a copy of the flash image, which is faster to read.
+    pub const fn has_room_for_a_copy(&self, needs: Needs) -> bool {
+        needs.ram.saturating_add(needs.flash.saturating_sub(FIRMWARE_FLASH)) <= self.ram
+    }
 }
 
 /// A model that does not fit a board. It displays both sizes of whatever is short.
@@ -245,10 +250,17 @@ mod tests {
     }
 
     #[test]
-    fn an_esp32c3_is_reset_in_the_way_that_leaves_its_boot_loader() {
+    fn an_esp32c3_leaves_its_boot_loader_and_reads_its_flash_at_full_speed() {
         let config = include_str!("../../esp32c3/.cargo/config.toml");
         let runner = config.lines().find(|line| line.starts_with("runner")).unwrap();
         assert!(runner.contains("--after watchdog-reset"), "{runner}");
+        assert!(runner.contains("--flash-freq 80mhz"), "{runner}");
+    }
+
+    #[test]
+    fn an_image_is_copied_to_ram_only_if_it_fits_beside_the_arena() {
+        assert!(NUCLEO_F4.has_room_for_a_copy(Needs::new(50 * KIB, 30 * KIB)));
+        assert!(!NUCLEO_F4.has_room_for_a_copy(Needs::new(50 * KIB + 1, 30 * KIB)));
     }
 
     #[test]
