@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Write the tables and the chips' charts of docs/benchmarks.md, from what the benchmarks recorded.
+"""Write the tables and the chips' charts of docs/benchmarks.md, and the README's table of whole
+networks, from what the benchmarks recorded.
 
 A table is known by its first heading, and stands between `<!-- table: HEADING -->` and `<!-- end -->`.
 Counts that are checked for growth have baselines of their own. Any other table is kept in records.json
@@ -19,6 +20,7 @@ import chart  # noqa: E402
 import tables  # noqa: E402
 
 PAGE, RECORDS = HERE.parent / "docs/benchmarks.md", HERE / "records.json"
+README = HERE.parent / "README.md"
 MARKED = re.compile(r"(<!-- table: ([^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 # By first heading, then processor: rows, with " | " between their cells.
@@ -83,7 +85,9 @@ def main() -> None:
         record(records, page, options.record[0], options.record[1:])
 
     counts = tables.read(HERE / "mcu/baseline.json")
+    headline = markdown([" | ".join(row) for row in tables.headline()])
     files = {
+        README: MARKED.sub(lambda found: f"{found[1]}\n{headline}\n{found[3]}", README.read_text("utf-8")),
         RECORDS: json.dumps(records, indent=2, ensure_ascii=False) + "\n",
         PAGE: fill(page, records),
         PAGE.with_name("microcontrollers.svg"): chart.svg(list(chart.floats(counts)), "CMSIS"),

@@ -10,6 +10,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import gate
@@ -23,7 +24,12 @@ PROGRAM = HERE / "window"
 
 FROM_C = Build("m4", "C", "s")
 FROM_RUST = {core: Build(core, "Rust", "3") for core in ("m0", "rv32", "m4", "m55")}
-BUILDS = {"int8": [*FROM_RUST.values(), FROM_C], "f32": [FROM_RUST["m4"], FROM_RUST["m55"], FROM_C]}
+BUILDS = {"int8": [*FROM_RUST.values(), FROM_C], "f32": [*FROM_RUST.values(), FROM_C]}
+
+# How far `convert`'s estimate may be from the count.
+ESTIMATE = 0.2
+# The most that a design in int8 may take for a multiply-add, over what the vowel network takes.
+DEARER = {"m0": 1.6, "rv32": 1.6, "m4": 1.6, "m55": 2.2}
 
 # A network, its figures, and each count of instructions by function.
 Measured = tuple[Network, dict[str, int], dict[str, Counter[str]]]
@@ -52,7 +58,7 @@ def from_rust(build: Build, networks: list[Network]) -> Iterator[Measured]:
         yield network, figures | {"multiply-adds": network.figure(r"in all +(\d+)")}, profiles
 
 
-def build_c() -> Path:
+def configure_c() -> Path:
     """Configure the programs in C, and return their folder."""
     folder, toolchain = IMAGES / "networks-c", ROOT / "kernel/c/examples/cortex-m4/toolchain.cmake"
     settings = [f"-DATTNSCOPE_OPT_LEVEL={FROM_C.level}", f"-DATTNSCOPE_CARGO_DIR={CARGO_DIR}"]
@@ -61,7 +67,7 @@ def build_c() -> Path:
 
 
 def from_c(build: Build, networks: list[Network]) -> Iterator[Measured]:
-    folder = build_c()
+    folder = configure_c()
     for network in networks:
         shutil.copy(network.image.with_suffix("") / "network.h", folder)
         build.run(["cmake", "--build", str(folder)])
@@ -76,6 +82,29 @@ def broken_promises(network: Network, build: Build, figures: dict[str, int]) -> 
     for name, promised in network.promises().items():
         if figures.get(name, 0) > promised:
             yield f"it needs {figures[name]:,} bytes of {name}, and convert says {promised:,}"
+    if build != FROM_C and abs(estimate_error(network, build, figures)) > ESTIMATE:
+        yield f"convert estimates {network.estimate(build.core):,} instructions"
+
+
+def estimate_error(network: Network, build: Build, figures: dict[str, int]) -> float:
+    return network.estimate(build.core) / figures["instructions"] - 1
+
+
+def dear_designs(figures: gate.Figures) -> Iterator[str]:
+    for name, (core, build) in product(DESIGNS, FROM_RUST.items()):
+        rows = [figures.get(f"{it} int8", {}).get(f"{core} ({build})") for it in (name, "vowels")]
+        costs = [row["instructions"] / row["multiply-adds"] for row in rows if row]
+        if len(costs) == 2 and costs[0] > DEARER[core] * costs[1]:
+            yield f"on the {core}, a multiply-add of {name} costs {costs[0] / costs[1]:.2f} of vowels'"
+
+
+def show(name: str, measured: Measured, build: Build, has_profile: bool) -> None:
+    network, figures, profiles = measured
+    counts = [f"{column} {count:,}" for column, count in figures.items()]
+    counts += [] if build == FROM_C else [f"estimate {estimate_error(network, build, figures):+.0%}"]
+    print(f"{name}: {', '.join(counts)}", flush=True)
+    for column, profile in profiles.items() if has_profile else ():
+        print(f"  {column}", *(f"{n:>11,}  {function}" for function, n in profile.most_common(24)), sep="\n")
 
 
 def parse_options() -> argparse.Namespace:
@@ -101,7 +130,7 @@ def main() -> None:
     folders = {Path(name).name: folder_of(name) for name in options.network or ["vowels", *DESIGNS]}
 
     figures: gate.Figures = {}
-    faults = []
+    faults: list[str] = []
     for store in [options.store] if options.store else BUILDS:
         # The designs' floats would not fit the emulated chips' flash together.
         names = [name for name in folders if store == "int8" or name not in DESIGNS or options.store]
@@ -109,18 +138,15 @@ def main() -> None:
         for build in BUILDS[store] if networks else ():
             if options.core and ("c" if build == FROM_C else build.core) not in options.core:
                 continue
-            for network, found, profiles in (from_c if build == FROM_C else from_rust)(build, networks):
+            for measured in (from_c if build == FROM_C else from_rust)(build, networks):
+                network, found, _ = measured
                 group, row = f"{network.name} {store}", f"{build.core} ({build})"
                 figures.setdefault(group, {})[row] = found
-                print(f"{group}, {row}:", ", ".join(f"{name} {n:,}" for name, n in found.items()), flush=True)
+                show(f"{group}, {row}", measured, build, options.profile)
                 faults += [f"{group}, {row}: {fault}" for fault in broken_promises(network, build, found)]
-                for column, profile in profiles.items() if options.profile else ():
-                    print(
-                        f"  {column}", *(f"{n:>11,}  {name}" for name, n in profile.most_common(24)), sep="\n"
-                    )
         if options.check and networks:
             cargo("clippy", FROM_RUST["m4"], networks, "--", "-D", "warnings")
-    if faults:
+    if faults := [*faults, *dear_designs(figures)]:
         sys.exit("\n".join(faults))
     gate.conclude(figures, BASELINE, options, whole=not options.store and not options.network)
 

@@ -12,6 +12,7 @@ from images import HERE, IMAGES, ROOT
 
 EXAMPLE = ROOT / "firmware-demo/sensor/vowels"
 DESIGNS = ["kwt", "vit", "conformer", "convolutions"]
+CORE_NAMES = {"m0": "Cortex-M0", "rv32": "RV32IMC", "m4": "Cortex-M4F", "m55": "Cortex-M55"}
 
 # In floats, the most that a chip's outputs may differ from the PC's, as a share of the largest.
 ROUNDING = 2e-5
@@ -47,6 +48,10 @@ class Network:
             "buffer": r"(\d+) bytes of buffer",
         }
         return {name: self.figure(pattern) for name, pattern in patterns.items()}
+
+    def estimate(self, core: str) -> int:
+        """The instructions that `convert` expects of a run."""
+        return self.figure(rf"\n{CORE_NAMES[core]} +(\d+)\n")
 
     def check_outputs(self, line: str, program: Path) -> None:
         """Integers must give the PC's very bits, which `line` ends with."""

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from pathlib import Path
 
 import integers
+import tflite
 from cmsis import CMSIS, CMSIS_NN
 from gate import Figures
 from images import HERE, ROOT
@@ -82,13 +84,47 @@ def layer_size() -> Rows:
             yield [f"`{function}`, opt-level {level}", *cells(sizes, columns)]
 
 
-def network() -> Rows:
-    yield ["one window", "instructions", "code, bytes", "stack, bytes", "buffer, bytes"]
+def from_rust(group: str, core: str) -> dict[str, int]:
+    return read(HERE / "network.json")[group][f"{core} (Rust, opt-level 3)"]
+
+
+def headline() -> Rows:
+    """The README's table."""
+    yield ["A whole network on", "attnscope", "tflite-micro at its best", "Times fewer instructions"]
+    for (store, core), theirs in tflite.BEST.items():
+        ours = from_rust(f"vowels {store}", core)["instructions"]
+        yield [f"a {CORES[core]}, {store}", f"{ours:,}", f"{theirs:,}", f"{theirs / ours:.1f}"]
+
+
+def window() -> Rows:
+    yield ["one window, instructions", "attnscope", "under `live`", "tflite-micro's best (quoted)", "×"]
+    for store, core in product(("int8", "f32"), CORES):
+        ours, theirs = from_rust(f"vowels {store}", core), tflite.BEST.get((store, core))
+        quoted = [f"{theirs:,}", f"{theirs / ours['instructions']:.1f}"] if theirs else ["", ""]
+        yield [f"{store}, {CORES[core]}", *cells(ours, ("instructions", "live")), *quoted]
+
+
+def tflite_micro() -> Rows:
+    yield ["tflite-micro in int8 (quoted)", *(CORES[core] for core in ("m0", "m4", "m55")), "arena", "code"]
+    for name, counts in tflite.INT8.items():
+        yield [name, *cells(counts, ("m0", "m4", "m55", "arena", "code"))]
+
+
+def multiply_adds() -> Rows:
+    yield ["int8, instructions a multiply-add", "multiply-adds", *CORES.values()]
+    for group in read(HERE / "network.json"):
+        if group.endswith(" int8"):
+            rows = [from_rust(group, core) for core in CORES]
+            costs = (f"{row['instructions'] / row['multiply-adds']:.2f}" for row in rows)
+            yield [f"`{group.split()[0]}`", *cells(rows[0], ["multiply-adds"]), *costs]
+
+
+def network_size() -> Rows:
+    yield ["from C, opt-level s", "instructions", "code, bytes", "stack, bytes", "buffer, bytes"]
     for group, builds in read(HERE / "network.json").items():
-        for name, counts in builds.items():
-            core, build = name.split(" ", 1)
-            columns = ("instructions", "code", "stack", "buffer")
-            yield [f"{group}, {CORES[core]}, {build.strip('()')}", *cells(counts, columns)]
+        name, store = group.split()
+        columns = ("instructions", "code", "stack", "buffer")
+        yield [f"`{name}`, {store}", *cells(builds["m4 (C, opt-level s)"], columns)]
 
 
 def boards() -> Rows:
@@ -101,4 +137,5 @@ def boards() -> Rows:
 
 def every_table() -> list[Rows]:
     speeds = [float_speed("m4", "modelled cycles"), float_speed("m55", "instructions"), integer_speed()]
-    return [*speeds, wide_speed(), attention_size(), layer_size(), network(), boards()]
+    networks = [window(), tflite_micro(), multiply_adds(), network_size()]
+    return [*networks, *speeds, wide_speed(), attention_size(), layer_size(), boards()]

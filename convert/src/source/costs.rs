@@ -1,8 +1,9 @@
-//! The memory that a network needs on a microcontroller, and the boards that have it.
+//! The memory and the time that a network needs on a microcontroller, and the boards that it fits.
 
 use attnscope_boards::{BOARDS, Board, Needs};
 use attnscope_model::internal::format::Detail;
 
+use super::instructions::{self, CORES};
 use super::sizes;
 use crate::loaded::LoadedNetwork;
 
@@ -17,6 +18,8 @@ pub struct Costs {
     buffer: usize,
     /// One sample's inputs and outputs.
     ends: usize,
+    /// Of one run, on each of [`CORES`].
+    instructions: [usize; CORES.len()],
 }
 
 impl Costs {
@@ -25,9 +28,10 @@ impl Costs {
         Costs {
             image: network.network().bytes().len(),
             code: sizes::code(&operators),
-            stack: sizes::stack(network.network().has_integers()),
+            stack: sizes::stack(&operators),
             buffer: outline.board_words() * size_of::<f32>(),
             ends: outline.ends().iter().sum::<usize>() * size_of::<f32>(),
+            instructions: instructions::estimate(outline),
         }
     }
 
@@ -43,7 +47,7 @@ impl Costs {
 
     /// A line each for the flash, the RAM and the stack.
     pub fn lines(&self) -> [String; 3] {
-        let Self { image, code, stack, buffer, ends } = *self;
+        let Self { image, code, stack, buffer, ends, .. } = *self;
         [
             format!("Flash: {image} bytes of image, and up to {code} of code."),
             format!("RAM: {buffer} bytes of buffer, and {ends} for the inputs and outputs."),
@@ -51,6 +55,16 @@ impl Costs {
                 "Stack: up to {stack} bytes. Code and stack are a Cortex-M4F's, at opt-level s."
             ),
         ]
+    }
+
+    /// The estimated instructions of one run on each core, to the two digits that mean something.
+    pub fn speed(&self) -> String {
+        let row = |(core, count): (&str, usize)| {
+            let unit = 10_usize.pow(count.max(1).ilog10().saturating_sub(1));
+            format!("\n{core:<13}{:>16}", (count + unit / 2) / unit * unit)
+        };
+        let rows = String::from_iter(CORES.into_iter().zip(self.instructions).map(row));
+        format!("Instructions of one run, estimated for opt-level 3:{rows}")
     }
 
     /// A table of the demo boards, and whether the network fits each.

@@ -3,6 +3,7 @@
 pub mod c;
 mod common;
 mod costs;
+mod instructions;
 pub(crate) mod literals;
 mod names;
 pub mod rust;

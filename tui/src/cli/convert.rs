@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
         Format::C => c::write(out, &source()?, output),
     })?;
     let costs = Costs::of(&network);
-    report.extend([costs.lines().join("\n"), costs.table()]);
+    report.extend([costs.lines().join("\n"), costs.speed(), costs.table()]);
     print(|out| {
         Ok(writeln!(out, "{}\n\nWrote {}.", report.join("\n\n"), safe(&output.to_string_lossy()))?)
     })
