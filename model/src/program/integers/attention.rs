@@ -57,8 +57,7 @@ pub(in crate::program) fn show_weights(call: &mut Call<'_>) -> Done {
 /// One head's operands, in scratch and as the kernel takes them.
 struct Narrowed<'a> {
     attend: &'a Attend,
-    /// Of the queries, the keys and the values of all heads.
-    shapes: [Shape; 3],
+    head: &'a Head,
     queries: &'a mut [i16],
     keys: &'a mut [i8],
     values: &'a mut [i8],
@@ -72,7 +71,7 @@ impl<'a> Narrowed<'a> {
     /// To show the weights, it needs no values.
     #[inline(never)]
     fn new(
-        head: &Head,
+        head: &'a Head,
         attend: &'a Attend,
         has_values: bool,
         scratch: &mut &'a mut [u8],
@@ -82,7 +81,7 @@ impl<'a> Narrowed<'a> {
         let len = |shape: Shape| shape.rows.saturating_mul(shape.cols);
         Ok(Self {
             attend,
-            shapes: [queries, keys, values],
+            head,
             queries: carve(scratch, len(queries))?,
             keys: carve(scratch, len(keys))?,
             values: carve(scratch, len(values))?,
@@ -92,10 +91,17 @@ impl<'a> Narrowed<'a> {
         })
     }
 
+    /// Of the queries, the keys and the values of all heads. Keeping them would take stack.
+    #[inline]
+    fn shapes(&self) -> [Shape; 3] {
+        let [queries, keys, values] = self.attend.rules.shapes(self.head);
+        [queries, keys, Shape { cols: self.value_ranges.len(), ..values }]
+    }
+
     /// Fills it for one head. The heads must come in order, since those of a group share their keys.
     #[inline(never)]
     fn prepare(&mut self, memory: &Memory<'_>, [batch, head]: [usize; 2]) -> Done {
-        let (attend, [queries, keys, values]) = (self.attend, self.shapes);
+        let (attend, [queries, keys, values]) = (self.attend, self.shapes());
         let matrix = |view: &View, head, shape: Shape| {
             let from = memory.from::<i16>(view, [batch, head, 0]);
             Matrix::strided(from, shape.rows, shape.cols, view.strides[2] as usize)
@@ -134,7 +140,7 @@ impl<'a> Narrowed<'a> {
     ) -> Done<Option<Attention<'b, i16>>> {
         let Attend { queries, keys, mask, rules, .. } = self.attend;
         let [query_shape, key_shape, value_shape] =
-            self.shapes.map(|shape| Shape { heads: 1, ..shape });
+            self.shapes().map(|shape| Shape { heads: 1, ..shape });
         let exponent =
             i32::from(queries.exponent) + i32::from(keys.exponent) + self.query_shift.cast_signed();
         let scores =
@@ -157,7 +163,7 @@ impl<'a> Narrowed<'a> {
     /// Where the kernel writes. The stack is deepest under the kernel, and this frame is gone by then.
     #[inline(never)]
     fn output<'b>(&self, output: &'b mut [i16], stride: usize) -> Done<TensorMut<'b, i16>> {
-        let [queries, _, values] = self.shapes;
+        let [queries, _, values] = self.shapes();
         let shape = Shape::new(1, queries.rows, values.cols);
         Ok(TensorMut::strided(output, shape, Strides { head: 0, row: stride })?)
     }
@@ -165,7 +171,7 @@ impl<'a> Narrowed<'a> {
     /// Brings the kernel's output back to the units of the values.
     #[inline(never)]
     fn widen(&self, output: &mut [i16], stride: usize) -> Done {
-        let [queries, _, values] = self.shapes;
+        let [queries, _, values] = self.shapes();
         widen_columns(
             &mut MatrixMut::strided(output, queries.rows, values.cols, stride)?,
             self.value_ranges,
