@@ -53,7 +53,7 @@ pub fn bill(name: &str, work: Work<'_>) -> Option<Bill> {
             vec![
                 (rows, WINDOW),
                 (passes * rows, [400.0, 250.0, 230.0, 230.0]),
-                (passes * work.taps()? * work.width(), [10.5, 5.0, 5.5, 2.0]),
+                (passes * work.taps()? * work.width(), [10.5, 5.0, 4.0, 2.0]),
                 (passes * values, [48.0, 28.0, 27.0, 6.5]),
                 ((passes - 1.0) * values, SUM),
             ]

@@ -1,7 +1,7 @@
 //! Those passes that are faster in assembly on a core with the DSP instructions. `passes.rs` says what
 //! each does. The compiler unrolls their loops, and then runs out of registers.
 
-use super::pass_operands::{Normalising, Scaling, Strip};
+use super::pass_operands::{Normalising, Scaling, Strip, Window};
 
 /// A sum, with a factor for each side.
 #[inline(always)]
@@ -29,6 +29,8 @@ pub fn extremes<O>(strip: &Strip<'_, O>) -> Option<[[i32; 2]; 2]> {
 }
 
 routines! {
+    /// The window must have four channels from `first` on.
+    pub fn sum_four_channels(window: &Window<'_>, first: usize) = ["dsp/passes/taps.s"];
     fn add_pairs(to: *mut i16, from: *const i16, len: usize, terms: &[i32; 3]) = ["dsp/passes/each.s", "dsp/passes/add.s"];
     fn scale_all(operands: &Normalising) = ["dsp/passes/each.s", "dsp/passes/normalise.s"];
     fn find_extremes(from: *const i16, step: usize, rows: usize) -> u64 = ["dsp/passes/extremes.s"];

@@ -227,6 +227,11 @@ pub fn sum_taps(window: &mut Window<'_>) {
 /// The window has `N` channels from `first` on.
 #[inline(always)]
 fn sum_channels<const N: usize>(window: &Window<'_>, first: usize) {
+    #[cfg(int8 = "dsp")]
+    if N == 4 {
+        // SAFETY: the window is checked, and has these channels.
+        return unsafe { super::dsp_passes::sum_four_channels(window, first) };
+    }
     let Window { size: [height, width], input_moves, weight_moves, .. } = *window;
     let (mut inputs, mut weights) =
         (window.inputs.wrapping_add(first), window.weights.wrapping_add(first));

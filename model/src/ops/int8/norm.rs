@@ -68,7 +68,8 @@ impl<'a> Normaliser<'a> {
         // Rounding the mean would move every value the same way, which the next layer adds up.
         let fraction = mean(rest << 8).wrapping_mul(inverse >> 8);
         // No centred value is larger than the root, so whatever wraps here, their sum is within 2³⁰.
-        let offset = (1_i32 << 14).wrapping_sub(centre.wrapping_mul(inverse)).wrapping_sub(fraction);
+        let offset =
+            (1_i32 << 14).wrapping_sub(centre.wrapping_mul(inverse)).wrapping_sub(fraction);
         let scaling = Scaling { inverse, offset, shift: self.shift.min(30) };
         passes::normalise(vector, self.gains, self.biases, &scaling);
     }
