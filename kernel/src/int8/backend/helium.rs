@@ -162,6 +162,7 @@ pub fn round_lanes<O: Output>(
     unsafe { round(sums, (shares.as_ptr(), null()), false, output) };
 }
 
+#[allow(clippy::extra_unused_type_parameters, reason = "every back end has this signature")]
 #[inline(always)]
 pub fn round_channels<I: Input, O: Output>(
     sums: &[i32],
