@@ -36,8 +36,9 @@ class Graph:
         return name
 
     def constant(self, values: Any, kind: Any = np.float32) -> str:
-        self.constants.append(numpy_helper.from_array(np.array(values, kind), f"c{len(self.constants)}"))
-        return self.constants[-1].name
+        name = f"c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.array(values, kind), name))
+        return name
 
     def weights(self, *shape: int, spread: float = 0.1, mean: float = 0.0) -> str:
         return self.constant(self.random.normal(mean, spread, shape))
