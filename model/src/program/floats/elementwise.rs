@@ -26,8 +26,10 @@ pub(in crate::program) fn wave(call: &mut Call<'_>) -> Done {
     each_value(call, Function::wave)
 }
 
+type OfOneValue = fn(f32) -> f32;
+
 #[inline(always)]
-fn each_value(call: &mut Call<'_>, choose: fn(Function) -> Option<fn(f32) -> f32>) -> Done {
+fn each_value(call: &mut Call<'_>, choose: fn(Function) -> Option<OfOneValue>) -> Done {
     let Map { input, function } = call.settings()?;
     let function = Function::from_integer(*function).and_then(choose).ok_or(Fault::Damaged)?;
     call.map_rows::<f32>(input, &mut |row, _| {
