@@ -17,7 +17,7 @@ mod why;
 pub use self::contents::check_data;
 pub use self::figure::{Figure, Opening, Shading, Shown, Words};
 pub use self::json::json;
-pub use self::page::{check_page, page};
+pub use self::page::{check_page, page, page_of_mean, reads_as_text};
 pub use self::save::{write_figure, write_map};
 pub use self::svg::sheet;
 pub use self::tensors::safetensors;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use attnscope_engine::export::{self, Opening, Shown};
 use attnscope_engine::files::{extension, write_atomically};
-use attnscope_engine::trace::{Kind, Lens, Measure};
+use attnscope_engine::trace::{Kind, Lens, Measure, Trace};
 
 use super::flags::{Subject, View};
 use super::output::{Force, note, print, remark, usage};
@@ -88,12 +88,25 @@ pub fn run(Args { output, force, all_heads, subject }: Args) -> Result<()> {
     if lens.measure == Measure::Rollout && has_cross && format != Format::Sheet {
         remark("cross-attention has no rollout, and is left out");
     }
+    let is_text = format == Format::Page && export::reads_as_text(&trace, trace.require(kind)?);
+    let query = last_word(&trace, kind).filter(|_| is_text).unwrap_or(query);
     let opening = Opening { shown, query, key: None };
     let write = |out: &mut dyn Write| match format {
         Format::Safetensors => export::safetensors(out, &trace, lens),
+        Format::Page if is_text && layer.or(head).is_none() => {
+            export::page_of_mean(out, &trace, opening)
+        }
         Format::Page => export::page(out, &trace, opening),
         Format::Sheet => export::sheet(out, &trace, kind, lens, query),
         Format::Json | Format::OneHead => export::json(out, &trace, lens),
     };
     if to_stdout { print(write) } else { write_atomically(&output, force.into(), write) }
+}
+
+/// A decoder's long text leads up to its last word, which ends the question or the reply.
+fn last_word(trace: &Trace, kind: Kind) -> Option<usize> {
+    let decoder =
+        trace.attention(kind).filter(|_| kind == Kind::Decoder && trace.verdict.is_none());
+    let mut tokens = decoder?.queries().iter();
+    tokens.rposition(|token| !token.special && token.text.starts_with(char::is_alphanumeric))
 }

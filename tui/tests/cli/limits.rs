@@ -70,13 +70,13 @@ fn frames_for_a_layer() {
 
 #[test]
 fn weights_for_a_page() {
-    let (shape, page) =
-        ([12, 12, 1024, 1024], ["export", "-o", "out.html", "--words", "--tensors"]);
-    let npy = |args| on_file(&npy_header("<f4", &shape), 4 * shape.iter().product::<usize>(), args);
-    npy(&page).fails(1, &["1024 tokens", "the limit for a page"]);
-    on_named_zeros(&["attention"], &shape, &page).fails(1, &["the limit for a page"]);
-    on_zeros(&[512, 2048, 128], &page).fails(1, &["the limit for a page"]);
+    let page = ["export", "-o", "out.html", "--words", "--tensors"];
+    on_zeros(&[512, 2048, 128], &page).fails(1, &["2048 tokens", "the limit for a page", "1448"]);
+    let shape = [256, 1024, 1, 512];
+    on_named_zeros(&["attention"], &shape, &page).fails(1, &["262144 heads", "limit for a page"]);
 
+    let shape = [12, 12, 1024, 1024];
+    let npy = |args| on_file(&npy_header("<f4", &shape), 4 * shape.iter().product::<usize>(), args);
     // Within the limits, too little memory is an error too.
     let show = ["show", "--no-batch", "--tensors"];
     npy(&show).fails(1, &["604 MB"]);

@@ -5,18 +5,18 @@ use std::process::Command;
 use attnscope_engine::tensors::TensorFile;
 use serde_json::json;
 
-use crate::support::{Scratch, assert_close, finish, fixtures, run};
+use crate::support::{Scratch, assert_close, finish, fixtures, npy_header, page_data, run};
 
 #[test]
-fn a_text_too_long_for_a_page_is_refused_with_the_limit() {
+fn a_long_text_keeps_the_rows_that_fit_and_the_whole_mean() {
     let scratch = Scratch::new();
-    let header =
-        b"\x93NUMPY\x01\x00\x3e\x00{'descr':'<f2','fortran_order':False,'shape':(12,12,171,171)}\n";
-    let weights = scratch.write("long.npy", [&header[..], &vec![0; 2 * 144 * 171 * 171]].concat());
-    let page = scratch.path("page.html");
-    let refusal = run(&["export", "--tensors", &weights, "-o", &page]);
-    refusal.fails(1, &["171 tokens", "4194304", "170 tokens"]);
-    assert!(!std::path::Path::new(&page).exists());
+    let zeros = [npy_header("<f2", &[12, 12, 171, 171]), vec![0; 2 * 144 * 171 * 171]];
+    let (weights, page) = (scratch.write("long.npy", zeros.concat()), scratch.path("page.html"));
+    run(&["export", "--tensors", &weights, "-o", &page]).ok();
+    let data = page_data(&page);
+    let expected = json!({"long": true, "rows": [1, 171], "mean": {"rows": [0, 171]}});
+    assert_close(&data["attentions"][0], &expected, 0.0, "the page");
+    assert_eq!(data["opening"]["mean"], true);
 }
 
 #[test]
@@ -57,11 +57,22 @@ fn a_networks_window_is_shown_and_exported() {
     run(&["show", "a text", "--input", example]).fails(2, &["--image"]);
 }
 
-#[test]
-#[ignore = "needs Chromium and Node.js; tests/run runs it"]
-fn the_page_works_in_a_browser() {
+fn drive_the_page_in(browser: &str) {
     let mut node = Command::new("node");
     node.arg("page.test.js").current_dir(fixtures().with_file_name("page"));
-    let run = finish(node.env("ATTNSCOPE", env!("CARGO_BIN_EXE_attnscope")), b"");
+    node.env("ATTNSCOPE", env!("CARGO_BIN_EXE_attnscope")).env("PAGE_BROWSER", browser);
+    let run = finish(&mut node, b"");
     assert_eq!(run.status, Some(0), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js; tests/run runs it"]
+fn the_page_works_in_chromium() {
+    drive_the_page_in("chromium");
+}
+
+#[test]
+#[ignore = "needs Firefox and Node.js; tests/run runs it"]
+fn the_page_works_in_firefox() {
+    drive_the_page_in("firefox");
 }

@@ -1,4 +1,4 @@
-//! What a page's script reads. `page.js` describes the same fields.
+//! What a page's script reads. `script/data.js` describes the same fields.
 
 use std::ops::Range;
 
@@ -8,33 +8,53 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::export::contents::amounts;
+use super::cells::{Cells, Mean};
+use super::rows::{held, most_rows, reply_start};
+use super::typed::typed;
+use crate::export::contents::{amounts, named, sizes};
 use crate::export::figure::{Opening, details};
 use crate::picture::Photo;
-use crate::trace::{Attention, Axis, Cell, Lens, Prediction, Signal, Trace, kind_name};
+use crate::trace::{
+    Attention, Axis, Kind, Lens, Measure, Prediction, Signal, Trace, kind_name, names,
+};
 
-/// A cell takes 16 bits: a share of its map's largest value in so many steps, or one of two marks.
-const STEPS: u16 = 0xfffd;
-const MISSING: u16 = 0xfffe;
-const MASKED: u16 = 0xffff;
 /// The pixels along the longer side of a picture.
 const PHOTO: usize = 336;
+/// The most tokens of a text that a page opens with a map for.
+const SHORT: usize = 64;
 
-pub fn page(trace: &Trace, attentions: &[&Attention], opening: Opening) -> Result<Value> {
+/// Whether a page shows `attention` as running text, and its map only when asked.
+pub fn reads_as_text(trace: &Trace, attention: &Attention) -> bool {
+    let is_chat = trace.request.as_ref().is_some_and(|request| request.chat);
+    let is_long = attention.keys().len().max(attention.queries().len()) > SHORT;
+    trace.photo.is_none() && trace.signal.is_none() && (is_long || is_chat)
+}
+
+pub fn page(trace: &Trace, opening: Opening, on_mean: bool) -> Result<Value> {
     let Opening { shown, query, key } = opening;
     let (first, lens) = (trace.require(shown.kind)?.at(shown.layer), shown.lens);
-    first.check_measure(lens.measure)?;
     // A network's layers of each size are shown as an attention of their own.
-    let parts = attentions
-        .iter()
-        .flat_map(|&it| it.stretches().into_iter().map(move |layers| (it, layers)));
+    let parts = named(trace, lens)?
+        .into_iter()
+        .flat_map(|(_, it)| it.stretches().into_iter().map(move |layers| (it, layers)));
     let parts = Vec::from_iter(parts);
+    first.check_measure(lens.measure)?;
     let opened = parts
         .iter()
         .position(|(it, layers)| it.kind() == shown.kind && layers.contains(&shown.layer));
-    let all = parts
-        .iter()
-        .map(|(it, layers)| attention(trace, &it.at(layers.start), layers.clone(), lens));
+    let part_sizes = parts.iter().map(|(it, layers)| {
+        let [heads, queries, keys] = sizes(it, layers.start, lens);
+        [layers.len() * heads, queries, keys]
+    });
+    let most = most_rows(trace, &Vec::from_iter(part_sizes));
+    let axis = first.query_axis(lens);
+    // A token that is hidden gives way to the nearest before it.
+    let row = (0..=query).rev().find_map(|token| axis.index_of(token)).unwrap_or(0);
+    let all = parts.iter().map(|(it, layers)| {
+        let it = it.at(layers.start);
+        let chosen = if it.queries() == first.queries() { row } else { 0 };
+        attention(trace, &it, layers.clone(), lens, most, chosen)
+    });
     let all = all.collect::<Result<Vec<_>>>()?;
     Ok(json!({
         "model": trace.model,
@@ -44,65 +64,102 @@ pub fn page(trace: &Trace, attentions: &[&Attention], opening: Opening) -> Resul
         "notes": trace.notes,
         "attentions": all,
         "guesses": guesses(trace),
+        "blanks": blanks(trace),
         "signal": trace.signal.as_ref().map(signal),
         "photo": trace.photo.as_deref().map(photo),
         "opening": {
             "attention": opened,
             "layer": shown.layer - opened.map_or(0, |at| parts[at].1.start),
             "head": shown.head.min(first.heads_under(lens.measure) - 1),
-            "query": first.query_axis(lens).index_of(query).unwrap_or(0),
+            "mean": on_mean,
+            "query": row,
             "key": key.and_then(|key| first.key_axis(lens).index_of(key)),
         },
     }))
 }
 
-/// What the model predicts, as a title, and bars of a label, a length and a number.
-fn guesses(trace: &Trace) -> Value {
+/// A label, a length and a number.
+fn bar(trace: &Trace, label: &str, p: f32) -> Value {
     let is_score = trace.verdict.as_ref().is_some_and(|verdict| !verdict.has_probabilities);
-    let bar = |label: &str, p: f32| {
-        let text = if is_score { format!("{p:.2}") } else { format!("{:.1}%", 100.0 * p) };
-        json!({"label": label, "value": p, "text": text})
-    };
-    let bars =
-        |list: &[Prediction]| Vec::from_iter(list.iter().map(|it| bar(&it.token.text, it.p)));
-    let (title, bars) = match (&trace.verdict, trace.blanks.first()) {
-        (Some(verdict), _) if verdict.task == Task::Tokens => {
-            let tagged = |&at: &usize| {
-                let Prediction { token: tag, p } = &verdict.tags[at];
-                bar(&format!("{}: {}", trace.tokens()[at].text, tag.text), *p)
-            };
-            ("Tags", verdict.marked.iter().map(tagged).collect())
-        }
-        (Some(verdict), _) if verdict.task == Task::Span => ("Answer", bars(&verdict.candidates)),
-        (Some(verdict), _) => ("Label", bars(&verdict.candidates)),
-        (None, Some(blank)) => ("Masked word", bars(&blank.candidates)),
-        (None, None) => ("Next token", bars(&trace.next)),
-    };
-    json!({"title": title, "bars": bars})
+    let text = if is_score { format!("{p:.2}") } else { format!("{:.1}%", 100.0 * p) };
+    json!({"label": label, "value": p, "text": text})
 }
 
+fn bars(trace: &Trace, list: &[Prediction]) -> Vec<Value> {
+    list.iter().map(|it| bar(trace, &it.token.text, it.p)).collect()
+}
+
+/// What the model predicts, under a title that may end with the name of a token.
+fn guesses(trace: &Trace) -> Value {
+    let Some(verdict) = &trace.verdict else {
+        let read = trace.attention(Kind::Decoder).unwrap_or(trace.primary()).queries();
+        let (last, bars) = (names(read).pop(), bars(trace, &trace.next));
+        return json!({"title": "Next token, after the last one:", "token": last, "bars": bars});
+    };
+    let tagged = |&at: &usize| {
+        let Prediction { token: tag, p } = &verdict.tags[at];
+        bar(trace, &format!("{}: {}", trace.tokens()[at].text, tag.text), *p)
+    };
+    let (title, bars) = match verdict.task {
+        Task::Tokens => ("Tags", verdict.marked.iter().map(tagged).collect()),
+        Task::Span => ("Answer", bars(trace, &verdict.candidates)),
+        _ => ("Label", bars(trace, &verdict.candidates)),
+    };
+    json!({"title": title, "token": null, "bars": bars})
+}
+
+/// The guesses at each `[MASK]`.
+fn blanks(trace: &Trace) -> Vec<Value> {
+    let names = names(trace.tokens());
+    let each = trace.blanks.iter().map(|blank| {
+        json!({
+            "title": "Guesses for",
+            "token": names.get(blank.position),
+            "index": blank.position,
+            "bars": bars(trace, &blank.candidates),
+        })
+    });
+    each.collect()
+}
+
+/// Some `layers` of `attention`, with up to `most` rows of each head, among them the `chosen` one.
 fn attention(
     trace: &Trace,
     attention: &Attention,
     layers: Range<usize>,
     lens: Lens,
+    most: usize,
+    chosen: usize,
 ) -> Result<Value> {
-    let (mut cells, mut peaks) = (Vec::new(), Vec::new());
-    for map in layers.clone().flat_map(|layer| amounts(attention, layer, lens)) {
-        let map = map?;
-        peaks.push(map.max());
-        for query in 0..map.queries().len() {
-            cells.extend((0..map.keys().len()).flat_map(|key| {
-                u16::to_le_bytes(match map.cell(query, key) {
-                    Cell::Value(value) => (value / map.max() * f32::from(STEPS)).round() as u16,
-                    Cell::Masked => MASKED,
-                    Cell::Missing => MISSING,
-                })
-            }));
+    let (queries, keys) = (attention.query_axis(lens), attention.key_axis(lens));
+    let (count, heads) = (queries.labels().len(), attention.heads_under(lens.measure));
+    let reply = reply_start(trace, attention)
+        .and_then(|start| (start..attention.queries().len()).find_map(|it| queries.index_of(it)));
+    let rows = held(count, most, chosen, reply);
+    let is_rollout = lens.measure == Measure::Rollout;
+    let has_mean = rows.len() < count || (!is_rollout && layers.len() * heads > 1);
+
+    let (mut cells, mut mean) = (Cells::new(rows), Mean::new(count, keys.labels().len()));
+    for layer in layers.clone() {
+        for map in amounts(attention, layer, lens) {
+            let map = map?;
+            cells.push(&map);
+            // The last layer's rollout already sums up the others.
+            if has_mean && (!is_rollout || layer + 1 == layers.end) {
+                mean.push(&map);
+            }
         }
     }
-    let (queries, keys) = (attention.query_axis(lens), attention.key_axis(lens));
-    Ok(json!({
+
+    let source = trace.request.as_ref().map_or(String::new(), |request| match &request.pair {
+        Some(pair) => format!("{} {pair}", request.text),
+        None => request.text.clone(),
+    });
+    // The tokens of an encoder-decoder's decoder come from another text.
+    let is_primary = attention.kind() == trace.primary().kind();
+    let source_if = |is_input: bool| if is_input { &*source } else { "" };
+    let omitted = attention.keys().iter().enumerate().filter(|it| keys.index_of(it.0).is_none());
+    let mut described = json!({
         "kind": kind_name(attention.kind()),
         "name": match (attention.is_even(), layers.len()) {
             (true, _) => kind_name(attention.kind()).into(),
@@ -113,23 +170,31 @@ fn attention(
         "layers": layers.len(),
         "timed": trace.signal_under(attention).is_some(),
         "pictured": trace.photo_under(attention).is_some(),
-        "heads": attention.heads_under(lens.measure),
-        "queries": tokens(&queries),
-        "keys": tokens(&keys),
-        "peaks": peaks,
-        "cells": STANDARD.encode(cells),
-    }))
+        "long": reads_as_text(trace, attention),
+        "heads": heads,
+        "queries": tokens(&queries, source_if(is_primary)),
+        "keys": tokens(&keys, source_if(is_primary || attention.kind() == Kind::Cross)),
+        "reply": reply,
+        "absent": Vec::from_iter(omitted.map(|(_, token)| &token.text)),
+        "mean": has_mean.then(|| mean.cells().to_json()),
+    });
+    if let (Value::Object(fields), Value::Object(more)) = (&mut described, cells.to_json()) {
+        fields.extend(more);
+    }
+    Ok(described)
 }
 
-fn tokens(axis: &Axis) -> Value {
-    let tokens = axis.labels().iter().zip(axis.names()).enumerate();
-    let described = tokens.map(|(index, (token, name))| {
+fn tokens(axis: &Axis, source: &str) -> Value {
+    let tokens = axis.labels().iter().zip(axis.names()).zip(typed(axis.labels(), source));
+    let described = tokens.enumerate().map(|(index, ((token, name), typed))| {
         json!({
-            "text": token.text,
+            "text": typed.text,
+            "gap": typed.gap,
             "name": name,
             "index": axis.span(index).start,
-            "spaced": token.space_before,
             "special": token.special,
+            "unknown": (["[UNK]", "<unk>"].into_iter().find(|&it| token.piece.contains(it))),
+            "unseen": token.unseen,
             "span": [token.span.start, token.span.end],
         })
     });

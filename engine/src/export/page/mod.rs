@@ -1,37 +1,61 @@
 //! Every head as one web page, which needs nothing but itself.
 
+mod cells;
 mod data;
+mod rows;
+mod typed;
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::contents::{bounds, named};
+pub use self::data::reads_as_text;
+pub use self::rows::check_page;
 use super::figure::Opening;
-use super::markup::escape;
 use super::version::VERSION;
-use crate::trace::{Attention, Lens, Trace};
+use crate::trace::Trace;
 
-/// The most weights on a page, which make it 11 MB.
-const MAX_WEIGHTS: usize = 1 << 22;
+/// The script's modules, each after those that it imports. They share one scope on the page.
+const MODULES: [&str; 13] = [
+    include_str!("script/dom.js"),
+    include_str!("script/colours.js"),
+    include_str!("script/data.js"),
+    include_str!("script/host.js"),
+    include_str!("script/keys.js"),
+    include_str!("script/captions.js"),
+    include_str!("script/text.js"),
+    include_str!("script/plot.js"),
+    include_str!("script/photo.js"),
+    include_str!("script/signal.js"),
+    include_str!("script/sheet.js"),
+    include_str!("script/lists.js"),
+    include_str!("script/page.js"),
+];
 
-/// Writes the page. All of it lies in one element, so it can also be pasted into a notebook.
-/// `<html>` and `<body>` have no attributes, which a parser would copy to the host's.
+/// Writes the page, which opens on one head.
 pub fn page(out: &mut dyn Write, trace: &Trace, opening: Opening) -> Result<()> {
-    let attentions: Vec<_> = named(trace, opening.shown.lens)?.into_iter().map(|it| it.1).collect();
+    write(out, trace, opening, false)
+}
+
+/// Writes the same page, which opens on the mean of all heads.
+pub fn page_of_mean(out: &mut dyn Write, trace: &Trace, opening: Opening) -> Result<()> {
+    write(out, trace, opening, true)
+}
+
+/// All of the page lies in one element, so it can also be pasted into a notebook. A host would
+/// adopt a title, a viewport, an icon and the attributes of `<html>` and `<body>`, so the script
+/// adds those once it knows that there is no host.
+fn write(out: &mut dyn Write, trace: &Trace, opening: Opening, on_mean: bool) -> Result<()> {
     check_page(trace, opening.shown.lens)?;
     // Without a `<`, no token can end the script that holds it or open a comment in it.
-    let data = data::page(trace, &attentions, opening)?.to_string().replace('<', r"\u003c");
+    let data = data::page(trace, opening, on_mean)?.to_string().replace('<', r"\u003c");
     Ok(write!(
         out,
         r#"<!doctype html>
 <html>
 <head>
 <meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:">
-<link rel="icon" href="data:,">
-<title>Attention in {title}</title>
 </head>
 <body>
 <div class="attnscope" lang="en" data-version="{VERSION}">
@@ -41,39 +65,20 @@ pub fn page(out: &mut dyn Write, trace: &Trace, opening: Opening) -> Result<()> 
 </div>
 <script>(() => {{
 "use strict";
-{script}}})();</script>
+{script}
+}})();</script>
 </body>
 </html>
 "#,
-        title = escape(&trace.model),
         style = include_str!("page.css"),
         body = include_str!("page.html"),
-        script = include_str!("page.js"),
+        script = script(),
     )?)
 }
 
-/// Fails, from its tokens and sizes alone, if `trace` has too many weights for a page.
-pub fn check_page(trace: &Trace, lens: Lens) -> Result<()> {
-    let lens = trace.primary().fitted(lens);
-    // Whether the first attention can be shown so is known only once its weights are.
-    let others = trace.attentions()[1..].iter().filter(|it| it.check_measure(lens.measure).is_ok());
-    let attentions = Vec::from_iter([trace.primary()].into_iter().chain(others));
-    let maps = |attention: &Attention| attention.places(lens.measure).count();
-    let tokens = |attention: &Attention| {
-        let [.., queries, keys] = bounds(attention, lens);
-        [queries, keys]
-    };
-    let weights = attentions.iter().map(|it| maps(it) * tokens(it).iter().product::<usize>());
-    let weights: usize = weights.sum();
-    let heads: usize = attentions.iter().map(|it| maps(it)).sum();
-    // A picture cannot be shortened, and ViT-Base's takes a third more.
-    let limit = if trace.photo.is_some() { 2 * MAX_WEIGHTS } else { MAX_WEIGHTS };
-    ensure!(
-        weights <= limit,
-        "{} tokens make {weights} weights, and the limit for a page is {limit}, which is {} \
-         tokens in this model; shorten the text, or export one head as .svg",
-        attentions.iter().flat_map(|it| tokens(it)).max().unwrap_or(0),
-        (limit / heads).isqrt(),
-    );
-    Ok(())
+/// The modules as one script. Each of their imports takes one line.
+fn script() -> String {
+    let lines = MODULES.iter().flat_map(|module| module.lines());
+    let lines = lines.filter(|line| !line.starts_with("import "));
+    Vec::from_iter(lines.map(|line| line.strip_prefix("export ").unwrap_or(line))).join("\n")
 }
