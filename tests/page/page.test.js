@@ -37,7 +37,7 @@ test("keys, hovers and clicks read the weights that the JSON holds", () =>
     await tab.reads("Layer 0, head 0", ". → cat", attention[0][0][2][1]);
     await tab.click(".mean");
     await tab.reads("Mean of all heads", ". → cat", attention.flat().reduce((sum, head) => sum + head[2][1] / 4, 0));
-    assert.equal(await tab.text(".guesses h2"), "Next token, after the last one: .");
+    assert.equal(await tab.text(".guesses h2"), "After the last token comes");
   }));
 
 test("the map and the sentence give most weight the deepest colour, in light and in dark", () =>
@@ -118,7 +118,8 @@ test("a long text is running text, with each head's rows for its end and the mea
   const tokens = write("long.txt", list(length, (at) => `w${at}`).join("\n"));
   return visit(pageOf("long.html", "--tensors", write("long.npy", npy), "--tokens", tokens), {}, async (tab) => {
     assert.deepEqual([await tab.text(".stage h2"), await tab.shows(".map")], ["Mean of all heads", false]);
-    assert.match(await tab.text(".remarks"), /218 tokens, from w82 to w299/);
+    assert.match(await tab.text(".remarks"), /only for the 218 underlined tokens/);
+    assert.equal(await tab.text(".held"), "w82");
     await tab.click(tile(1, 2));
     await tab.reads("Layer 1, head 2", "w299 → w289", 1);
     await tab.click(word(81));
@@ -267,6 +268,8 @@ test("a picture is painted under the attention of the patch that is chosen", () 
     const row = vit.attention[1][0][21].map((weight, key) => (key === 0 || key === 21 ? 0 : weight));
     await tab.reads("Layer 1, head 0", `r2c2 → ${vit.tokens[row.indexOf(Math.max(...row))]}`, Math.max(...row));
     assert.notEqual(await painted(), before);
+    await tab.click(word(0));
+    assert.equal(await painted(), before);
     assert.ok(!(await tab.shows(".plot canvas")));
     await tab.click(".matrix");
     assert.ok(await tab.shows(".plot canvas"));

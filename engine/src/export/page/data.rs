@@ -89,12 +89,10 @@ fn bars(trace: &Trace, list: &[Prediction]) -> Vec<Value> {
     list.iter().map(|it| bar(trace, &it.token.text, it.p)).collect()
 }
 
-/// What the model predicts, under a title that may end with the name of a token.
+/// What the model predicts for the whole text, as a title and bars.
 fn guesses(trace: &Trace) -> Value {
     let Some(verdict) = &trace.verdict else {
-        let read = trace.attention(Kind::Decoder).unwrap_or(trace.primary()).queries();
-        let (last, bars) = (names(read).pop(), bars(trace, &trace.next));
-        return json!({"title": "Next token, after the last one:", "token": last, "bars": bars});
+        return json!({"title": "After the last token comes", "bars": bars(trace, &trace.next)});
     };
     let tagged = |&at: &usize| {
         let Prediction { token: tag, p } = &verdict.tags[at];
@@ -105,7 +103,7 @@ fn guesses(trace: &Trace) -> Value {
         Task::Span => ("Answer", bars(trace, &verdict.candidates)),
         _ => ("Label", bars(trace, &verdict.candidates)),
     };
-    json!({"title": title, "token": null, "bars": bars})
+    json!({"title": title, "bars": bars})
 }
 
 /// The guesses at each `[MASK]`.

@@ -47,21 +47,18 @@ export class Captions {
     const ways = isRollout || layers * heads === 1 ? "" : `, in ${layers * heads} ways called heads`;
     const marked = timed ? "marked" : pictured ? "chosen" : "outlined";
     part(root, ".intro").textContent =
-      `This is attention. As the model reads ${input}, each ${noun} looks at the others${ways}. ` +
-      `The stronger the colour, the more the ${marked} ${noun} looks there.`;
+      `This is attention: as the model reads ${input}, each ${noun} looks at the others${ways}. ` +
+      `Colour shows where the ${marked} ${noun} looks.`;
 
     const all = [...keys, ...queries];
     const unknown = all.find((token) => token.unknown)?.unknown;
     const unit = isRollout ? "layers" : "heads";
+    const held = pictured || timed ? `${queries[rows[0]].name} to ${queries[rows[1] - 1].name}` : `the ${count(rows[1] - rows[0], "underlined token")}`;
     part(root, ".remarks").replaceChildren(
       ...(absent.length > 0 ? ["This export leaves out ", ...listed(absent), ", so a row's weights may not add up to 1. "] : []),
       unknown ? `The model has no token for the text that is marked ${unknown}, and saw only that. ` : "",
       all.some((token) => token.unseen && !token.unknown) ? "A wavy line marks a word that the model never saw in training. " : "",
-      ...(weights.isWhole ? [] : [
-        `To stay small, this page has single ${unit} for ${count(rows[1] - rows[0], "token")}, from `,
-        element("bdi", queries[rows[0]].name), " to ", element("bdi", queries[rows[1] - 1].name),
-        `${pictured || timed ? "" : ", which are underlined"}. The others show the ${headName(data, attention, null).toLowerCase()}.`,
-      ]),
+      weights.isWhole ? "" : `To stay small, this page has single ${unit} only for ${held}. The others show the ${headName(data, attention, null).toLowerCase()}.`,
     );
     part(root, ".remarks").normalize();
   }

@@ -9,7 +9,7 @@ import { packed } from "./colours.js";
  *   pictured: boolean, long: boolean, queries: Token[], keys: Token[], reply: number | null, absent: string[],
  *   mean: Cells | null}} Attention
  * @typedef {{label: string, value: number, text: string}} Bar
- * @typedef {{title: string, token: string | null, bars: Bar[]}} Guesses
+ * @typedef {{title: string, token?: string, bars: Bar[]}} Guesses
  * @typedef {{channels: number[][], outputs: number[][]}} Signal
  * @typedef {{width: number, height: number, pixels: string, rows: number, columns: number}} Photo
  * @typedef {{attention: number, layer: number, head: number, mean: boolean, query: number, key: number | null}} Place

@@ -38,11 +38,15 @@ export class Lists {
     });
   }
 
-  /** A network's outputs, the guesses at the `[MASK]` nearest to `token`, or those for the whole text. @param {number} token */
+  /**
+   * A network's outputs, the guesses at the `[MASK]` nearest to `token`, or those for the whole text.
+   * @param {number} token
+   * @returns {import("./data.js").Guesses}
+   */
   guessesAt(token) {
     const { signal, blanks, guesses } = this.data;
     const outputs = signal?.outputs[signal.outputs.length > 1 ? token : 0];
-    if (outputs) return { title: "Outputs", token: null, bars: outputs.map((value, at) => ({ label: String(at), value, text: value.toFixed(2) })) };
+    if (outputs) return { title: "Outputs", bars: outputs.map((value, at) => ({ label: String(at), value, text: value.toFixed(2) })) };
     return [...blanks].sort((a, b) => Math.abs(a.index - token) - Math.abs(b.index - token))[0] ?? guesses;
   }
 
@@ -51,7 +55,7 @@ export class Lists {
     const { queries, keys } = weights.attention;
     const { title, token, bars } = this.guessesAt(queries[query].index);
     this.guesses.hidden = bars.length === 0;
-    part(this.guesses, "h2").replaceChildren(title, ...(token === null ? [] : [" ", named(token)]));
+    part(this.guesses, "h2").replaceChildren(title, ...(token ? [" ", named(token)] : []));
     part(this.ranking, "h2").replaceChildren(named(queries[query].name), " looks at");
     drawBars(this.guesses, bars);
     const all = row.map((value, at) => ({ label: keys[at].name, value, text: value.toFixed(3), key: at, selected: at === key }));

@@ -143,6 +143,12 @@ export class Page {
       const place = placeAt(event);
       if (place) this.choose(place, this.pointsAtKey(event));
     });
+    // With Shift, a click would also select the text up to it.
+    target.addEventListener("mousedown", (event) => {
+      if (!event.shiftKey) return;
+      event.preventDefault();
+      this.main.focus({ preventScroll: true });
+    });
     target.addEventListener("pointermove", (event) => event.pointerType === "touch" || hover(placeAt(event)));
     target.addEventListener("pointerleave", () => hover({}));
   }

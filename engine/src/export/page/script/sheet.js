@@ -5,6 +5,10 @@ import { brief, element, fill, indexAt, indexed, named, numbers, part } from "./
 
 /** How many of a pair's strongest heads get a button. */
 const BEST = 5;
+/** The pixels along a strip, which shows one row of a long text. */
+const STRIP = 16;
+/** A pair that no head gives this much gets no deep colour. */
+const FAINT = 0.05;
 
 export class Sheet {
   /** @param {import("./page.js").Page} page */
@@ -70,11 +74,14 @@ export class Sheet {
   /** @param {import("./page.js").View} view @param {boolean} isStrips whether each shows only the chosen row */
   paintThumbnails({ weights, photo, query, hides, palette }, isStrips) {
     const { heads, queries } = weights.attention;
+    // Strips share a scale, so that the heads which look hardest stand out.
+    const strips = isStrips ? weights.maps.map((map) => map.pooled(STRIP, hides, query, query + 1)) : [];
+    const most = strips.reduce((most, strip, index) => Math.max(most, strip.most * weights.maps[index].unit), 0);
     this.tiles.forEach(({ canvas, cover }, index) => {
       const map = weights.maps[index];
       cover.hidden = true;
       if (photo) return this.page.picture.paint(canvas, photo, map.row(query), DETAIL);
-      const pooled = isStrips ? map.pooled(DETAIL, hides, query, query + 1) : map.thumbnail(hides);
+      const pooled = isStrips ? { ...strips[index], most: most / map.unit } : map.thumbnail(hides);
       fill(canvas, coloured(pooled, palette.pixels, false), pooled.width);
     });
     this.best.hidden = true;
@@ -87,18 +94,18 @@ export class Sheet {
   /** @param {import("./page.js").View} view */
   paintPair({ weights, query, key, palette }) {
     const [{ first, heads, queries, keys }, ranked] = [weights.attention, weights.ranked(query, key)];
-    const most = ranked[0]?.value ?? 0;
+    const most = Math.max(ranked[0]?.value ?? 0, FAINT);
     this.tiles.forEach(({ cover }, index) => {
       const value = weights.maps[index].at(query, key);
-      Object.assign(cover, { hidden: false, textContent: value >= Math.max(0.005, most / 5) ? brief(value) : "" });
-      cover.setAttribute("style", value < 0 ? `background: ${palette.line}` : palette.tint(value / most || 0));
+      Object.assign(cover, { hidden: false, textContent: value >= most / 5 ? brief(value) : "" });
+      cover.setAttribute("style", value < 0 ? `background: ${palette.line}` : palette.tint(value / most));
     });
     /** @type {NodeListOf<HTMLElement>} */ (this.best.childNodes).forEach((button, place) => {
       button.hidden = place >= ranked.length;
       if (button.hidden) return;
       const { index, value } = ranked[place];
       const name = heads > 1 ? `L${first + Math.floor(index / heads)} H${index % heads}` : `L${first + index}`;
-      indexed(button, index).replaceChildren(name, element("span", value.toFixed(2)));
+      indexed(button, index).replaceChildren(name, element("span", value.toFixed(value < FAINT ? 3 : 2)));
       button.ariaLabel = `${headName(this.page.data, weights.attention, index)}: ${value.toFixed(3)}`;
     });
     this.best.hidden = ranked.length === 0 || weights.maps.length === 1;

@@ -96,7 +96,9 @@ export class RunningText {
   /** @param {import("./page.js").View} view */
   build({ weights }) {
     const { isSelf, attention } = weights;
-    this.keys.build(attention.timed || attention.pictured ? [] : attention.keys, weights, isSelf);
+    // A picture's class tokens come before its patches, and have no place on it.
+    const patches = attention.pictured ? attention.keys.findIndex(({ special }) => !special) : attention.keys.length;
+    this.keys.build(attention.timed ? [] : attention.keys.slice(0, patches), weights, isSelf);
     this.queries.build(isSelf || attention.timed ? [] : attention.queries, weights, true);
     if (isSelf) delete this.keys.box.dataset.role;
     else this.keys.box.dataset.role = "Looked at";
