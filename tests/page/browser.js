@@ -102,7 +102,9 @@ class Tab {
   }
 }
 
-const [page] = await browser.pages();
+// The tab that Firefox starts with never gets the focus.
+const page = await browser.newPage();
+await page.bringToFront();
 let [faults, visits] = [[], 0];
 page.on("request", (request) => request.isNavigationRequest() || request.url().startsWith("data:") || faults.push(request.url()));
 page.on("pageerror", (error) => faults.push(error.message));

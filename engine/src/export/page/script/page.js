@@ -30,6 +30,16 @@ import { RunningText } from "./text.js";
  * @property {Palette} palette
  */
 
+/**
+ * A long text's rows differ too much to share a scale. Where weight is spread evenly over many
+ * words, the scale leaves them pale.
+ * @param {number[]} values
+ */
+function scaleOf(values) {
+  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+  return Math.max(values.length > 64 ? 20 * mean : 0, ...values);
+}
+
 export class Page {
   /** @param {HTMLElement} host */
   constructor(host) {
@@ -103,8 +113,7 @@ export class Page {
       index: overall ? null : layer * heads + head,
       key: key ?? others.indexOf(Math.max(...others)),
       isPair: key !== null,
-      // A long text's rows differ too much to share a scale.
-      textMax: long ? Math.max(0, ...row.filter((_, at) => !(hides && weights.special[at]))) : map.max(hides),
+      textMax: long ? scaleOf(row.filter((value, at) => value >= 0 && !(hides && weights.special[at]))) : map.max(hides),
       // A lens that leaves patches out needs the map.
       photo: photo && pictured && keys.length >= photo.rows * photo.columns ? photo : null,
     };
