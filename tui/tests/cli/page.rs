@@ -12,7 +12,7 @@ fn a_long_text_keeps_the_rows_that_fit_and_the_whole_mean() {
     let scratch = Scratch::new();
     let zeros = [npy_header("<f2", &[12, 12, 171, 171]), vec![0; 2 * 144 * 171 * 171]];
     let (weights, page) = (scratch.write("long.npy", zeros.concat()), scratch.path("page.html"));
-    run(&["export", "--tensors", &weights, "-o", &page]).ok();
+    run(&["export", "--tensors", &weights, "--no-batch", "-o", &page]).ok();
     let data = page_data(&page);
     let expected = json!({"long": true, "rows": [1, 171], "mean": {"rows": [0, 171]}});
     assert_close(&data["attentions"][0], &expected, 0.0, "the page");
