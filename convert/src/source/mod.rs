@@ -3,7 +3,8 @@
 pub mod c;
 mod common;
 mod costs;
-pub(crate) mod literals;
+mod instructions;
+mod literals;
 mod names;
 pub mod rust;
 mod sizes;

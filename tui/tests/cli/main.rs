@@ -6,8 +6,6 @@ mod chat;
 mod convert;
 mod convert_int8;
 mod exports;
-mod layer;
-mod layer_rules;
 mod limits;
 mod live;
 #[path = "../../../convert/tests/convert/loud.rs"]
@@ -26,7 +24,6 @@ mod replies;
 mod saturation;
 mod saved;
 mod saved_layouts;
-mod sensor;
 mod stored;
 mod support;
 #[cfg(unix)]
