@@ -16,7 +16,7 @@ from pathlib import Path
 import gate
 from footprint import flash
 from images import CARGO_DIR, HERE, IMAGES, INTEGER_CORES, ROOT, Build, require_tools
-from networks import DESIGNS, Network, convert, folder_of
+from networks import DESIGNS, OWN_COMMAND, Network, convert, folder_of
 from tracing import count
 
 BASELINE = HERE / "network.json"
@@ -35,19 +35,20 @@ DEARER = {"m0": 1.6, "rv32": 1.6, "m4": 1.6, "m55": 2.2}
 Measured = tuple[Network, dict[str, int], dict[str, Counter[str]]]
 
 
-def cargo(action: str, build: Build, networks: list[Network], *rest: str) -> Path:
+def cargo(action: str, build: Build, sources: list[Path], *rest: str, program: str = "window") -> Path:
     target, features = INTEGER_CORES[build.core]
     command = ["cargo", action, "--quiet", "--locked", "--release", "--package", "window-bench"]
+    command += ["--bin", program]
     command += ["--target-dir", str(CARGO_DIR), "--target", target, "--features", features, *rest]
-    sources = os.pathsep.join(str(network.image.with_suffix(".rs")) for network in networks)
-    build.run(command, CARGO_PROFILE_RELEASE_OPT_LEVEL=build.level, NETWORKS=sources)
-    return CARGO_DIR / target / "release/window-bench"
+    listed = os.pathsep.join(map(str, sources))
+    build.run(command, CARGO_PROFILE_RELEASE_OPT_LEVEL=build.level, NETWORKS=listed)
+    return CARGO_DIR / target / "release" / program
 
 
 def from_rust(build: Build, networks: list[Network]) -> Iterator[Measured]:
     """One program runs them all, since linking takes longer than counting."""
     program = networks[0].image.with_name(f"{build.core}.elf")
-    shutil.copy(cargo("build", build, networks), program)
+    shutil.copy(cargo("build", build, [network.source for network in networks]), program)
     pieces = count(build.core, program)
     for network in networks:
         own = {line: piece for line, piece in pieces.items() if line.split()[0] == network.name}
@@ -125,8 +126,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     require_tools()
-    own = ["cargo", "run", "--quiet", "--manifest-path", str(ROOT / "Cargo.toml"), "--bin", "attnscope", "--"]
-    attnscope = [options.attnscope] if options.attnscope else own
+    attnscope = [options.attnscope] if options.attnscope else OWN_COMMAND
     folders = {Path(name).name: folder_of(name) for name in options.network or ["vowels", *DESIGNS]}
 
     figures: gate.Figures = {}
@@ -145,7 +145,7 @@ def main() -> None:
                 show(f"{group}, {row}", measured, build, options.profile)
                 faults += [f"{group}, {row}: {fault}" for fault in broken_promises(network, build, found)]
         if options.check and networks:
-            cargo("clippy", FROM_RUST["m4"], networks, "--", "-D", "warnings")
+            cargo("clippy", FROM_RUST["m4"], [network.source for network in networks], "--", "-D", "warnings")
     if faults := [*faults, *dear_designs(figures)]:
         sys.exit("\n".join(faults))
     gate.conclude(figures, BASELINE, options, whole=not options.store and not options.network)

@@ -12,6 +12,7 @@ from images import HERE, IMAGES, ROOT
 
 EXAMPLE = ROOT / "firmware-demo/sensor/window"
 DESIGNS = ["kwt", "vit", "conformer", "convolutions"]
+OWN_COMMAND = ["cargo", "run", "--quiet", f"--manifest-path={ROOT}/Cargo.toml", "--bin", "attnscope", "--"]
 CORE_NAMES = {"m0": "Cortex-M0", "rv32": "RV32IMC", "m4": "Cortex-M4F", "m55": "Cortex-M55"}
 
 # In floats, the most that a chip's outputs may differ from the PC's, as a share of the largest.
@@ -36,6 +37,10 @@ class Network:
     report: str
     # The bits of what the PC gives for the first sample.
     outputs: list[int]
+
+    @property
+    def source(self) -> Path:
+        return self.image.with_suffix(".rs")
 
     def figure(self, pattern: str) -> int:
         return int(re.findall(pattern, self.report)[0].replace(",", ""))

@@ -116,6 +116,14 @@ def network_size() -> Rows:
         yield [f"`{name}`, {store}", *cells(builds["m4 (C, opt-level s)"], columns)]
 
 
+def stream() -> Rows:
+    yield ["a stream, instructions", "one step", "the whole window", "×"]
+    for store, cores in read(HERE / "stream.json").items():
+        for core, counts in cores.items():
+            ratio = f"{counts['window'] / counts['step']:.0f}"
+            yield [f"{store}, {CORES[core]}", *cells(counts, ("step", "window")), ratio]
+
+
 def boards() -> Rows:
     yield ["board", "flash: firmware", "flash: model", "RAM: static", "RAM: stack", "instructions a token"]
     for board, figures in read(ROOT / "firmware-demo/boards/baseline.json").items():
@@ -126,5 +134,5 @@ def boards() -> Rows:
 
 def every_table() -> list[Rows]:
     speeds = [float_speed("m4", "modelled cycles"), float_speed("m55", "instructions"), integer_speed()]
-    networks = [window(), tflite_micro(), multiply_adds(), network_size()]
+    networks = [window(), tflite_micro(), multiply_adds(), network_size(), stream()]
     return [*networks, *speeds, wide_speed(), attention_size(), boards()]

@@ -4,7 +4,7 @@ use std::fs;
 
 use attnscope_engine::tensors::Tensor;
 
-use crate::networks::{error, saved, tensor};
+use crate::networks::{STREAM, error, example, saved, tensor};
 use crate::support::{Scratch, fixtures, run};
 
 fn stored(name: &str) -> String {
@@ -36,6 +36,28 @@ fn an_image_of_version_2_gives_what_it_gave_in_each_store_and_migrates() {
             run(&["run", &new, "--input", &input, "-o", &after]).ok();
             assert_eq!(tensor(&after, "output").values, tensor(&before, "output").values);
         }
+    }
+}
+
+#[test]
+fn an_image_of_version_3_gives_what_it_gave() {
+    let (scratch, signals) = (Scratch::new(), format!("{STREAM}/example.safetensors"));
+    let cases = [
+        ("kwt-f16", example("kwt")),
+        ("kwt-int8", example("kwt")),
+        ("masked-f32", example("masked")),
+        ("masked-int8", example("masked")),
+        ("ids-int8", example("ids")),
+        ("stream-f32", signals.clone()),
+        ("stream-int8", signals),
+    ];
+    for (name, input) in cases {
+        let [image, gave] = ["img", "safetensors"].map(|end| stored(&format!("{name}-v3.{end}")));
+        run(&["run", &image, "--input", &input, "-o", &scratch.path("y")]).ok();
+        let (found, gave) = (tensor(&scratch.path("y"), "output"), tensor(&gave, "output"));
+        let found = Tensor::new(&gave.shape[..], found.values[..gave.values.len()].to_vec());
+        let bound = if name.ends_with("int8") { 0.0 } else { 1e-5 };
+        assert!(error(&found, &gave) <= bound, "{name} moves by {}", error(&found, &gave));
     }
 }
 

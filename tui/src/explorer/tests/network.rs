@@ -72,7 +72,9 @@ fn layers_of_different_sizes_each_show_their_own_heads_and_tokens() {
 
 #[test]
 fn every_kind_of_graph_has_every_step_that_it_offers() {
-    for (name, first) in [("kwt", "[CLS]"), ("masked", "t0"), ("ids", "#"), ("cross", "t0")] {
+    for (name, first) in
+        [("kwt", "[CLS]"), ("masked", "t0"), ("ids", "#"), ("cross", "queries  0 1 2 3")]
+    {
         let mut rig = graph(name);
         rig.shows(first).keys("2").survives_any_size();
         rig.keys("3 Left Left Left");

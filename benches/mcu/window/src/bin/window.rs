@@ -7,19 +7,7 @@ use core::hint::black_box;
 
 use attnscope_model::{Error, HeadId, Observer, Site};
 use emulated_runtime::println;
-
-// The trace is cut at these two names. Their bodies differ, so that they are not merged.
-#[unsafe(no_mangle)]
-#[inline(never)]
-extern "C" fn bench_start() {
-    black_box(0);
-}
-
-#[unsafe(no_mangle)]
-#[inline(never)]
-extern "C" fn bench_stop() {
-    black_box(1);
-}
+use window_bench::counted;
 
 /// Asks for what `attnscope live` does: the weights of every head.
 struct Live;
@@ -44,10 +32,7 @@ fn count<const N: usize>(
     mut run: impl FnMut(&mut [f32; N]) -> Result<(), Error>,
 ) {
     let mut output = [0.0; N];
-    bench_start();
-    let result = black_box(run(&mut output));
-    bench_stop();
-    assert!(result.is_ok());
+    assert!(counted(|| run(&mut output)).is_ok());
     println!("{network} {column} {:x?}", output.map(f32::to_bits));
 }
 
@@ -64,7 +49,7 @@ macro_rules! measure {
 }
 
 fn main() {
-    include!(concat!(env!("OUT_DIR"), "/networks.rs"))
+    include!(concat!(env!("OUT_DIR"), "/networks.rs"));
 }
 
 emulated_runtime::entry!(main);
