@@ -166,14 +166,15 @@ impl LoadedNetwork {
 
     /// The operators that a program must link to run it at one level of detail.
     pub fn operators(&self, detail: Detail) -> Vec<&'static Operator> {
-        let is_used = |operator: &&Operator| {
-            (detail == Detail::Stages && **operator == Operator::RESULT)
-                || self
-                    .outline()
-                    .operations(detail)
-                    .any(|operation| operation.head.operator == operator.code())
+        let uses = |operator: &Operator| {
+            let own =
+                self.outline().operations(detail).filter(|it| it.head.operator == operator.code());
+            own.count() + usize::from(detail == Detail::Stages && *operator == Operator::RESULT)
         };
-        Operator::ALL.iter().copied().filter(is_used).collect()
+        let mut used = Vec::from_iter(Operator::ALL.iter().copied().filter(|it| uses(it) > 0));
+        // A chip searches this list for each operation.
+        used.sort_by_cached_key(|it| std::cmp::Reverse(uses(it)));
+        used
     }
 
     /// What the operation with this number does, in a word or two.

@@ -80,19 +80,39 @@ pub(in crate::program) fn ring(call: &mut Call<'_>) -> Done {
     let newest = call.memory.from::<i16>(input, [0; 3]).get(..width).ok_or(Fault::Damaged)?;
     frames.get_mut(first..).unwrap_or_default().iter_mut().zip(newest).for_each(|(to, &x)| *to = x);
 
-    let turn = (call.frame as usize).checked_rem(width);
-    for (at, (column, &x)) in columns.iter_mut().zip(newest).enumerate() {
-        let distance = i32::from(x) - i32::from(column.range.centre);
-        match bytes.get_mut(first.wrapping_add(at)) {
-            Some(byte)
-                if distance.unsigned_abs() < column.range.reach.into() && turn != Some(at) =>
-            {
-                *byte = column.narrow(distance);
-            }
-            _ => column.refit(frames, bytes, at, width),
+    let mut at = 0;
+    while at < width {
+        let row = bytes.get_mut(first.wrapping_add(at)..).unwrap_or_default();
+        at += narrow_while_in_range(
+            columns.get(at..).unwrap_or_default(),
+            newest.get(at..).unwrap_or_default(),
+            row,
+        );
+        if let Some(column) = columns.get_mut(at) {
+            column.refit(frames, bytes, at, width);
         }
+        at += 1;
+    }
+    let turn = (call.frame as usize).checked_rem(width).unwrap_or(0);
+    if let Some(column) = columns.get_mut(turn) {
+        column.refit(frames, bytes, turn, width);
     }
     Ok(())
+}
+
+/// Narrows values up to the first that has left its column's range, and gives how many that was.
+#[inline(never)]
+fn narrow_while_in_range(columns: &[Column], values: &[i16], bytes: &mut [i8]) -> usize {
+    let mut count = 0;
+    for ((column, &x), byte) in columns.iter().zip(values).zip(bytes) {
+        let distance = i32::from(x) - i32::from(column.range.centre);
+        if distance.unsigned_abs() >= column.range.reach.into() {
+            break;
+        }
+        *byte = column.narrow(distance);
+        count += 1;
+    }
+    count
 }
 
 pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
