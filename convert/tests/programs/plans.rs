@@ -100,12 +100,14 @@ fn results_share_the_arena_and_only_used_operators_are_listed() {
     let converted = in_floats(&classifier(1, true));
     // The stream, and beside it a norm with its queries, keys and values.
     assert_eq!(converted.network.outline().header().arena as usize, 5 * (FRAMES + 1) * WIDTH);
-    let names = Vec::from_iter(
+    let mut names = Vec::from_iter(
         converted.network.operators(Detail::Outputs).iter().map(|operator| operator.name()),
     );
+    assert_eq!(names[0], "LINEAR", "the busiest is found first");
+    names.sort_unstable();
     assert_eq!(
         names,
-        ["INPUT", "OUTPUT", "COPY", "ACTIVATION", "ARITHMETIC", "NORM", "LINEAR", "ATTENTION"]
+        ["ACTIVATION", "ARITHMETIC", "ATTENTION", "COPY", "INPUT", "LINEAR", "NORM", "OUTPUT"]
     );
 }
 
