@@ -6,9 +6,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::blame;
 use super::narrowing::{Reference, Rounding};
+use super::strays::Strays;
 use crate::compile::image::Image;
 use crate::compile::program::Job;
-use crate::graph::{Kind, Tensor};
+use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
 use crate::quantise::{InputScales, Integers, Ranges, Scales};
 
@@ -22,9 +23,6 @@ const MOST_MEASURED: usize = 128;
 /// The share of `--max-error` above which operations are widened. It leaves room for other inputs.
 const SHARE: f64 = 0.4;
 
-/// A sample that is this many times as far out as nearly all others is a glitch.
-const GLITCH: f32 = 8.0;
-
 pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Rounding)> {
     let distinct = distinct(floats.inputs);
     ensure!(
@@ -33,9 +31,32 @@ pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Roundin
          has {}. Give a few hundred real ones",
         distinct.len()
     );
-    let glitches = glitches(floats.inputs, &distinct);
+    let Strays { glitches, rare } = Strays::find(floats.inputs, &distinct);
+    let usual = Vec::from_iter(
+        distinct.into_iter().filter(|at| !glitches.contains(at) && !rare.contains(at)),
+    );
+    // Rare samples may be real events, so they get room if the usual ones can spare it.
+    match calibrate(floats, &usual, &rare, max_error) {
+        Ok((image, rounding)) => {
+            Ok((image, Rounding { glitches: Vec::from_iter(glitches), ..rounding }))
+        }
+        Err(error) if rare.is_empty() => Err(error),
+        Err(_) => {
+            let (image, rounding) = calibrate(floats, &usual, &BTreeSet::new(), max_error)?;
+            Ok((image, Rounding { glitches: glitches.union(&rare).copied().collect(), ..rounding }))
+        }
+    }
+}
+
+/// The error is that of `usual` samples. The `rare` ones only stretch the ranges.
+fn calibrate(
+    floats: &Reference<'_>,
+    usual: &[usize],
+    rare: &BTreeSet<usize>,
+    max_error: f64,
+) -> Result<(Image, Rounding)> {
     let (mut seen, mut unseen) = (Vec::new(), Vec::new());
-    for (turn, at) in distinct.into_iter().filter(|at| !glitches.contains(at)).enumerate() {
+    for (turn, &at) in usual.iter().enumerate() {
         if turn % 4 == 3 { &mut unseen } else { &mut seen }.push(at);
     }
     let (mut seen, mut unseen) = (spread(&seen, MOST_CALIBRATED), spread(&unseen, MOST_MEASURED));
@@ -45,6 +66,9 @@ pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Roundin
 
     let (program, mut ranges, mut included) =
         (floats.writer.program, Ranges::new(floats.writer.program), 0);
+    for &at in rare {
+        ranges.include(program, floats.network, &floats.image.costs, &floats.inputs[at])?;
+    }
     loop {
         for &at in &seen[std::mem::replace(&mut included, seen.len())..] {
             ranges.include(program, floats.network, &floats.image.costs, &floats.inputs[at])?;
@@ -52,6 +76,17 @@ pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Roundin
         let (image, widened) =
             fit(floats, &ranges, &spread(&seen, MOST_MEASURED), SHARE * max_error)?;
         let network = LoadedNetwork::new(image.bytes.clone())?;
+        if let Some(number) = first_out_of_range(&network, floats, seen.iter().chain(rare))? {
+            // If the example has queries that see no key, its error says whether their outputs matter.
+            let job = &program.operations[floats.image.costs[number].index].job;
+            ensure!(
+                matches!(job, Job::Attention(_))
+                    && !std::mem::replace(&mut ranges.has_blind_queries, true),
+                "in int8, {} is out of range on the example itself; use --store f16",
+                floats.network.describe(number)
+            );
+            continue;
+        }
         let (mut within, mut beyond) = (Vec::new(), None);
         for &at in &unseen {
             match network.run(&floats.inputs[at], &mut ())?.out_of_range {
@@ -88,11 +123,20 @@ pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Roundin
             Rounding {
                 errors,
                 widened: floats.numbers(&widened),
-                calibrated_on: seen.len(),
-                glitches,
+                calibrated_on: seen.len() + rare.len(),
+                glitches: Vec::new(),
             },
         ));
     }
+}
+
+fn first_out_of_range<'a>(
+    network: &LoadedNetwork,
+    floats: &Reference<'_>,
+    samples: impl Iterator<Item = &'a usize>,
+) -> Result<Option<usize>> {
+    let mut each = samples.map(|&at| Ok(network.run(&floats.inputs[at], &mut ())?.out_of_range));
+    each.find_map(Result::transpose).transpose()
 }
 
 /// The image that comes within `goal` on `samples`, or near it, and the operations that it widens.
@@ -178,40 +222,4 @@ fn distinct(samples: &[Vec<Tensor>]) -> Vec<usize> {
 fn spread(all: &[usize], most: usize) -> Vec<usize> {
     let count = all.len().min(most);
     (0..count).map(|turn| all[turn * all.len() / count]).collect()
-}
-
-/// The few samples, at most one in fifty, in which an input strays far further from its usual values
-/// than it does in any other.
-fn glitches(samples: &[Vec<Tensor>], distinct: &[usize]) -> Vec<usize> {
-    let mut glitches = BTreeSet::new();
-    for input in (0..samples[0].len()).filter(|&input| samples[0][input].kind() == Kind::Float) {
-        let all = Vec::from_iter(distinct.iter().map(|&at| samples[at][input].to_floats()));
-        let median = |at: usize| {
-            let mut values =
-                Vec::from_iter(all.iter().step_by(all.len().div_ceil(63)).map(|sample| sample[at]));
-            let middle = values.len() / 2;
-            *values.select_nth_unstable_by(middle, f32::total_cmp).1
-        };
-        let usual = Vec::from_iter((0..all[0].len()).map(median));
-        let stray = |sample: &[f32]| {
-            sample
-                .iter()
-                .zip(&usual)
-                .map(|(x, usual)| (x - usual).abs())
-                .filter(|far| far.is_finite())
-                .fold(0.0, f32::max)
-        };
-        let strays = Vec::from_iter(all.iter().map(|sample| stray(sample)));
-        let mut sorted = strays.clone();
-        sorted.sort_by(|a, b| b.total_cmp(a));
-        let ordinary = sorted[sorted.len().div_ceil(50)];
-        glitches.extend(
-            distinct
-                .iter()
-                .zip(strays)
-                .filter(|&(_, far)| ordinary > 0.0 && far > GLITCH * ordinary)
-                .map(|(at, _)| at),
-        );
-    }
-    glitches.into_iter().collect()
 }

@@ -7,6 +7,7 @@ mod integers;
 mod narrowing;
 mod precision;
 mod restore;
+mod strays;
 
 use anyhow::Result;
 

@@ -50,6 +50,8 @@ pub struct Ranges {
     runs: usize,
     /// For each buffer, whether its very low values only hide something, and so were left out.
     pub hides: Vec<bool>,
+    /// Whether a mask has left some query no key. If none has, that counts as out of range.
+    pub has_blind_queries: bool,
 }
 
 impl Ranges {
@@ -64,7 +66,7 @@ impl Ranges {
             lens().map(|len| vec![Range::EMPTY; len]).collect(),
             lens().map(|len| vec![0.0; len]).collect(),
         );
-        Self { ranges, sums, runs: 0, hides: masks::find(program) }
+        Self { ranges, sums, runs: 0, hides: masks::find(program), has_blind_queries: false }
     }
 
     /// Takes one more sample in. `floats` is the program's image in floats, and `costs` its operations.

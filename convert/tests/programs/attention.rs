@@ -1,7 +1,7 @@
 //! Every spelling of attention runs in the fused kernel, and gives what the graph does.
 
 use attnscope_convert::compile::program::Rules;
-use attnscope_convert::graph::{Graph, Id, Kind, Reduce, of};
+use attnscope_convert::graph::{Graph, Id, Kind, Reduce, Tensor, of};
 
 use crate::support::{Net, error_on, in_floats, in_integers, jobs, samples};
 
@@ -212,6 +212,48 @@ fn heads_that_share_keys_are_a_group_and_windows_are_a_batch() {
         in_floats(&graph).program.attentions().next().unwrap().0.shape,
         [3, HEADS, TOKENS, DIM]
     );
+}
+
+/// Attention with a causal mask that puts `fill` in the place of scores, and then adds it for padding.
+/// Its samples are padded on the left, so that their first queries see no key.
+fn left_padded(fill: f32) -> (Graph, Vec<Vec<Tensor>>) {
+    let mut net = Net::new(3);
+    let [queries, keys, values] =
+        [[TOKENS, DIM], [DIM, TOKENS], [TOKENS, 5]].map(|shape| net.input(&shape));
+    let is_real = net.input_of(&[1, TOKENS], Kind::Bool);
+    let (scores, later) = (net.matmul(queries, keys), band(&mut net, TOKENS, 1.0));
+    let (is_later, [low, zero]) =
+        (net.graph.cast(later, Kind::Bool).unwrap(), [fill, 0.0].map(|x| net.graph.scalar(x)));
+    let scores = net.graph.select(is_later, low, scores).unwrap();
+    let padding = net.graph.select(is_real, zero, low).unwrap();
+    let scores = net.of(of(scores) + padding);
+    let weights = net.softmax(scores);
+    let output = net.matmul(weights, values);
+    let graph = net.finish(&[output]);
+    let mut padded = samples(&graph, 8, 2);
+    let is_real = Tensor::bools(&[1, TOKENS], (0..TOKENS).map(|at| at > 1));
+    padded.iter_mut().for_each(|sample| sample[3] = is_real.clone());
+    (graph, padded)
+}
+
+#[test]
+fn a_query_that_two_masks_leave_no_key_gets_the_graphs_answer() {
+    for fill in [-1e4, -1e9, f32::MIN] {
+        let (graph, padded) = left_padded(fill);
+        let (error, _) = error_on(&graph, &in_floats(&graph), &padded);
+        assert!(error.whole < 1e-3, "{fill}: {error:?}");
+    }
+}
+
+#[test]
+fn in_integers_a_query_with_no_key_is_out_of_range_unless_the_example_has_some() {
+    let (graph, padded) = left_padded(-1e9);
+    let converted = in_integers(&graph, samples(&graph, 48, 1)).unwrap();
+    assert_eq!(error_on(&graph, &converted, &samples(&graph, 16, 2)).1, 0);
+    assert_eq!(error_on(&graph, &converted, &padded).1, padded.len());
+    let mixed = [padded, samples(&graph, 48, 1)].concat();
+    let refusal = in_integers(&graph, mixed).err().unwrap().to_string();
+    assert!(refusal.contains("is off by"), "{refusal}");
 }
 
 #[test]

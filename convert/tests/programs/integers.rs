@@ -1,7 +1,7 @@
 //! A program in integers is right, or says that it is not.
 
 use attnscope_convert::conversion::Precision;
-use attnscope_convert::graph::{Graph, Id, Kind, Reduce, Tensor, Window, of};
+use attnscope_convert::graph::{Graph, Id, Kind, Reduce, Tensor, Unary, Window, of};
 
 use crate::networks::{CHANNELS, FRAMES, classifier};
 use crate::support::{Net, changed, convert_on, error_on, in_integers, jobs, samples};
@@ -124,6 +124,45 @@ fn a_glitch_in_the_example_is_left_out() {
         changed(vec![example[17].clone()], |at, x| if at == 3 { 9999.0 } else { x }).remove(0);
     assert_eq!(in_integers(&graph, example.clone()).unwrap().rounding.unwrap().glitches, [17]);
     holds(&graph, example, &samples(&graph, 32, 2), 0.025);
+}
+
+#[test]
+fn several_glitches_or_one_beside_larger_units_do_not_spoil_the_usual_samples() {
+    for (large, glitchy) in [(1.0, &[5, 20, 41, 60][..]), (5000.0, &[17])] {
+        let mut net = Net::new(1);
+        let unit = |at: usize| if at.is_multiple_of(CHANNELS) { large } else { 1.0 };
+        let (x, weights) = (net.input(&[FRAMES, CHANNELS]), net.random(&[CHANNELS, 4], 0.5));
+        let units = net.graph.floats(&[CHANNELS], unit).unwrap();
+        let x = net.of(of(x) / units);
+        let y = net.matmul(x, weights);
+        let graph = net.finish(&[y]);
+        let raw = |count, seed| changed(samples(&graph, count, seed), |at, x| x * unit(at));
+        let mut example = raw(64, 1);
+        for &at in glitchy {
+            let glitch = |at, x| if at == 1 { 32767.0 + x } else { x };
+            example[at] = changed(vec![example[at].clone()], glitch).remove(0);
+        }
+        assert_eq!(
+            in_integers(&graph, example.clone()).unwrap().rounding.unwrap().glitches,
+            glitchy
+        );
+        holds(&graph, example, &raw(32, 2), 0.025);
+    }
+}
+
+#[test]
+fn an_image_is_never_out_of_range_on_its_own_example() {
+    let mut net = Net::new(1);
+    let x = net.input(&[FRAMES, CHANNELS]);
+    let power = net.of(of(x) * x + 1e-6);
+    let y = net.graph.unary(Unary::Log, power).unwrap();
+    let y = net.graph.reduce(Reduce::Mean, y, 0..1).unwrap();
+    let graph = net.finish(&[y]);
+    let example = samples(&graph, 128, 1);
+    match in_integers(&graph, example.clone()) {
+        Ok(converted) => assert_eq!(error_on(&graph, &converted, &example).1, 0),
+        Err(error) => assert!(error.to_string().contains("--store f16"), "{error}"),
+    }
 }
 
 #[test]

@@ -189,6 +189,42 @@ fn a_position_table_or_a_mask_with_no_band_is_full_at_its_length() {
 }
 
 #[test]
+fn a_mask_that_skips_keys_has_a_band_only_if_it_clearly_ends() {
+    for (furthest, is_full) in [(99, true), (6, false)] {
+        let mut net = Net::new(1);
+        let x = net.input(&[1, 12, 4]);
+        let is_seen = |far: usize| far.is_multiple_of(2) && far <= furthest;
+        let term = |at: usize| {
+            if (at / 12).checked_sub(at % 12).is_some_and(is_seen) {
+                0.0
+            } else {
+                f32::NEG_INFINITY
+            }
+        };
+        let (keys, mask) =
+            (net.transpose(x, &[0, 2, 1]), net.graph.floats(&[12, 12], term).unwrap());
+        let dots = net.matmul(x, keys);
+        let scores = net.of(of(dots) + mask);
+        let weights = net.softmax(scores);
+        let y = net.matmul(weights, x);
+        let network = streamed(&net.finish(&[y]), Precision::F32).unwrap().network;
+        let longer = [Tensor::floats(&[1, 13, 4], vec![0.5; 13 * 4])];
+        assert_eq!(network.run(&longer, &mut ()).is_err(), is_full);
+    }
+}
+
+#[test]
+fn the_first_frame_cannot_be_kept_for_ever() {
+    let mut net = Net::new(1);
+    let x = net.input(&[1, 6, 4]);
+    net.graph.name("culprit");
+    let first = net.graph.slice(x, 1, 0, 1, 1).unwrap();
+    let y = net.of(of(x) - first);
+    let message = format!("{:#}", streamed(&net.finish(&[y]), Precision::F32).err().unwrap());
+    assert!(message.contains("\"culprit\"") && message.contains("picks one frame"), "{message}");
+}
+
+#[test]
 fn whatever_reads_a_later_frame_is_refused_by_its_name() {
     let culprits: [fn(&mut Net, Id) -> Id; 5] = [
         |net, x| {

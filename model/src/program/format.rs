@@ -126,7 +126,7 @@ records! {
         operator: u8,
         /// A bit for each [`Detail`] at which it runs.
         details: u8,
-        /// [`Head::IS_SHOWN`] and [`Head::HIDES`].
+        /// [`Head::IS_SHOWN`], [`Head::HIDES`] and [`Head::NEEDS_KEYS`].
         flags: u8,
         /// Its length in words, with its settings.
         words: u8,
@@ -176,6 +176,9 @@ impl Head {
     pub const IS_SHOWN: u8 = 1;
     /// Its result is a mask or masked scores, in which the least integer stands for −∞.
     pub const HIDES: u8 = 2;
+    /// It is an attention in integers, and is out of range if its mask leaves a query no key. Such a query
+    /// gives zeros, where a graph that masks with a finite number gives a mean of the values.
+    pub const NEEDS_KEYS: u8 = 4;
 
     #[inline]
     pub(super) fn sizes(&self) -> [usize; RANK] {

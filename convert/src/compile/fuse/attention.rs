@@ -1,6 +1,8 @@
 //! Recognises attention: a product, then scales, biases and masks in any order, a softmax, and a
 //! second product. All that is added to the scores becomes one mask.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::band;
@@ -12,6 +14,9 @@ use crate::graph::{Binary, Graph, Id, Kind, Op, Unary};
 
 /// Added to any score, this gives itself. So adding it does what putting it there would.
 const ABSORBING: f32 = -1e30;
+
+/// Added to a score of the usual size, this gives itself too.
+const ROUNDS_AWAY: f32 = -1e9;
 
 pub struct Attention {
     /// The queries, the keys, the values and any mask, each as its node gives it.
@@ -67,6 +72,8 @@ struct Scores {
     /// A constant of zeros and −∞, which is kept apart so that its band can be found.
     hidden: Option<Id>,
     has_moved: bool,
+    /// The greatest number that may stand for one which a mask puts in the place of a score.
+    most_fill: f32,
 }
 
 impl Parts<'_> {
@@ -89,6 +96,8 @@ impl Parts<'_> {
             return Ok(None);
         }
 
+        let Some(most_fill) = self.most_fill(graph) else { return Ok(None) };
+
         let ((left, a), (right, b)) = (unscaled(graph, factors[0])?, unscaled(graph, factors[1])?);
         let mut scores = Scores {
             factors: [left, right],
@@ -97,6 +106,7 @@ impl Parts<'_> {
             bias: None,
             hidden: None,
             has_moved: false,
+            most_fill,
         };
         for (at, link) in self.before.iter().enumerate() {
             let is_harmless = matches!(link, Link::LessLargest(along) if *along == axis && moves(&self.before[at..]).is_empty());
@@ -114,6 +124,29 @@ impl Parts<'_> {
             .chain(mask)
             .collect();
         Ok(Some(Attention { operands, route, scale: scores.scale, softcap: scores.softcap, band }))
+    }
+
+    /// Where one mask replaces scores and another is added to them, a query that loses every key weighs
+    /// those that were lowered least, so each mask must keep its size. The kernel can only add, which
+    /// does not replace a score unless the number rounds it away.
+    fn most_fill(&self, graph: &Graph) -> Option<f32> {
+        let (mut fills, mut terms) = (Vec::new(), Vec::new());
+        for link in self.before {
+            match *link {
+                Link::Fill { condition, fill, .. } if fill > ABSORBING => {
+                    fills.push((condition, fill))
+                }
+                Link::Plus(term) | Link::Minus(term) if masks_mildly(graph, term) => {
+                    terms.push(term)
+                }
+                _ => {}
+            }
+        }
+        let mut masks = fills.iter().map(|&(condition, _)| condition).chain(terms.iter().copied());
+        if terms.is_empty() || masks.all(|mask| graph.value(mask).is_some()) {
+            return Some(ABSORBING);
+        }
+        fills.iter().all(|&(_, fill)| fill <= ROUNDS_AWAY).then_some(ROUNDS_AWAY)
     }
 
     /// Some graphs zero weights after the softmax. That is the same as −∞ before it if it drops whole
@@ -205,7 +238,7 @@ impl Scores {
             }
             Link::Fill { condition, when, fill } if fill <= MASKING => {
                 let is_fixed = fill == f32::NEG_INFINITY && graph.value(condition).is_some();
-                let (fill, zero) = (graph.scalar(fill.min(ABSORBING)), graph.scalar(0.0));
+                let (fill, zero) = (graph.scalar(fill.min(self.most_fill)), graph.scalar(0.0));
                 let term = if is_fixed { &mut self.hidden } else { &mut self.bias };
                 let rest = term.unwrap_or(zero);
                 *term = Some(if when {
@@ -271,6 +304,22 @@ fn sum(graph: &mut Graph, a: Option<Id>, b: Option<Id>) -> Result<Option<Id>> {
         (Some(a), Some(b)) => graph.binary(Binary::Add, a, b).map(Some),
         _ => Ok(a.or(b)),
     }
+}
+
+/// Whether a term is made with a number that masks, and that [`ABSORBING`] would outweigh.
+fn masks_mildly(graph: &Graph, term: Id) -> bool {
+    let (mut waiting, mut met) = (vec![term], HashSet::new());
+    let is_mild = |x: &f32| (-MASKING..-ABSORBING).contains(&x.abs());
+    while let Some(id) = waiting.pop() {
+        let node = &graph.nodes[id];
+        if graph.value(id).is_some_and(|value| value.to_floats().iter().any(is_mild)) {
+            return true;
+        }
+        if node.op != Op::MatMul {
+            waiting.extend(node.inputs.iter().filter(|&&input| met.insert(input)));
+        }
+    }
+    false
 }
 
 fn moved(graph: &mut Graph, term: Option<Id>, step: &Move) -> Result<Option<Id>> {

@@ -1,6 +1,8 @@
 //! Finds the band of keys that a constant mask leaves each query. The kernel skips all others, and a
 //! mask that says no more than its band need not be stored.
 
+use std::collections::BTreeSet;
+
 use crate::compile::program::Band;
 use crate::graph::Tensor;
 
@@ -25,6 +27,11 @@ pub fn find(mask: &Tensor, [queries, keys]: [(usize, usize); 2], hidden: f32) ->
         seen().map(ahead).fold((0, 0), |(back, forward), far| (back.max(-far), forward.max(far)));
     let is_exact =
         (0..values.len()).all(|at| values[at] == 0.0 || !(-back..=forward).contains(&ahead(at)));
-    let limit = |far: isize, count: usize| Some(far.cast_unsigned()).filter(|far| far + 1 < count);
+    // A mask that skips keys may only have been cut off between two, unless it ends with a longer gap.
+    let steps = Vec::from_iter(BTreeSet::from_iter(seen().map(ahead)));
+    let gap = steps.windows(2).map(|pair| pair[0].abs_diff(pair[1])).max().unwrap_or(1);
+    let limit = |far: isize, count: usize| {
+        Some(far.cast_unsigned()).filter(|&far| far == 0 && count > 1 || far + gap < count)
+    };
     (Band { look_back: limit(back, queries.1), look_ahead: limit(forward, keys.1) }, is_exact)
 }

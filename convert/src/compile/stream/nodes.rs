@@ -35,10 +35,9 @@ impl Stepper<'_> {
             }
             Op::Slice { axis: along, start, step } if along == axis => {
                 ensure!(step == 1, "it skips frames, and a stream gives a row for each");
-                return Ok(Form::Timed(Timed {
-                    delay: first.delay.checked_sub(start).context(LATER)?,
-                    ..first
-                }));
+                let delay = first.delay.checked_sub(start).context(LATER)?;
+                ensure!(node.shape[axis] > 1, "it picks one frame by its number");
+                return Ok(Form::Timed(Timed { delay, ..first }));
             }
             Op::Concat { axis: along } if along == axis => return self.padded(inputs, &timed),
             Op::Conv { window, .. } | Op::MaxPool { window } | Op::SumPool { window }

@@ -90,8 +90,12 @@ impl Numbers for Integers<'_> {
         } else {
             encoder.result(operation.output)
         };
+        let needs_keys = matches!(operation.job, Job::Attention(_))
+            && operation.inputs.get(3).is_some_and(|mask| ranges.hides[mask.buffer])
+            && !ranges.has_blind_queries;
         let flags = if operation.job.writes() && is_plain { Head::IS_SHOWN } else { 0 }
-            | if hides { Head::HIDES } else { 0 };
+            | if hides { Head::HIDES } else { 0 }
+            | if needs_keys { Head::NEEDS_KEYS } else { 0 };
         Ok(Some(Encoded {
             operator,
             flags,

@@ -32,7 +32,7 @@ pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
         let output = cast_mut::<i16>(call.output).get_mut(start(view, [batch, head, 0])..);
         let (output, stride) = (output.unwrap_or_default(), view.strides[2] as usize);
         attention.run(narrowed.output(output, stride)?, cast_mut(scratch))?;
-        narrowed.widen(output, stride)?;
+        narrowed.widen(output, stride, &mut call.is_out_of_range)?;
     }
     Ok(())
 }
@@ -172,8 +172,14 @@ impl<'a> Narrowed<'a> {
 
     /// Brings the kernel's output back to the units of the values.
     #[inline(never)]
-    fn widen(&self, output: &mut [i16], stride: usize) -> Done {
+    fn widen(&self, output: &mut [i16], stride: usize, is_out_of_range: &mut bool) -> Done {
         let [queries, _, values] = self.shapes();
+        if self.head.flags & Head::NEEDS_KEYS != 0 {
+            *is_out_of_range |= (0..queries.rows).any(|query| {
+                let row = output.get(query.wrapping_mul(stride)..).unwrap_or_default();
+                row.iter().take(values.cols).all(|&x| x == 0)
+            });
+        }
         widen_columns(
             &mut MatrixMut::strided(output, queries.rows, values.cols, stride)?,
             self.value_ranges,
