@@ -168,7 +168,10 @@ impl Explorer {
             commands
                 .extend(selection_commands(scope, if has_own { Rank::Help } else { Rank::Footer }));
             commands.extend(source_commands(scope).into_iter().filter(|_| self.live.is_none()));
-            commands.extend(lens_commands());
+            // A picture has no words to merge.
+            let applies =
+                |command: &Command<Action>| scope.photo().is_none() || command.name != "words";
+            commands.extend(lens_commands().into_iter().filter(applies));
             if self.stop_caption().is_some() {
                 // At a stop, the caption names any other key that is worth pressing.
                 let spare = commands.iter_mut().filter(|command| command.rank != Rank::Pinned);

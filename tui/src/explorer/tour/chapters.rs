@@ -165,8 +165,8 @@ const PRONOUNS: &[Entry] = &[
     (
         "Testing every head",
         Scene { head: (6, 0), ..ANIMAL.in_view(Tab::Probe) },
-        "So test them all, on many sentences. The best head is chosen on one half and\n\
-         scored on the other. Its failures are listed, and enter opens one.",
+        "So test them all, on many sentences. One half picks a head, and the other\n\
+         half scores it. Its failures are listed, and enter opens one.",
     ),
 ];
 
@@ -197,7 +197,7 @@ const MISTAKES: &[Entry] = &[
         "Which bank?",
         Scene::new("bert", (0, 2), ["bank", "river"], "the guide waited beside the river bank")
             .against("the guide waited outside the bank"),
-        "Both banks start from the same embedding. In the first layer this head gives\n\
+        "Both banks start from the same vector. In the first layer this head gives\n\
          “river” 0.96, and by such mixing the two words drift apart.",
     ),
     (

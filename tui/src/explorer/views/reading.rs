@@ -173,9 +173,16 @@ impl View for ReadingView {
         let look = self.current(scope).filter(|_| scope.unablated.is_none())?;
         let (query, key) = (look.name(look.gaze.query), look.name(scope.key));
         let has_reply = !scope.trace.reply_in(scope.attention()).is_empty();
+        let parked = format!(
+            "The shares include {} on the first token, which is not tinted.",
+            figure(look.row[0])
+        );
+        let is_parked =
+            look.ranked.iter().all(|&(token, _)| token != 0) && look.row[0] > look.brightest();
         let hint = match scope.request() {
             Some(request) if request.chat && !has_reply => "Press space for the model's reply.",
             _ if has_reply => "Looking is not using: press 7 to see what the reply rests on.",
+            _ if is_parked => &parked,
             _ => look.gaze.focus.lens.measure.caveat(),
         };
         let notes = scope.trace.notes.iter().map(|note| format!(" Note: {note}."));

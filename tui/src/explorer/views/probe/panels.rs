@@ -49,7 +49,7 @@ pub fn headline(canvas: &mut Canvas, findings: &Findings) -> usize {
     let overall = whole_percent(report.accuracy[layer][head]);
     let claim = vec![
         Span::styled(
-            format!("Best is {}: {overall} right", findings.name((layer, head))),
+            format!("Chose {}: {overall} right", findings.name((layer, head))),
             theme.strong(),
         ),
         Span::styled(format!(" on all {source}"), theme.muted()),

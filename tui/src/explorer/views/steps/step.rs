@@ -119,6 +119,12 @@ impl Step {
                 "The id picks a row of one table, and the position a row of another. Their sum \
                  is all that the first layer knows: attention itself is blind to order."
             }
+            (Project, Some(Position::Rotary(_)))
+                if scope.request().is_some_and(|it| it.no_positions) =>
+            {
+                "Three matrices turn the vector into what the token seeks (Q), offers (K) and \
+                 hands on (V). With positions off, nothing turns q and k by their place."
+            }
             (Project, _) if scope.kind == Kind::Cross => {
                 "The query comes from the token being written. The keys and values come from \
                  the encoder's reading of the source. Each head gets a slice of all three."

@@ -300,7 +300,7 @@ impl Table<'_> {
         if output.len() <= 2 * half {
             let mut left = canvas.part(0, 0, half, usize::MAX);
             let most = keys.clone().map(|key| peak(arithmetic.v(key))).fold(0.0, f32::max);
-            left.line(0, 0, Span::styled(format!("v, within ±{}", number(most)), theme.muted()));
+            left.line(0, 0, Span::styled(format!("v: ±{}", number(most)), theme.muted()));
             for (y, key) in (1..).zip(keys.clone()) {
                 cells(&mut left, y, Vector { values: arithmetic.v(key), most });
             }

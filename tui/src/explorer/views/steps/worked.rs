@@ -43,8 +43,8 @@ pub const SUMS: [Sum; 4] = [
     },
     Sum {
         title: "The dot product",
-        caption: "From how well a query q fits each key k. Multiply them number by number and\n\
-                  add up: that is their dot product, q·k. Here it is 3, 1 and 2.",
+        caption: "From how well a query q (what is sought) fits each key k (a label). Multiply\n\
+                  them number by number and add up: that dot product, q·k, is 3, 1 and 2.",
         trace: three_keys,
         step: Step::Dot,
     },
