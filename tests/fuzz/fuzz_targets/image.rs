@@ -15,7 +15,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // A network that is part of a program runs with none of its operations checked.
     if let Ok(network) = Network::in_program(&repaired, Operator::ALL) {
         let [window, mut output] = Outline(network).ends().map(|len| vec![0.5; len.min(1 << 12)]);
-        let _ = network.run(&window, &mut output, &mut vec![0.0; network.words().min(1 << 16)], &mut ());
+        let _ = network.run(
+            &window,
+            &mut output,
+            &mut vec![0.0; network.words().min(1 << 16)],
+            &mut (),
+        );
     }
     let _ = attnscope_convert::open::stored(repaired.clone());
     let _ = attnscope_convert::open::text(repaired.clone());
