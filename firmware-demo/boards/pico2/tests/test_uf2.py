@@ -48,7 +48,7 @@ class Uf2(unittest.TestCase):
         self.assertNotEqual(self.words[USB_VECTOR], self.words[USB_VECTOR + 1])
 
     def test_it_holds_one_model(self):
-        self.assertEqual(self.flash.count(b"ATTNSIMG\1\0\0\0"), 1)
+        self.assertEqual(self.flash.count(b"ATTNSIMG\2\0\0\0"), 1)
 
 
 if __name__ == "__main__":
