@@ -80,7 +80,7 @@ fn calibrate(
             // If the example has queries that see no key, its error says whether their outputs matter.
             let job = &program.operations[floats.image.costs[number].index].job;
             ensure!(
-                matches!(job, Job::Attention(_))
+                matches!(job, Job::Attention(_) | Job::Softmax)
                     && !std::mem::replace(&mut ranges.has_blind_queries, true),
                 "in int8, {} is out of range on the example itself; use --store f16",
                 floats.network.describe(number)

@@ -13,6 +13,9 @@ use crate::loaded::LoadedNetwork;
 /// A result has room for at least this many times what calibration saw, and for less than twice that.
 pub const HEADROOM: f64 = 8.0;
 
+/// A score to which [`MASKING`] was added is below this.
+const MASKED: f32 = MASKING / 2.0;
+
 /// The least and the most of some values. With none, the least is above the most.
 #[derive(Clone, Copy, Debug)]
 pub struct Range {
@@ -126,7 +129,7 @@ impl Observer for Watcher<'_> {
         for (&value, at) in values
             .iter()
             .zip(&mut self.places)
-            .filter(|&(&value, _)| !(hides[buffer] && value <= MASKING))
+            .filter(|&(&value, _)| !(hides[buffer] && value <= MASKED))
         {
             ranges[buffer][at] = ranges[buffer][at].joined(Range { least: value, most: value });
             sums[buffer][at] += f64::from(value);

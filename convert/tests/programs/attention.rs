@@ -247,13 +247,15 @@ fn a_query_that_two_masks_leave_no_key_gets_the_graphs_answer() {
 
 #[test]
 fn in_integers_a_query_with_no_key_is_out_of_range_unless_the_example_has_some() {
-    let (graph, padded) = left_padded(-1e9);
-    let converted = in_integers(&graph, samples(&graph, 48, 1)).unwrap();
-    assert_eq!(error_on(&graph, &converted, &samples(&graph, 16, 2)).1, 0);
-    assert_eq!(error_on(&graph, &converted, &padded).1, padded.len());
-    let mixed = [padded, samples(&graph, 48, 1)].concat();
-    let refusal = in_integers(&graph, mixed).err().unwrap().to_string();
-    assert!(refusal.contains("is off by"), "{refusal}");
+    for fill in [-1e4, -1e9] {
+        let (graph, padded) = left_padded(fill);
+        let converted = in_integers(&graph, samples(&graph, 48, 1)).unwrap();
+        assert_eq!(error_on(&graph, &converted, &samples(&graph, 16, 2)).1, 0);
+        assert_eq!(error_on(&graph, &converted, &padded).1, padded.len());
+        let mixed = [padded, samples(&graph, 48, 1)].concat();
+        let refusal = in_integers(&graph, mixed).err().unwrap().to_string();
+        assert!(refusal.contains("is off by"), "{refusal}");
+    }
 }
 
 #[test]

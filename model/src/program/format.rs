@@ -176,8 +176,8 @@ impl Head {
     pub const IS_SHOWN: u8 = 1;
     /// Its result is a mask or masked scores, in which the least integer stands for −∞.
     pub const HIDES: u8 = 2;
-    /// It is an attention in integers, and is out of range if its mask leaves a query no key. Such a query
-    /// gives zeros, where a graph that masks with a finite number gives a mean of the values.
+    /// It is an attention or a softmax in integers, and is out of range if a mask leaves a query no key.
+    /// Integers hide keys wholly, where a graph that masks with a finite number would still weigh them.
     pub const NEEDS_KEYS: u8 = 4;
 
     #[inline]

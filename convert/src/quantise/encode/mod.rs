@@ -90,9 +90,13 @@ impl Numbers for Integers<'_> {
         } else {
             encoder.result(operation.output)
         };
-        let needs_keys = matches!(operation.job, Job::Attention(_))
-            && operation.inputs.get(3).is_some_and(|mask| ranges.hides[mask.buffer])
-            && !ranges.has_blind_queries;
+        let masked = match operation.job {
+            Job::Attention(_) => operation.inputs.get(3),
+            Job::Softmax => operation.inputs.first(),
+            _ => None,
+        };
+        let needs_keys =
+            masked.is_some_and(|it| ranges.hides[it.buffer]) && !ranges.has_blind_queries;
         let flags = if operation.job.writes() && is_plain { Head::IS_SHOWN } else { 0 }
             | if hides { Head::HIDES } else { 0 }
             | if needs_keys { Head::NEEDS_KEYS } else { 0 };

@@ -2,13 +2,13 @@
 
 use bytemuck::Contiguous;
 
-use super::range::check;
+use super::range::{HIDDEN, check};
 use crate::Norm;
 use crate::ops::function::{Reduction, first_largest};
 use crate::ops::int8::fixed::{logarithm, saturate, shift, to_fixed, to_float};
 use crate::ops::int8::{Normaliser, Scale, Softmax};
 use crate::program::call::{Call, Done, Fault, carve};
-use crate::program::format::View;
+use crate::program::format::{Head, View};
 use crate::program::settings::{Map, Normalise, Pool, Reduce};
 use crate::program::sliding::each_tap;
 
@@ -33,11 +33,15 @@ fn softmax_of(row: &[i16], input: &View) -> Softmax {
 
 pub(in crate::program) fn softmax(call: &mut Call<'_>) -> Done {
     let (Map { input, .. }, output) = (call.settings()?, call.head().output.exponent.into());
+    let (needs_keys, mut is_blind) = (call.head().flags & Head::NEEDS_KEYS != 0, false);
     call.map_rows(input, &mut |row, _| {
+        is_blind |= needs_keys && row.iter().all(|&x| x == HIDDEN);
         let softmax = softmax_of(row, input);
         row.iter_mut().for_each(|x| *x = saturate(to_fixed(softmax.probability(*x), output)));
         Ok(())
-    })
+    })?;
+    call.is_out_of_range |= is_blind;
+    Ok(())
 }
 
 pub(in crate::program) fn log_softmax(call: &mut Call<'_>) -> Done {
