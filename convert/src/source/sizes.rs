@@ -60,7 +60,7 @@ const ROWS: &[Row] = &[
     (Operator::INT_SUM, Some(Operator::INT_COPY), 1080, 900),
     (Operator::INT_ARITHMETIC, Some(Operator::INT_COPY), 1260, 860),
     (Operator::INT_NORM, Some(Operator::INT_COPY), 1000, 740),
-    (Operator::INT_SOFTMAX, Some(Operator::INT_COPY), 660, 680),
+    (Operator::INT_SOFTMAX, Some(Operator::INT_COPY), 760, 680),
     (Operator::INT_LOG_SOFTMAX, Some(Operator::INT_COPY), 960, 760),
     (Operator::INT_REDUCE, Some(Operator::INT_COPY), 860, 780),
     (Operator::INT_LINEAR, Some(Operator::INT_COPY), 7780, 1620),
@@ -74,7 +74,7 @@ const ROWS: &[Row] = &[
     (Operator::INT_MULTIPLY, Some(Operator::INT_COPY), 820, 880),
     (Operator::INT_HISTORY, Some(Operator::INT_COPY), 240, 600),
     (Operator::INT_POSITION, Some(Operator::INT_COPY), 60, 600),
-    (Operator::INT_RING, Some(Operator::INT_LINEAR), 800, 600),
+    (Operator::INT_RING, Some(Operator::INT_LINEAR), 880, 600),
     (Operator::INT_RING_ATTENTION, Some(Operator::INT_RING), 11480, 1960),
     (Operator::INT_RING_WEIGHTS, Some(Operator::INT_RING_ATTENTION), 2820, 2380),
 ];
