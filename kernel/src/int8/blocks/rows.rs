@@ -135,7 +135,7 @@ impl<Q: Input> Block<'_, '_, Q> {
                 (*max, *total, *halvings) = (seen.max, seen.total, 0);
             }
             for (start, values) in strips {
-                vectors.mix(terms, &values, work.sums.get_mut(start..).unwrap_or_default());
+                vectors.mix((terms, seen), &values, work.sums.get_mut(start..).unwrap_or_default());
             }
             return;
         }
@@ -146,7 +146,7 @@ impl<Q: Input> Block<'_, '_, Q> {
                 .then(|| merge::add_total::<Q>(max, total, halvings, tile, &self.rate));
         }
         for (start, values) in strips {
-            vectors.mix(terms, &values, scores);
+            vectors.mix((terms, seen), &values, scores);
             let sums = work.sums.get_mut(start..).unwrap_or_default();
             vectors.join((sums, values.cols()), scores, &shares);
         }

@@ -10,7 +10,7 @@ use super::isa::{PIECE, Simd, Vector};
 use super::pack::{Panel, Source};
 use super::product::{Operands, Right, strip};
 use super::round::{Scale, over};
-use super::weigh::{logarithm, weight, within};
+use super::weigh::{Fall, weight, within};
 use crate::int8::exp::{FLOOR, HIDDEN, Rate};
 use crate::int8::limits::TILE;
 use crate::int8::multiplier::Multiplier;
@@ -251,6 +251,7 @@ fn weigh<S: Simd>(
     rate: Rate,
     peaks: &mut Peaks,
 ) {
+    let fall = Fall::new(simd, rate);
     for part in parts(simd) {
         let (mut max, mut total) = (simd.splat(FLOOR), simd.splat(0));
         if let Some([starts, ends]) = edges {
@@ -268,8 +269,8 @@ fn weigh<S: Simd>(
         // A pair of weights takes the place of scores that have been read.
         for pair in 0..scores.len() / 2 {
             let Some([even, odd]) = scores.get(2 * pair..2 * pair + 2) else { break };
-            let even = logarithm(simd, rate, max, part.load(even));
-            let odd = logarithm(simd, rate, max, part.load(odd));
+            let even = fall.logarithm(max, part.load(even));
+            let odd = fall.logarithm(max, part.load(odd));
             let (even, odd) = (weight(simd, even), weight(simd, odd));
             let Some(to) = scores.get_mut(pair) else { break };
             part.store(even + (odd << simd.splat(16)), to);

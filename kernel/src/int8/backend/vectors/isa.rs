@@ -61,6 +61,24 @@ pub trait Simd: Copy {
     /// The pieces must be readable, and the lanes writable.
     unsafe fn interleave(self, first: *const i8, second: *const i8, to: *mut i32);
 
+    /// `value / 2^(bits + 1)` to the nearest, with halves up. No value is the greatest `i32`.
+    #[inline(always)]
+    fn halve(self, value: Self::Vector, bits: Self::Vector) -> Self::Vector {
+        ((value >> bits) + self.splat(1)) >> self.splat(1)
+    }
+
+    /// `near` in the lanes whose `value` is less than `gap` under `max`, and `far` in the others. No
+    /// value is above `max`, and `max − gap` does not wrap.
+    #[inline(always)]
+    fn if_near(
+        self,
+        (value, max, gap): (Self::Vector, Self::Vector, Self::Vector),
+        near: Self::Vector,
+        far: Self::Vector,
+    ) -> Self::Vector {
+        value.if_above(max - gap, near, far)
+    }
+
     /// Adds the dot product of each lane's two pairs to its sum.
     fn add_pairs(self, sums: Self::Vector, left: Self::Vector, right: Self::Vector)
     -> Self::Vector;
@@ -90,8 +108,8 @@ pub trait Vector:
     fn min(self, other: Self) -> Self;
     fn if_above(self, limit: Self, then: Self, otherwise: Self) -> Self;
 
-    /// Hides how it was computed. Where only some lanes of a loaded vector have changed, the
-    /// compiler would store it back under a mask, which x86 does slowly.
+    /// Hides how it was computed. The compiler would otherwise make a constant anew in each turn of
+    /// a loop, or store a vector of which only some lanes have changed under a mask, which x86 does slowly.
     #[inline(always)]
     fn pin(self) -> Self {
         self

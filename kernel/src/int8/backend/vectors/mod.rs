@@ -134,9 +134,10 @@ impl Vectors {
         enabled!(self, |simd| weigh::weigh(simd, (scores, keys), rate, seen, weights));
     }
 
-    /// Sets `sums` to the sums of up to a tile of the values' columns, under each row of `weights`.
+    /// Sets `sums` to the sums of up to a tile of the values' columns, under each row of `weights`,
+    /// which are 0 past the keys that its query has seen.
     #[inline(never)]
-    pub fn mix(self, weights: &[Terms], values: &Matrix<'_, i8>, sums: &mut [Row]) {
+    pub fn mix(self, weights: (&[Terms], &[Seen]), values: &Matrix<'_, i8>, sums: &mut [Row]) {
         enabled!(self, |simd| product::mix(simd, weights, values, sums));
     }
 

@@ -101,6 +101,24 @@ impl<const DOT: bool> Simd for Neon<DOT> {
     }
 
     #[inline(always)]
+    fn halve(self, value: Quadword, bits: Quadword) -> Quadword {
+        in_registers!(Quadword(vrshlq_s32(value.0, vmvnq_s32(bits.0))))
+    }
+
+    #[inline(always)]
+    fn if_near(
+        self,
+        (value, max, gap): (Quadword, Quadword, Quadword),
+        near: Quadword,
+        far: Quadword,
+    ) -> Quadword {
+        in_registers! {
+            let (distance, gap) = (vreinterpretq_u32_s32((max - value).0), vreinterpretq_u32_s32(gap.0));
+            Quadword(vbslq_s32(vcltq_u32(distance, gap), near.0, far.0))
+        }
+    }
+
+    #[inline(always)]
     fn add_pairs(self, sums: Quadword, left: Quadword, right: Quadword) -> Quadword {
         in_registers! {
             let (left, right) = (vreinterpretq_s16_s32(left.0), vreinterpretq_s16_s32(right.0));
@@ -179,6 +197,15 @@ impl Vector for Quadword {
     }
 
     #[inline(always)]
+    fn pin(mut self) -> Self {
+        // SAFETY: the assembly is a comment.
+        unsafe {
+            asm!("/* {:v} */", inout(vreg) self.0, options(pure, nomem, nostack, preserves_flags))
+        };
+        self
+    }
+
+    #[inline(always)]
     fn times_fraction(self, fraction: Self) -> Self {
         in_registers!(Self(vqdmulhq_s32(self.0, vshlq_n_s32::<15>(fraction.0))))
     }
@@ -249,6 +276,18 @@ impl Vector for Quadword {
             }
             let bytes = vreinterpret_s32_s8(vqmovn_s16(vcombine_s16(halves, halves)));
             to.cast::<i32>().write_unaligned(vget_lane_s32::<0>(bytes));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn narrow_two<O: Output>(self, next: Self, to: *mut O) {
+        // SAFETY: the caller vouches for eight numbers.
+        unsafe {
+            let halves = vqmovn_high_s32(vqmovn_s32(self.0), next.0);
+            match size_of::<O>() {
+                1 => vst1_s8(to.cast(), vqmovn_s16(halves)),
+                _ => vst1q_s16(to.cast(), halves),
+            }
         }
     }
 }

@@ -4,7 +4,8 @@ use core::ops::Range;
 
 use super::isa::{PIECE, Simd, Vector};
 use super::pack::{self, Panel, Source};
-use super::room::{DEPTH, Row, Terms};
+use super::room::{BLOCK, DEPTH, Row, Terms};
+use super::weigh::Seen;
 use crate::Matrix;
 use crate::int8::limits::TILE;
 use crate::matrix::{ALL, pieces};
@@ -47,7 +48,15 @@ pub fn dots<S: Simd, const QUADS: bool>(
 
 /// Sets `sums` to the sums of the values' rows under each row of `weights`.
 #[inline(always)]
-pub fn mix<S: Simd>(simd: S, weights: &[Terms], values: &Matrix<'_, i8>, sums: &mut [Row]) {
+pub fn mix<S: Simd>(
+    simd: S,
+    (weights, seen): (&[Terms], &[Seen]),
+    values: &Matrix<'_, i8>,
+    sums: &mut [Row],
+) {
+    // Under a causal mask, the earlier queries give the later rows no weight.
+    let is_ragged = seen.first().is_some_and(|first| first.end as usize + HEIGHT < values.rows());
+    let height = if is_ragged { HEIGHT } else { BLOCK };
     let (mut panel, values) = (Panel::new(), values.part(0..TILE, 0..TILE));
     let (depth, width) = (values.rows().div_ceil(2), S::WIDTH * S::LANES);
     let (source, last_pair) = (Source::new(&values, 2), 2 * depth.saturating_sub(1));
@@ -66,7 +75,12 @@ pub fn mix<S: Simd>(simd: S, weights: &[Terms], values: &Matrix<'_, i8>, sums: &
                 );
             } else {
                 panel.interleave(simd, &values, cols.clone());
-                multiply::<S, false>(simd, weights, (&panel, depth), cols, sums, false);
+                let groups = weights.chunks(height).zip(seen.chunks(height));
+                for ((weights, seen), sums) in groups.zip(sums.chunks_mut(height)) {
+                    let end = || seen.iter().fold(0, |end, seen| end.max(seen.end as usize));
+                    let depth = if is_ragged { end().div_ceil(2).min(depth) } else { depth };
+                    multiply::<S, false>(simd, weights, (&panel, depth), cols.clone(), sums, false);
+                }
             }
         }
     }

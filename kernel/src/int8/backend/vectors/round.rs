@@ -56,8 +56,7 @@ impl<S: Simd> Scale<S> {
     /// Applies a multiplier that is under a half.
     #[inline(always)]
     fn reduce(self, value: S::Vector) -> S::Vector {
-        let one = self.simd.splat(1);
-        ((value.times_fraction(self.mantissa) >> self.right) + one) >> one
+        self.simd.halve(value.times_fraction(self.mantissa), self.right)
     }
 }
 
@@ -120,6 +119,8 @@ pub fn round_rows<S: Simd, O: Output>(
         }
     }
     let shares = lefts.iter().zip(&mantissas).zip(&rights);
+    // A copy that the stores cannot reach stays in registers.
+    let mut output = output.reborrow();
     for ((sums, &(head, row)), ((&left, &mantissa), &right)) in sums.iter().zip(places).zip(shares)
     {
         let to = output.row(head, row).get_mut(first..).unwrap_or_default();

@@ -51,9 +51,10 @@ pub fn weigh<S: Simd>(
     for (scores, seen) in scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP)) {
         as_arrays!(|scores, seen| find_largest(simd, scores, seen));
     }
+    let fall = Fall::new(simd, *rate);
     let groups = scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP));
     for ((scores, seen), weights) in groups.zip(weights.chunks_mut(GROUP)) {
-        as_arrays!(|scores, seen, weights| set_weights(simd, (scores, keys), rate, seen, weights));
+        as_arrays!(|scores, seen, weights| set_weights(simd, (scores, keys), fall, seen, weights));
     }
 }
 
@@ -104,7 +105,7 @@ fn find_largest<S: Simd, const ROWS: usize>(
 fn set_weights<S: Simd, const ROWS: usize>(
     simd: S,
     (scores, keys): (&[Row; ROWS], usize),
-    &rate: &Rate,
+    fall: Fall<S>,
     seen: &mut [Seen; ROWS],
     weights: &mut [Terms; ROWS],
 ) {
@@ -113,14 +114,17 @@ fn set_weights<S: Simd, const ROWS: usize>(
         weights.iter_mut().for_each(|weights| *weights = [0; _]);
     }
     let zero = simd.splat(0);
-    let mut totals = [zero; GROUP];
+    let (mut totals, mut maxes) = ([zero; GROUP], [zero; ROWS]);
+    for (max, seen) in maxes.iter_mut().zip(&*seen) {
+        *max = simd.splat(seen.max).pin();
+    }
     while col < end {
         // Each step is taken for every query before the next, so that none waits for the last.
         let mut logarithms = [zero; ROWS];
-        for ((to, scores), seen) in logarithms.iter_mut().zip(scores).zip(&*seen) {
+        for ((to, scores), &max) in logarithms.iter_mut().zip(scores).zip(&maxes) {
             // SAFETY: a row is a whole number of vectors, and `col` is the start of one.
             let score = unsafe { simd.load(scores.as_ptr().add(col)) };
-            *to = logarithm(simd, rate, simd.splat(seen.max), score);
+            *to = fall.logarithm(max, score);
         }
         for ((&logarithm, weights), total) in logarithms.iter().zip(&mut *weights).zip(&mut totals)
         {
@@ -146,18 +150,34 @@ pub fn within<S: Simd>(
     start.if_above(key, hidden, end.if_above(key, score, hidden)).pin()
 }
 
-/// The first steps of [`Rate::weight`]. Past the cutoff it is the largest, which leaves no weight.
-#[inline(always)]
-pub fn logarithm<S: Simd>(simd: S, rate: Rate, max: S::Vector, score: S::Vector) -> S::Vector {
-    let exact = ((max - score) >> simd.splat(rate.shift as i32)) * simd.splat(rate.factor as i32);
-    let faintest = max - simd.splat(rate.cutoff as i32);
-    score.if_above(faintest, exact + simd.splat(HALF_ENTRY as i32), simd.splat(i32::MAX))
+/// A [`Rate`] in every lane.
+#[derive(Clone, Copy)]
+pub struct Fall<S: Simd> {
+    simd: S,
+    shift: S::Vector,
+    factor: S::Vector,
+    cutoff: S::Vector,
+}
+
+impl<S: Simd> Fall<S> {
+    #[inline(always)]
+    pub fn new(simd: S, Rate { shift, factor, cutoff }: Rate) -> Self {
+        let (shift, factor) = (simd.splat(shift as i32).pin(), simd.splat(factor as i32).pin());
+        Self { simd, shift, factor, cutoff: simd.splat(cutoff as i32).pin() }
+    }
+
+    /// The first steps of [`Rate::weight`]. Past the cutoff it is the largest, which leaves no weight.
+    #[inline(always)]
+    pub fn logarithm(self, max: S::Vector, score: S::Vector) -> S::Vector {
+        let Self { simd, shift, factor, cutoff } = self;
+        let exact = ((max - score) >> shift) * factor + simd.splat(HALF_ENTRY as i32);
+        simd.if_near((score, max, cutoff), exact, simd.splat(i32::MAX).pin())
+    }
 }
 
 /// The other steps.
 #[inline(always)]
 pub fn weight<S: Simd>(simd: S, logarithm: S::Vector) -> S::Vector {
     let entry = logarithm & simd.splat((1 << FRACTION) - (1 << (FRACTION - INDEX)));
-    let (halvings, one) = (logarithm >> simd.splat(FRACTION as i32), simd.splat(1));
-    ((entry.polynomial(POWERS_AS_POLYNOMIAL) >> halvings) + one) >> one
+    simd.halve(entry.polynomial(POWERS_AS_POLYNOMIAL), logarithm >> simd.splat(FRACTION as i32))
 }
