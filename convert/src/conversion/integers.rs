@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use super::blame;
 use super::narrowing::{Reference, Rounding};
 use super::strays::Strays;
+use super::{blame, faint};
 use crate::compile::image::Image;
 use crate::compile::program::Job;
 use crate::graph::Tensor;
@@ -74,7 +74,7 @@ fn calibrate(
             ranges.include(program, floats.network, &floats.image.costs, &floats.inputs[at])?;
         }
         let (image, widened) =
-            fit(floats, &ranges, &spread(&seen, MOST_MEASURED), SHARE * max_error)?;
+            fit(floats, &ranges, &spread(&seen, MOST_MEASURED), [SHARE * max_error, max_error])?;
         let network = LoadedNetwork::new(image.bytes.clone())?;
         if let Some(number) = first_out_of_range(&network, floats, seen.iter().chain(rare))? {
             // If the example has queries that see no key, its error says whether their outputs matter.
@@ -139,31 +139,46 @@ fn first_out_of_range<'a>(
     each.find_map(Result::transpose).transpose()
 }
 
-/// The image that comes within `goal` on `samples`, or near it, and the operations that it widens.
+/// The image that comes within `goal` on `samples`, or near it, and the operations that it widens. An
+/// input so quiet that it passes `max_error` is out of range.
 pub(super) fn fit(
     floats: &Reference<'_>,
     ranges: &Ranges,
     samples: &[usize],
-    goal: f64,
+    [goal, max_error]: [f64; 2],
 ) -> Result<(Image, BTreeSet<usize>)> {
+    let (scales, widened) = &choose(floats, ranges, samples, goal)?;
+    let write = |floors| floats.writer.write(&Integers { ranges, scales, widened, floors });
+    let network = LoadedNetwork::new(write(&[])?.bytes)?;
+    let floors = faint::floors(floats, (&network, scales), samples, max_error)?;
+    Ok((write(&floors)?, widened.clone()))
+}
+
+/// The scales, and the operations to widen, that bring the error on `samples` within `goal` or near it.
+fn choose(
+    floats: &Reference<'_>,
+    ranges: &Ranges,
+    samples: &[usize],
+    goal: f64,
+) -> Result<(Scales, BTreeSet<usize>)> {
     let program = floats.writer.program;
     let attempt = |scales: &Scales, widened: &BTreeSet<usize>| {
-        let image = floats.writer.write(&Integers { ranges, scales, widened })?;
-        anyhow::Ok((floats.errors(&image, samples)?.severity(), image))
+        let image = floats.writer.write(&Integers { ranges, scales, widened, floors: &[] })?;
+        anyhow::Ok(floats.errors(&image, samples)?.severity())
     };
     let (mut scales, mut widened) =
         (Scales::new(program, ranges, InputScales::Shared), BTreeSet::new());
-    let (mut error, mut image) = attempt(&scales, &widened)?;
+    let mut error = attempt(&scales, &widened)?;
     // Scales of their own leave quiet channels less room, so they must earn their place.
     let apart = Scales::new(program, ranges, InputScales::Apart);
     if apart != scales
-        && let (less, better) = attempt(&apart, &widened)?
+        && let less = attempt(&apart, &widened)?
         && less < 0.7 * error
     {
-        (scales, error, image) = (apart, less, better);
+        (scales, error) = (apart, less);
     }
     if error <= goal {
-        return Ok((image, widened));
+        return Ok((scales, widened));
     }
 
     let round = |index: usize, weights: &[f32]| {
@@ -198,11 +213,11 @@ pub(super) fn fit(
         }
         widened.insert(index);
         match attempt(&scales, &widened)? {
-            (less, better) if less < error => (error, image) = (less, better),
+            less if less < error => error = less,
             _ => _ = widened.remove(&index),
         }
     }
-    Ok((image, widened))
+    Ok((scales, widened))
 }
 
 /// The first of each set of equal samples.

@@ -2,6 +2,7 @@
 
 mod blame;
 mod check;
+mod faint;
 mod halves;
 mod integers;
 mod narrowing;

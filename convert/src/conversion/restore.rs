@@ -51,7 +51,8 @@ pub fn restore(
                 let own = rooms.iter().filter(|(name, _)| **name == *operation.name);
                 own.for_each(|&(_, room)| ranges.leave_room(operation.output.buffer, room));
             }
-            fit(&floats, &ranges, &Vec::from_iter(0..samples.len()), GOAL)?.0
+            fit(&floats, &ranges, &Vec::from_iter(0..samples.len()), [GOAL, precision.max_error()])?
+                .0
         }
     };
     LoadedNetwork::new(image.bytes)

@@ -16,5 +16,5 @@ pub mod tables;
 pub mod weights;
 
 pub use self::encode::{Integers, MOST_KEY_DIM};
-pub use self::ranges::{Range, Ranges};
+pub use self::ranges::{FAINTER, Range, Ranges};
 pub use self::scales::{InputScales, MOST, Scales, exponent_for};

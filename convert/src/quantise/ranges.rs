@@ -5,13 +5,16 @@ use attnscope_model::Observer;
 
 use super::masks;
 use crate::compile::image::Cost;
-use crate::compile::program::BufferId;
+use crate::compile::program::{BufferId, Job, Norm, Operation};
 use crate::compile::{MASKING, Program};
 use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
 
 /// A result has room for at least this many times what calibration saw, and for less than twice that.
 pub const HEADROOM: f64 = 8.0;
+
+/// Nothing is refused as too faint unless it is this many times fainter than all that calibration saw.
+pub const FAINTER: f64 = 4.0;
 
 /// A score to which [`MASKING`] was added is below this.
 const MASKED: f32 = MASKING / 2.0;
@@ -49,6 +52,10 @@ pub struct Ranges {
     /// For each value of each result.
     ranges: Vec<Vec<Range>>,
     sums: Vec<Vec<f64>>,
+    /// Those values in the latest run.
+    latest: Vec<Vec<f32>>,
+    /// For a norm's result, the least that it has divided a row by.
+    pub faintest: Vec<f64>,
     /// How often the program has run: once for each sample, or for each frame of a stream.
     runs: usize,
     /// For each buffer, whether its very low values only hide something, and so were left out.
@@ -69,7 +76,17 @@ impl Ranges {
             lens().map(|len| vec![Range::EMPTY; len]).collect(),
             lens().map(|len| vec![0.0; len]).collect(),
         );
-        Self { ranges, sums, runs: 0, hides: masks::find(program), has_blind_queries: false }
+        let latest = lens().map(|len| vec![0.0; len]).collect();
+        let faintest = vec![f64::INFINITY; program.buffers.len()];
+        Self {
+            ranges,
+            sums,
+            latest,
+            faintest,
+            runs: 0,
+            hides: masks::find(program),
+            has_blind_queries: false,
+        }
     }
 
     /// Takes one more sample in. `floats` is the program's image in floats, and `costs` its operations.
@@ -108,6 +125,19 @@ impl Ranges {
     }
 }
 
+/// The least that a norm divides any row of its `input` by.
+fn least_root(operation: &Operation, norm: &Norm, input: &[f32]) -> f64 {
+    let values = Vec::from_iter(operation.reads(0).filter_map(|at| input.get(at)).copied());
+    let root = |row: &[f32]| {
+        let mean = |term: &dyn Fn(f64) -> f64| {
+            row.iter().map(|&x| term(x.into())).sum::<f64>() / row.len() as f64
+        };
+        let centre = if norm.is_centred { mean(&|x| x) } else { 0.0 };
+        (mean(&|x| (x - centre).powi(2)) + f64::from(norm.epsilon)).sqrt()
+    };
+    values.chunks(norm.gains.len()).map(root).fold(f64::INFINITY, f64::min)
+}
+
 struct Watcher<'a> {
     ranges: &'a mut Ranges,
     program: &'a Program,
@@ -121,17 +151,22 @@ impl Observer for Watcher<'_> {
     fn operation(&mut self, number: usize, first: usize, values: &[f32]) {
         let operation = &self.program.operations[self.costs[number].index];
         self.ranges.runs += usize::from((number, first) == (0, 0));
+        let (buffer, Ranges { ranges, sums, latest, faintest, hides, .. }) =
+            (operation.output.buffer, &mut *self.ranges);
         if first == 0 {
             self.places = Box::new(operation.results());
+            if let Job::Norm(norm) = &operation.job {
+                let root = least_root(operation, norm, &latest[operation.inputs[0].buffer]);
+                faintest[buffer] = faintest[buffer].min(root);
+            }
         }
-        let (buffer, Ranges { ranges, sums, hides, .. }) =
-            (operation.output.buffer, &mut *self.ranges);
         for (&value, at) in values
             .iter()
             .zip(&mut self.places)
             .filter(|&(&value, _)| !(hides[buffer] && value <= MASKED))
         {
             ranges[buffer][at] = ranges[buffer][at].joined(Range { least: value, most: value });
+            latest[buffer][at] = value;
             sums[buffer][at] += f64::from(value);
             if !value.is_finite() {
                 self.not_finite.get_or_insert(number);

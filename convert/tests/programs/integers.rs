@@ -116,6 +116,56 @@ fn no_calibration_and_no_loudness_gives_a_large_error_with_a_good_status() {
     assert!(right > 2000 && refused > 1000, "{right} were right and {refused} out of range");
 }
 
+/// Ways to scale `[FRAMES, CHANNELS]` up, whatever its loudness.
+const LEVELLERS: [Function; 4] = [
+    |net, x| {
+        let x = net.transpose(x, &[1, 0]);
+        let mean = net.graph.reduce(Reduce::Mean, x, 1..2).unwrap();
+        let squares = net.of((of(x) - mean) * (of(x) - mean));
+        let variance = net.graph.reduce(Reduce::Mean, squares, 1..2).unwrap();
+        let x = net.of((of(x) - mean) / (of(variance) + 1e-12).pow(0.5));
+        net.transpose(x, &[1, 0])
+    },
+    |net, x| {
+        let sizes = net.of(of(x).abs());
+        let peak = net.graph.reduce(Reduce::Max, sizes, 0..2).unwrap();
+        net.of(of(x) / peak)
+    },
+    |net, x| {
+        let sizes = net.of(of(x).abs());
+        let mean = net.graph.reduce(Reduce::Mean, sizes, 0..2).unwrap();
+        net.of(of(x) / (of(mean) + 1e-7))
+    },
+    |_, x| x,
+];
+
+#[test]
+fn a_quiet_input_is_right_or_out_of_range_and_is_refused_only_if_the_network_scales_it_up() {
+    for (kind, level) in LEVELLERS.iter().enumerate() {
+        let mut net = Net::new(kind as u64);
+        let x = net.input(&[FRAMES, CHANNELS]);
+        let (levelled, is_levelled) = (level(&mut net, x), kind < 3);
+        let y = net.linear(levelled, 4);
+        let graph = net.finish(&[y]);
+        let converted = in_integers(&graph, samples(&graph, 64, 1)).unwrap();
+        for halvings in 0..20 {
+            let test = changed(samples(&graph, 24, 2), |_, x| x / 2_f32.powi(halvings));
+            let (error, out_of_range) = error_on(&graph, &converted, &test);
+            let case =
+                format!("{kind}, {halvings} halvings: {error:?}, {out_of_range} out of range");
+            assert!(!is_levelled || error.whole < 0.05 || out_of_range > 20, "{case}");
+            assert!(out_of_range == 0 || is_levelled && halvings > 3, "{case}");
+        }
+        if kind == 0 {
+            // One channel may be quiet by itself, and silence is exact.
+            let quiet = |at: usize, x: f32| if at % CHANNELS == 1 { x / 400.0 } else { x };
+            assert_eq!(error_on(&graph, &converted, &changed(samples(&graph, 8, 2), quiet)).1, 8);
+            let silence = changed(samples(&graph, 1, 2), |_, x| x * 0.0);
+            assert_eq!(error_on(&graph, &converted, &silence).1, 0);
+        }
+    }
+}
+
 #[test]
 fn a_glitch_in_the_example_is_left_out() {
     let graph = classifier(1, true);

@@ -11,7 +11,9 @@ records! {
     /// Takes an input, or gives an output.
     Transfer {
         /// Which one.
-        port: u32,
+        port: u16,
+        /// In integers, an input that is not all zeros is out of range unless some count is this large.
+        floor: u16,
         /// Where an output's values lie, one after another.
         values: View,
     }
@@ -85,7 +87,9 @@ records! {
         /// The rows.
         input: View,
         /// 1 if the mean is subtracted.
-        is_centred: u32,
+        is_centred: u16,
+        /// In integers, a row that varies is out of range unless its root has this many counts.
+        floor: u16,
         /// One for each column.
         gains: Span,
         /// One for each column, or none.

@@ -71,6 +71,12 @@ macro_rules! numbers {
         })*
 
         impl Values<'_> {
+            pub(super) fn words(&self) -> &[u32] {
+                match self {
+                    $(Self::$variant(values) => try_cast_slice(values).unwrap_or_default(),)*
+                }
+            }
+
             pub(super) fn len(&self) -> usize {
                 match self {
                     $(Self::$variant(values) => values.len(),)*

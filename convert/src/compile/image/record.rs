@@ -46,6 +46,8 @@ pub struct Extras {
     pub points: Span,
     pub epsilon: [u32; 2],
     pub shift: u32,
+    /// The counts under which an input, or a norm's row, is too faint.
+    pub floor: u16,
     /// What is added to a gather's ids.
     pub centre: i32,
     /// An attention's scale in integers.
@@ -127,8 +129,11 @@ impl Encoded {
             bytes_of(&settings).to_vec()
         }
         let view = |at: usize| views.get(at).copied().unwrap_or_default();
-        let (input, Extras { finish, table, points, epsilon, shift, centre, multiplier, bounds }) =
-            (view(0), &self.extras);
+        let (
+            input,
+            Extras { finish, table, points, epsilon, shift, centre, multiplier, bounds, .. },
+        ) = (view(0), &self.extras);
+        let floor = self.extras.floor;
         match job {
             _ if *self.operator == Operator::INT_LOOKUP => {
                 of(settings::Lookup { input, regions: *table, points: *points })
@@ -140,7 +145,7 @@ impl Encoded {
                 of(settings::Rescale { input, terms: view(1) })
             }
             Job::Input(port) | Job::Output(port) => {
-                of(settings::Transfer { port: *port as u32, values: input })
+                of(settings::Transfer { port: *port as u16, floor, values: input })
             }
             Job::Position => Vec::new(),
             Job::Copy | Job::Softmax | Job::LogSoftmax | Job::History { .. } => {
@@ -157,6 +162,7 @@ impl Encoded {
             Job::Norm(norm) => of(settings::Normalise {
                 input,
                 is_centred: norm.is_centred.into(),
+                floor,
                 gains: *table,
                 biases: finish.biases,
                 epsilon: *epsilon,

@@ -13,7 +13,7 @@ use attnscope_model::internal::Reduction;
 use attnscope_model::internal::format::{Channel, Head, PortRecord};
 use attnscope_model::program::Operator;
 
-use super::ranges::Ranges;
+use super::ranges::{FAINTER, Ranges};
 use super::scales::{Scales, exponent_for};
 use super::weights::{gains, multiplier, unit};
 use crate::compile::image::{Bytes, Encoded, Extras, Numbers, Operand};
@@ -26,6 +26,9 @@ const MOST_SUMMED: usize = 1 << 16;
 /// The widest key that the kernel takes with 16-bit queries.
 pub const MOST_KEY_DIM: usize = 256;
 
+/// A norm magnifies rounding, which is 2% of a row whose root has this many counts.
+const NORM_FLOOR: f64 = 16.0;
+
 const CURE: &str = "use --store f16";
 
 pub struct Integers<'a> {
@@ -33,6 +36,8 @@ pub struct Integers<'a> {
     pub scales: &'a Scales,
     /// The operations whose weights have 16 bits, by their place in the program.
     pub widened: &'a BTreeSet<usize>,
+    /// For the first inputs, the counts that some value must reach.
+    pub floors: &'a [u16],
 }
 
 /// One operation on its way to integers.
@@ -85,6 +90,9 @@ impl Numbers for Integers<'_> {
             scratch: 0,
         };
         let (operator, inputs) = encoder.choose()?;
+        if let Job::Input(port) = operation.job {
+            encoder.extras.floor = self.floors.get(port).copied().unwrap_or(0);
+        }
         let output = if matches!(operation.job, Job::Stage { .. }) {
             inputs[0]
         } else {
@@ -241,6 +249,8 @@ impl Encoder<'_> {
             (self.bytes.add(&gains), self.bytes.add(&biases));
         (self.extras.epsilon, self.extras.shift) =
             ([epsilon as u32, (epsilon >> 32) as u32], shift);
+        let faintest = self.ranges.faintest[self.operation.output.buffer] / 2_f64.powi(input);
+        self.extras.floor = (faintest / FAINTER).min(NORM_FLOOR) as u16;
         Ok(&Operator::INT_NORM)
     }
 

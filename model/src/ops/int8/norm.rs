@@ -51,11 +51,13 @@ impl<'a> Normaliser<'a> {
     /// Normalises each whole vector of `vectors` in place. The results saturate.
     pub fn apply(&self, mut vectors: &mut [i16]) {
         while let Some(vector @ [_, ..]) = vectors.split_off_mut(..self.gains.len()) {
-            self.apply_to_one(vector);
+            self.apply_to_one(vector, 0);
         }
     }
 
-    fn apply_to_one(&self, vector: &mut [i16]) {
+    /// Gives whether the vector varies, but with less than `floor` under the root. Its rounding would
+    /// then be a large share of the result.
+    pub(crate) fn apply_to_one(&self, vector: &mut [i16], floor: u32) -> bool {
         let (sum, squares) = passes::moments(vector);
         let (len, is_centred) = (vector.len(), self.norm == Norm::Layer);
         let mean = |sum: i32| if is_centred { i32::from(divide_rounding(sum, len)) } else { 0 };
@@ -64,7 +66,8 @@ impl<'a> Normaliser<'a> {
         // What the squares about 0 have beyond those about the centre.
         let excess = i64::from(centre) * i64::from(sum.wrapping_add(rest));
         let squares = squares.wrapping_sub(excess.cast_unsigned());
-        let inverse = inverse_root(squares.saturating_add(self.epsilon));
+        let whole = squares.saturating_add(self.epsilon);
+        let (inverse, is_faint) = (inverse_root(whole), whole < floor.into() && squares != 0);
         // Rounding the mean would move every value the same way, which the next layer adds up.
         let fraction = mean(rest << 8).wrapping_mul(inverse >> 8);
         // No centred value is larger than the root, so whatever wraps here, their sum is within 2³⁰.
@@ -72,6 +75,7 @@ impl<'a> Normaliser<'a> {
             (1_i32 << 14).wrapping_sub(centre.wrapping_mul(inverse)).wrapping_sub(fraction);
         let scaling = Scaling { inverse, offset, shift: self.shift.min(30) };
         passes::normalise(vector, self.gains, self.biases, &scaling);
+        is_faint
     }
 }
 

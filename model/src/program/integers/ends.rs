@@ -8,7 +8,8 @@ use crate::program::settings::Transfer;
 use crate::program::values::{Values, ValuesMut};
 
 pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
-    let port = call.settings::<Transfer>()?.port as usize;
+    let &Transfer { port, floor, .. } = call.settings()?;
+    let port = usize::from(port);
     let ((record, channels), hides) = (open(call, call.header.inputs, port)?, hides(call));
     let (values, to) = (call.ends.input(port), cast_mut::<i16>(call.output));
     let to = to.get_mut(..record.size as usize).ok_or(Fault::Damaged)?;
@@ -25,12 +26,15 @@ pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
             to.get_mut(..len).unwrap_or_default(),
             channel,
         );
-        for (at, to) in (at..).zip(to).take(len).skip(done) {
+        for (at, to) in (at + done..).zip(to.get_mut(done..len).unwrap_or_default()) {
             let count = any_count(&values, at, channel.exponent, [record.kind != 0, hides])?;
             *to = saturate(count.saturating_sub(channel.centre));
         }
         at += len;
     }
+    // Zeros, of either sign, are exact however few bits they have.
+    let is_faint = to.iter().all(|x| x.unsigned_abs() < floor);
+    call.is_out_of_range = is_faint && values.words().iter().any(|word| word << 1 != 0);
     check(call)
 }
 
@@ -76,7 +80,7 @@ fn any_count(
 }
 
 pub(in crate::program) fn output(call: &mut Call<'_>) -> Done {
-    let Transfer { port, values } = call.settings()?;
+    let Transfer { port, values, .. } = call.settings()?;
     let (record, channels) = open(call, call.header.outputs, *port as usize)?;
     let from = call.memory.from::<i16>(values, [0; 3]).get(..record.size as usize);
     let mut room = call.ends.output(*port as usize);

@@ -14,17 +14,23 @@ use crate::program::sliding::each_tap;
 
 /// The PC leaves its result room for the most that a norm can give, so it never saturates.
 pub(in crate::program) fn norm(call: &mut Call<'_>) -> Done {
-    let Normalise { input, is_centred, gains, biases, epsilon: [low, high], shift } =
+    let Normalise { input, is_centred, floor, gains, biases, epsilon: [low, high], shift } =
         call.settings()?;
     let gains = call.memory.constants(*gains)?;
     let normaliser =
         Normaliser::new(if *is_centred == 1 { Norm::Layer } else { Norm::Rms }, gains, *shift)
             .with_biases(call.memory.constants(*biases)?)
             .with_epsilon(u64::from(*high) << 32 | u64::from(*low));
+    if call.head().sizes()[3] != gains.len() {
+        return Err(Fault::Damaged);
+    }
+    let (floor, mut is_faint) = (u32::from(*floor).pow(2).wrapping_mul(gains.len() as u32), false);
     call.map_rows(input, &mut |row, _| {
-        normaliser.apply(row);
-        (row.len() == gains.len()).then_some(()).ok_or(Fault::Damaged)
-    })
+        is_faint |= normaliser.apply_to_one(row, floor);
+        Ok(())
+    })?;
+    call.is_out_of_range = is_faint;
+    Ok(())
 }
 
 fn softmax_of(row: &[i16], input: &View) -> Softmax {
