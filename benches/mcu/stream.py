@@ -37,7 +37,8 @@ def main() -> None:
         sources = write_sources(attnscope, options.network, store)
         for core in cores:
             pieces = count(core, cargo("build", FROM_RUST[core], sources, program="stream"))
-            found = {name: piece.total() for name, piece in pieces.items()}
+            (_, window), (line, steps) = pieces.items()
+            found = {"window": window.total(), "step": steps.total() // int(line.split()[1])}
             figures.setdefault(store, {})[core] = found
             counts = ", ".join(f"{name} {total:,}" for name, total in found.items())
             print(f"{store}, {core}: {counts}; {found['window'] / found['step']:.1f} times", flush=True)

@@ -196,6 +196,17 @@ impl<'a, T> Tensor<'a, T> {
         Self { strides, ..*self }.matrix(set).unwrap_or(Matrix::EMPTY)
     }
 
+    /// Some rows of each head in turn. This checks the strides once for all of them.
+    #[inline(always)]
+    pub(crate) fn each_head(&self, rows: Range<usize>) -> impl Iterator<Item = Matrix<'a, T>> {
+        let (Shape { heads, cols, .. }, step) = (self.shape, self.strides.head);
+        let width = heads.saturating_sub(1).wrapping_mul(step).wrapping_add(cols);
+        let all = Matrix::strided(self.data, self.shape.rows, width, self.strides.row);
+        let all = all.unwrap_or(Matrix::EMPTY).part(rows, 0..width);
+        let starts = (0..heads).map(move |head| head.wrapping_mul(step));
+        starts.map(move |start| all.part(0..usize::MAX, start..start.wrapping_add(cols)))
+    }
+
     /// One row, which must exist.
     #[inline]
     pub(crate) fn row(&self, head: usize, row: usize) -> &'a [T] {

@@ -23,7 +23,7 @@ pub use crate::ops::int8::table::{Region, Table};
 pub use crate::ops::norm::normalise_each;
 pub use crate::ops::vector::{add, rows};
 pub use crate::program::outline::{Layer, Outline, Timeline};
-pub use crate::program::stream::integers::ring_bytes;
+pub use crate::program::stream::columns::ring_bytes;
 pub use crate::program::{format, settings};
 #[cfg(feature = "std")]
 pub use crate::text::direct::{direct_direction, stream_direction};

@@ -74,9 +74,10 @@ const ROWS: &[Row] = &[
     (Operator::INT_MULTIPLY, Some(Operator::INT_COPY), 820, 880),
     (Operator::INT_HISTORY, Some(Operator::INT_COPY), 240, 600),
     (Operator::INT_POSITION, Some(Operator::INT_COPY), 60, 600),
-    (Operator::INT_RING, Some(Operator::INT_LINEAR), 880, 600),
+    (Operator::INT_RING, Some(Operator::INT_FRAME_LINEAR), 880, 600),
     (Operator::INT_RING_ATTENTION, Some(Operator::INT_RING), 11480, 1960),
     (Operator::INT_RING_WEIGHTS, Some(Operator::INT_RING_ATTENTION), 2820, 2380),
+    (Operator::INT_FRAME_LINEAR, Some(Operator::INT_COPY), 7000, 1600),
 ];
 
 fn row(operator: &Operator) -> &'static Row {

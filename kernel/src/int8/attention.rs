@@ -93,7 +93,8 @@ impl<'a> Attention<'a, i16> {
 
 impl<'a, Q: Input> Attention<'a, Q> {
     /// Like [`new`](Attention::new), for queries of 8 bits or 16. With 16, keys can be 256 wide.
-    #[inline]
+    #[cfg_attr(optimize_size, inline)]
+    #[cfg_attr(not(optimize_size), inline(always))]
     pub fn for_queries(
         queries: Tensor<'a, Q>,
         keys: Tensor<'a, i8>,

@@ -69,6 +69,12 @@ impl<Q: Input> Call<'_, Q> {
         }
     }
 
+    /// What turns a query's weighted sums into its outputs, if its weights have this `total`.
+    #[inline(always)]
+    pub fn share<O>(&self, total: u32) -> Multiplier {
+        self.options.output.over(total, 8 * (size_of::<O>() as i32 - 1))
+    }
+
     /// Whether two dot products can be 2³⁰ apart, and both have weight. `exp` takes such a gap for
     /// a hidden key, so they are halved. On so fine a scale, their last bit moves no weight.
     #[inline(always)]

@@ -15,6 +15,7 @@ use super::merge::Running;
 use super::multiplier::Multiplier;
 use super::output::Output;
 use super::scratch::Workspace;
+use super::step;
 use crate::matrix::ALL;
 use crate::tensor::RowSet;
 use crate::window::Window;
@@ -33,6 +34,13 @@ pub fn run<Q: Input, O: Output>(
     #[cfg(int8_vectors)]
     if let Some(vectors) = call.options.backend.vectors() {
         return super::blocks::attend(vectors, call, output);
+    }
+    // Networks have 16-bit queries. Anywhere else, this would cost more flash than it is worth.
+    if Q::WIDE
+        && !cfg!(optimize_size)
+        && let Some(rows) = step::rows(call)
+    {
+        return step::run(call, rows, output, work);
     }
     let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
     // With too few queries to fill the lanes, the heads that share their keys do.
@@ -121,13 +129,12 @@ impl<Q: Input> Block<'_, '_, Q> {
     /// Divides each query's sums by its total, into its row of the output.
     #[inline(never)]
     fn finish<O: Output>(&self, sums: &[i32], totals: &[u32; 4], output: &mut TensorMut<'_, O>) {
-        let (options, finer) = (&self.call.options, 8 * (size_of::<O>() as i32 - 1));
         let mut shares = [Multiplier::ZERO; 4];
         for (share, &total) in shares.iter_mut().zip(totals).take(self.set.len) {
-            *share = options.output.over(total, finer);
+            *share = self.call.share::<O>(total);
         }
         if let Some(mut rows) = output.matrix(self.set) {
-            options.backend.round_lanes(sums, &shares, &mut rows);
+            self.call.options.backend.round_lanes(sums, &shares, &mut rows);
         }
     }
 }

@@ -66,6 +66,7 @@ mod output;
 pub(crate) mod passes;
 mod scratch;
 mod shown;
+mod step;
 
 pub use attention::Attention;
 pub use backend::Backend;

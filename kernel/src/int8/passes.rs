@@ -3,13 +3,19 @@
 //! Each is safe for any arguments, and goes as far as the shortest of them. Within what it asks of
 //! them, it gives the same bits on every processor.
 
-pub use super::backend::pass_operands::{Line, REGION_BITS, Regions, Scaling, Taps};
+pub use super::backend::pass_operands::{
+    Column, GAIN_BITS, Line, REGION_BITS, Regions, Scaling, Taps,
+};
 use super::backend::pass_operands::{Strip, Window};
 use super::backend::passes::{self as backend, COLUMNS};
 pub use super::backend::passes::{
-    add_scaled, clamp, copy, look_up, may_be_saturated, moments, multiply, normalise,
+    add_scaled, clamp, copy, look_up, may_be_saturated, moments, multiply, narrow_row, normalise,
 };
 use super::backend::{Backend, Channels};
+use super::lanes::Lanes;
+use super::limits::MAX_SHORT_INPUTS;
+use super::linear::{Linear, Work};
+use super::long_sums;
 use super::multiplier::Multiplier;
 pub use super::shown::{show_weights, weights_scratch_len};
 use crate::{Error, Matrix, MatrixMut};
@@ -65,6 +71,30 @@ pub fn root(square: u32) -> u32 {
     let step = |root: u32| (root + square.checked_div(root).unwrap_or(0)) >> 1;
     let root = step(step(step((square >> 17) + (1 << 15)))).min(u16::MAX.into());
     root - u32::from(root * root > square)
+}
+
+/// One row through a linear layer, with none of the set-up that many rows need. No sum with its bias
+/// may overflow. `scratch` has room for the input and the output.
+#[inline(always)]
+pub fn project(
+    (input, weights): (&[i16], &[i8]),
+    (multipliers, bias): (&[Multiplier], &[i32]),
+    scratch: &mut [i32],
+    output: &mut [i16],
+) -> Result<(), Error> {
+    Error::unless_within("the number of inputs", input.len(), MAX_SHORT_INPUTS)?;
+    Error::unless_holds("the scratch", input.len() + output.len(), scratch.len())?;
+    let weights = Matrix::new(weights, output.len(), input.len())?;
+    let layer = Linear::new(weights, multipliers)?.with_bias(bias)?.for_input::<i16>();
+    let (packed, sums) = scratch.split_at_mut_checked(input.len()).unwrap_or_default();
+    let work = &mut Work { backend: Backend::best(), lanes: Lanes::One, packed, sums };
+    layer.run(&Matrix::from_row(input), &mut MatrixMut::from_row(output), work);
+    Ok(())
+}
+
+/// Whether [`project`] takes a layer with this many inputs, and these biases.
+pub fn can_project(inputs: usize, bias: &[i32]) -> bool {
+    !long_sums::needed(Backend::PLAIN, inputs, Some(bias))
 }
 
 /// One place of a convolution in which each channel has only itself as its input. `size` is the taps

@@ -1,7 +1,8 @@
 //! The weights of a whole head as floats, for a chip to show as it runs.
 
 use super::attention::Attention;
-use super::backend::passes;
+use super::backend::pass_operands::Share;
+use super::backend::{Backend, Peaks, passes};
 use super::exp::Rate;
 use super::lanes::Lanes;
 use super::limits::TILE;
@@ -47,10 +48,13 @@ pub fn show_weights(
         if call.mask.is_some() || !window.allows_all(done, set.last_row(), &(0..keys.rows())) {
             call.hide(&window, &set, 0, scores);
         }
-        passes::softmax(lanes, scores, &rate, row, |row| {
+        let mut peaks = Peaks::NONE;
+        Backend::best().weigh(lanes, scores, &rate, &mut peaks);
+        for (lane, &total) in peaks.totals.iter().enumerate().take(lanes.count()) {
+            passes::to_floats(scores.get(lane..).unwrap_or_default(), lanes, Share::of(total), row);
             show(done, row);
             done += 1;
-        });
+        }
     }
     Ok(())
 }

@@ -62,6 +62,11 @@ impl<'a> Memory<'a> {
     /// The numbers from a view's first on, or none if it lies outside this memory.
     #[inline(never)]
     fn bytes(&self, view: &View) -> &'a [u8] {
+        self.bytes_inline(view)
+    }
+
+    #[inline(always)]
+    fn bytes_inline(&self, view: &View) -> &'a [u8] {
         let offset = view.offset as usize;
         let bytes = match (view.place, offset.checked_sub(self.after_start)) {
             (View::IMAGE, _) => self.image.get(offset..),
@@ -76,6 +81,12 @@ impl<'a> Memory<'a> {
     #[inline]
     pub fn from<T: Pod>(&self, view: &View, place: Place) -> &'a [T] {
         cast(self.bytes(view)).get(start(view, place)..).unwrap_or_default()
+    }
+
+    /// The first `len` numbers of a view that has no gaps.
+    #[inline(always)]
+    pub fn first<T: Pod>(&self, view: &View, len: usize) -> Done<&'a [T]> {
+        cast(self.bytes_inline(view)).get(..len).ok_or(Fault::Damaged)
     }
 
     /// One row of a view.
@@ -218,31 +229,34 @@ impl<'a> Call<'a> {
     ) -> Done {
         let (head, output) = (self.head(), cast_mut(self.output));
         let (input, [.., len]) = (input.map(|view| self.memory.rows(view)), head.sizes());
-        for place in places(head.sizes()) {
+        let mut next = Some([0; RANK - 1]);
+        while let Some(place) = next {
             let row = output.get_mut(start(&head.output, place)..).and_then(|to| to.get_mut(..len));
             let row = row.ok_or(Fault::Damaged)?;
             if let Some(input) = &input {
                 input.at(place).copy_to(row)?;
             }
             work(row, place)?;
+            next = after(place, head.sizes());
         }
         Ok(())
     }
 }
 
-/// Every place on the first three axes of `shape`, with the third varying fastest.
+/// Every place on the first three axes of `shape`, with the third varying fastest. No size is 0.
 #[inline]
-pub(super) fn places([outer, middle, inner, _]: [usize; RANK]) -> impl Iterator<Item = Place> {
-    let mut next = [0; RANK - 1];
-    core::iter::from_fn(move || {
-        let place @ [i, j, k] = next;
-        next = match (j + 1 < middle, k + 1 < inner) {
-            (_, true) => [i, j, k + 1],
-            (true, false) => [i, j + 1, 0],
-            (false, false) => [i + 1, 0, 0],
-        };
-        (i < outer).then_some(place)
-    })
+pub(super) fn places(shape: [usize; RANK]) -> impl Iterator<Item = Place> {
+    core::iter::successors(Some([0; RANK - 1]), move |&place| after(place, shape))
+}
+
+#[inline(always)]
+fn after([i, j, k]: Place, [outer, middle, inner, _]: [usize; RANK]) -> Option<Place> {
+    match (i + 1 < outer, j + 1 < middle, k + 1 < inner) {
+        (_, _, true) => Some([i, j, k + 1]),
+        (_, true, _) => Some([i, j + 1, 0]),
+        (true, ..) => Some([i + 1, 0, 0]),
+        _ => None,
+    }
 }
 
 /// How many numbers after a view's first the row at `place` starts.

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use attnscope_kernel::int8::linear_scratch_len;
+use attnscope_kernel::internal::passes::can_project;
 use attnscope_model::internal::format::{Channel, Span};
 use attnscope_model::program::Operator;
 
@@ -38,7 +39,15 @@ impl Encoder<'_> {
         let remainders = if self.is_wide { (outputs * rows.min(4)).div_ceil(2) } else { 0 };
         self.scratch = (kernel + remainders) * size_of::<i32>();
         let has_dense_channels = outputs == 1 || operation.inputs[0].strides[3] == 1;
-        let operator = if is_linear {
+        let is_frame = self.program.stream.is_some() && operation.size() == outputs;
+        let operator = if is_linear
+            && is_frame
+            && !self.is_wide
+            && can_project(len, &rounded.biases)
+        {
+            self.scratch = (len + outputs) * size_of::<i32>();
+            &Operator::INT_FRAME_LINEAR
+        } else if is_linear {
             &Operator::INT_LINEAR
         } else if is_depthwise(self.program, operation) && has_dense_channels && len <= MOST_TAPS {
             let halves = rounded.weights.chunks(outputs * len);

@@ -42,7 +42,9 @@ pub fn bill(name: &str, work: Work<'_>) -> Option<Bill> {
             let terms = work.linear()?.multiply_adds().iter().sum();
             vec![(values, [200.0, 150.0, 130.0, 130.0]), (terms, [35.0, 24.0, 18.0, 18.0])]
         }
-        "LINEAR" => layers(&work.linear()?, work.0.settings::<Linear>()?.finish.has_remainder),
+        "LINEAR" | "FRAME_LINEAR" => {
+            layers(&work.linear()?, work.0.settings::<Linear>()?.finish.has_remainder)
+        }
         "CONVOLUTION" => {
             let (products, gathering) = work.convolution(COPY)?;
             let has_remainder = work.0.settings::<Convolution>()?.finish.has_remainder;

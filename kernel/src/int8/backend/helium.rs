@@ -39,7 +39,8 @@ pub fn dots<I: Input>(
         (Lanes::Four, Some(product)) => unsafe {
             four_lanes(&product, rows.stride().wrapping_mul(size_of::<I>()))
         },
-        (Lanes::One, Some(product @ Product { cols: 4.., .. })) => {
+        (Lanes::One, Some(product @ Product { cols: ..4, .. })) => dots_few_columns::<I>(&product),
+        (Lanes::One, Some(product)) => {
             product.in_tiles::<4>(
                 lanes,
                 0,
@@ -48,6 +49,18 @@ pub fn dots<I: Input>(
             );
         }
         _ => plain::dots(rows, packed, matrix, sums),
+    }
+}
+
+/// Too few columns for a tile: each fills one by itself.
+#[inline(never)]
+fn dots_few_columns<I: Input>(whole: &Product) {
+    let mut tile = [0; 4];
+    for col in 0..whole.cols {
+        let column = whole.columns(Lanes::One, col, tile.len());
+        dots_one_lane::<I>(Product { col_step: 0, sums: tile.as_mut_ptr(), ..column });
+        // SAFETY: the product is checked, so it has a sum for each column.
+        unsafe { column.sums.write(tile[0]) };
     }
 }
 
@@ -99,9 +112,12 @@ pub fn mix(lanes: Lanes, weights: &mut [i32], values: &Matrix<'_, i8>, sums: &mu
         if lanes == Lanes::Four {
             return product.in_tiles::<4>(lanes, 0, |part| mix_four_lanes(part));
         }
-        let wide = product.cols / 16 * 16;
+        let mut wide = product.cols / 16 * 16;
         if wide > 0 {
             mix_sixteen_columns(&product.columns(lanes, 0, wide));
+        } else if product.cols >= 8 {
+            wide = 8;
+            mix_eight_columns(&product.columns(lanes, 0, wide));
         }
         product.in_tiles::<4>(lanes, wide, |part| mix_four_columns(part));
     }
@@ -212,6 +228,7 @@ routines! {
 
     fn mix_four_lanes(product: &Product) = ["helium/mix.s"], lanes = 4, vectors = 1;
     fn mix_sixteen_columns(product: &Product) = ["helium/mix.s"], lanes = 1, vectors = 4;
+    fn mix_eight_columns(product: &Product) = ["helium/mix.s"], lanes = 1, vectors = 2;
     fn mix_four_columns(product: &Product) = ["helium/mix.s"], lanes = 1, vectors = 1;
 
     fn round_one_lane_to_i8(rounding: &Rounding) = ["helium/round.s"], lanes = 1, size = 1;

@@ -2,12 +2,9 @@
 
 use bytemuck::Pod;
 
-use super::operands::Peaks;
 use super::pass_operands::{
-    Normalising, REGION_BITS, Regions, Scaling, Share, Strip, Table, Window,
+    Column, GAIN_BITS, Normalising, REGION_BITS, Regions, Scaling, Share, Strip, Table, Window,
 };
-use super::tuned;
-use crate::int8::exp::Rate;
 use crate::int8::lanes::Lanes;
 use crate::int8::output::Output;
 
@@ -77,6 +74,14 @@ pub fn look_up(values: &mut [i16], regions: &Regions, points: &[i16]) {
     unsafe { look_up_all(values.as_mut_ptr(), values.len(), &table) }
 }
 
+/// Bytes, up to the first value that is out of its column's range.
+#[inline(always)]
+pub fn narrow_row(values: &[i16], columns: &[Column], bytes: &mut [i8]) -> usize {
+    let len = columns.len().min(values.len()).min(bytes.len());
+    // SAFETY: all three have that many.
+    unsafe { narrow_all(bytes.as_mut_ptr(), values.as_ptr(), len, columns.as_ptr()) }.min(len)
+}
+
 #[inline(always)]
 pub fn extremes<O>(strip: &Strip<'_, O>) -> [[i32; COLUMNS]; 2] {
     let mut extremes = [[0; _]; _];
@@ -108,22 +113,11 @@ struct Lane {
 }
 
 #[inline(always)]
-pub fn softmax(
-    lanes: Lanes,
-    scores: &mut [i32],
-    rate: &Rate,
-    row: &mut [f32],
-    mut show: impl FnMut(&[f32]),
-) {
-    let (mut peaks, len) = (Peaks::NONE, lanes.within(scores.len()).min(row.len()));
-    tuned::weigh(lanes, scores, rate, &mut peaks);
-    for (lane, &total) in peaks.totals.iter().enumerate().take(lanes.count()) {
-        let first = scores.as_ptr().wrapping_add(lane);
-        let lane = Lane { first, lanes: lanes.count(), share: Share::of(total) };
-        // SAFETY: the lane has `len` weights, and the row has room for them.
-        unsafe { lane_to_floats(row.as_mut_ptr(), len, &lane) };
-        show(row);
-    }
+pub fn to_floats(weights: &[i32], lanes: Lanes, share: Share, row: &mut [f32]) {
+    let len = lanes.within(weights.len() + lanes.count() - 1).min(row.len());
+    let lane = Lane { first: weights.as_ptr(), lanes: lanes.count(), share };
+    // SAFETY: the lane has `len` weights, and the row has room for them.
+    unsafe { lane_to_floats(row.as_mut_ptr(), len, &lane) };
 }
 
 routines! {
@@ -138,6 +132,8 @@ routines! {
     fn scale_all(operands: &Normalising) = ["helium/passes/normalise.s"];
     fn look_up_all(values: *mut i16, len: usize, table: &Table<'_>) = ["helium/passes/look_up.s"],
         region_bits = REGION_BITS;
+    fn narrow_all(to: *mut i8, from: *const i16, len: usize, columns: *const Column) -> usize = ["helium/passes/narrow.s"],
+        gain_bits = GAIN_BITS;
     fn find_extremes(strip: *const u8, extremes: &mut [[i32; COLUMNS]; 2]) = ["helium/passes/extremes.s"];
     fn map_to_i8(strip: *const u8, lines: &[[i32; COLUMNS]; 2]) = ["helium/passes/map.s"], size = 1;
     fn map_to_i16(strip: *const u8, lines: &[[i32; COLUMNS]; 2]) = ["helium/passes/map.s"], size = 2;

@@ -21,6 +21,21 @@ pub struct Line {
     pub offset: i32,
 }
 
+/// The bits after the point in a [`Column`]'s gain.
+pub const GAIN_BITS: u32 = 23;
+
+/// How the values of one column become bytes. Routines in assembly load the fields in this order.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Column {
+    /// What becomes 0.
+    pub centre: i16,
+    /// How far from that a value may be.
+    pub reach: u16,
+    /// What that distance is multiplied by. The product is under 2³⁰.
+    pub gain: i32,
+}
+
 /// How a norm scales one vector. Routines in assembly load the fields in this order.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -2,18 +2,15 @@
 
 use bytemuck::Pod;
 
-use super::Backend;
 #[cfg(int8 = "dsp")]
 pub use super::dsp_passes::{add_scaled, normalise};
-use super::operands::Peaks;
 #[cfg(not(any(int8 = "dsp", int8 = "thumb")))]
 use super::pass_operands::Scaling;
+use super::pass_operands::{Column, GAIN_BITS, Share, Strip, Window};
 #[cfg(not(int8 = "thumb"))]
 use super::pass_operands::{REGION_BITS, Regions};
-use super::pass_operands::{Share, Strip, Window};
 #[cfg(int8 = "thumb")]
 pub use super::thumb_passes::{look_up, map_columns, normalise};
-use crate::int8::exp::Rate;
 use crate::int8::lanes::Lanes;
 use crate::int8::output::Output;
 
@@ -139,6 +136,20 @@ pub fn look_up(values: &mut [i16], regions: &Regions, points: &[i16]) {
     }
 }
 
+/// Narrows values up to the first that is its column's reach or more from the centre, and gives how
+/// many that was. The bytes after those may be anything.
+#[inline(never)]
+pub fn narrow_row(values: &[i16], columns: &[Column], bytes: &mut [i8]) -> usize {
+    let len = columns.len().min(values.len()).min(bytes.len());
+    let is_beyond = |((column, &x), byte): ((&Column, &i16), &mut i8)| {
+        let distance = i32::from(x) - i32::from(column.centre);
+        let scaled = distance.wrapping_mul(column.gain).wrapping_add(1 << (GAIN_BITS - 1));
+        *byte = (scaled >> GAIN_BITS) as i8;
+        distance.unsigned_abs() >= column.reach.into()
+    };
+    columns.iter().zip(values).zip(bytes).position(is_beyond).unwrap_or(len)
+}
+
 /// The least values of a strip's first columns, and the greatest.
 #[inline(always)]
 pub fn extremes<O>(strip: &Strip<'_, O>) -> [[i32; COLUMNS]; 2] {
@@ -253,25 +264,9 @@ fn sum_channels<const N: usize>(window: &Window<'_>, first: usize) {
     unsafe { window.sums.add(first).cast::<[i32; N]>().write(sums) };
 }
 
-/// For each lane of `[key][lane]` scores, fills `row` with its weights, and shows it.
-#[inline(always)]
-pub fn softmax(
-    lanes: Lanes,
-    scores: &mut [i32],
-    rate: &Rate,
-    row: &mut [f32],
-    mut show: impl FnMut(&[f32]),
-) {
-    let mut peaks = Peaks::NONE;
-    Backend::best().weigh(lanes, scores, rate, &mut peaks);
-    for (lane, &total) in peaks.totals.iter().enumerate().take(lanes.count()) {
-        to_floats(scores.get(lane..).unwrap_or_default(), lanes, Share::of(total), row);
-        show(row);
-    }
-}
-
+/// Fills `row` with the first lane of some weights, each as its share of their total.
 #[inline(never)]
-fn to_floats(weights: &[i32], lanes: Lanes, Share { factor, unit }: Share, row: &mut [f32]) {
+pub fn to_floats(weights: &[i32], lanes: Lanes, Share { factor, unit }: Share, row: &mut [f32]) {
     let mut at = 0;
     let mut next = || {
         at += lanes.count();

@@ -1,6 +1,6 @@
 //! Brings 16-bit columns down to 8 bits, each by the range that it really has.
 
-use attnscope_kernel::internal::passes::{self, Line};
+use attnscope_kernel::internal::passes::{self, GAIN_BITS, Line};
 use attnscope_kernel::{Matrix, MatrixMut};
 
 use super::vector::{saturate, shift_rounding};
@@ -20,6 +20,14 @@ impl Range {
     pub fn between(least: i16, most: i16) -> Self {
         let centre = (i32::from(least) + i32::from(most)) >> 1;
         Self { centre: centre as i16, reach: (i32::from(most) - centre).max(1) as u16 }
+    }
+
+    /// What takes a value to its byte, with [`GAIN_BITS`] after the point.
+    #[inline(always)]
+    pub(crate) fn line(self) -> Line {
+        let gain = ((127 << GAIN_BITS) / u32::from(self.reach).max(1)).cast_signed();
+        let half = 1_i32 << (GAIN_BITS - 1);
+        Line { gain, offset: half.wrapping_sub(i32::from(self.centre).wrapping_mul(gain)) }
     }
 
     /// The nearest byte, unless `x` is outside.
@@ -58,16 +66,14 @@ pub(crate) fn narrow_columns(
     ranges: &mut [Range],
     to: &mut [i8],
 ) {
-    const BITS: u32 = 23;
     let Ok(mut to) = MatrixMut::strided(to, from.rows(), ranges.len(), ranges.len()) else {
         return;
     };
-    passes::narrow_columns(&from, &mut to, (ranges, BITS), |range, [least, most]| {
+    passes::narrow_columns(&from, &mut to, (ranges, GAIN_BITS), |range, [least, most]| {
         let centre = if is_centred { (least + most) >> 1 } else { 0 };
         let reach = (most - centre).max(centre - least).max(1);
         *range = Range { centre: centre as i16, reach: reach as u16 };
-        let gain = ((127 << BITS) / reach.cast_unsigned()).cast_signed();
-        Line { gain, offset: (1_i32 << (BITS - 1)).wrapping_sub(centre.wrapping_mul(gain)) }
+        range.line()
     });
 }
 

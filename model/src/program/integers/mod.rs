@@ -9,5 +9,5 @@ pub(super) mod elementwise;
 pub(super) mod ends;
 pub(super) mod gather;
 pub(super) mod products;
-mod range;
+pub(super) mod range;
 pub(super) mod rows;

@@ -15,7 +15,7 @@ pub(super) fn hides(call: &Call<'_>) -> bool {
 
 /// Ends an operation whose result may have saturated.
 #[inline(never)]
-pub(super) fn check(call: &mut Call<'_>) -> Done {
+pub(in crate::program) fn check(call: &mut Call<'_>) -> Done {
     // Results have room to spare, so a quick look nearly always settles it. That takes in any gaps
     // between the rows, unless they are most of what it would read.
     let (written, size) =

@@ -1,118 +1,32 @@
 //! A stream's operators in integers.
-//!
-//! A ring keeps each frame in 16 bits, and again in the 8 that the kernel takes. Each column is
-//! narrowed by the range that it has in the ring, with some room. It is narrowed anew when a value
-//! leaves that range, and otherwise in its turn, so that the range can shrink again.
 
 use attnscope_kernel::int8::{Attention, Multiplier, Options, WEIGHT_ONE};
+use attnscope_kernel::internal::passes::{self, Column};
 use attnscope_kernel::{Shape, Tensor, TensorMut};
-use bytemuck::{Pod, Zeroable};
 
+use super::columns::{parts, range};
 use super::ring::Ring;
 use crate::ops::int8::fixed::{saturate, to_float};
-use crate::ops::int8::narrowing::Range;
 use crate::ops::vector::rows;
 use crate::program::call::{Call, Done, Fault, carve, cast, cast_mut, head_strides, start};
 use crate::program::format::View;
-use crate::program::settings::{Attend, Map};
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Column {
-    range: Range,
-    /// 127 over the reach, with [`GAIN_BITS`] after the point.
-    gain: i32,
-}
-
-const GAIN_BITS: u32 = 23;
-
-/// The bytes of a ring of `len` frames: its columns' ranges follow the frames, and then their bytes.
-pub const fn ring_bytes(len: usize, width: usize) -> usize {
-    let [frames, columns] = parts(len, width);
-    frames.saturating_add(columns).saturating_add(len.saturating_mul(width).saturating_add(3) & !3)
-}
-
-/// The bytes of the 16-bit frames, and of the columns.
-const fn parts(len: usize, width: usize) -> [usize; 2] {
-    let frames = len.saturating_mul(width).saturating_mul(size_of::<i16>());
-    [frames.saturating_add(3) & !3, width.saturating_mul(size_of::<Column>())]
-}
-
-impl Column {
-    #[inline(always)]
-    fn narrow(self, distance: i32) -> i8 {
-        (distance.wrapping_mul(self.gain).wrapping_add(1 << (GAIN_BITS - 1)) >> GAIN_BITS) as i8
-    }
-
-    /// Fits the range to one column of `frames`, and narrows all of that into `bytes`.
-    #[inline(never)]
-    fn refit(&mut self, frames: &[i16], bytes: &mut [i8], column: usize, width: usize) {
-        let places = || core::iter::successors(Some(column), |at| at.checked_add(width.max(1)));
-        let values = || places().map_while(|at| frames.get(at).map(|&x| i32::from(x)));
-        let (least, most) = values()
-            .fold((i16::MAX.into(), i16::MIN.into()), |(least, most): (i32, i32), x| {
-                (least.min(x), most.max(x))
-            });
-        let centre = (least + most) >> 1;
-        let reach = ((most - centre) * 11 / 8).clamp(1, 1 << 15);
-        let range = Range { centre: centre as i16, reach: reach as u16 };
-        *self = Self { range, gain: ((127 << GAIN_BITS) / reach.cast_unsigned()).cast_signed() };
-        for (at, x) in places().zip(values()) {
-            if let Some(byte) = bytes.get_mut(at) {
-                *byte = self.narrow(x - centre);
-            }
-        }
-    }
-}
+use crate::program::integers::range::check;
+use crate::program::settings::{Attend, Linear};
 
 pub(in crate::program) fn position(call: &mut Call<'_>) -> Done {
     cast_mut(call.output).fill(call.frame as i16);
     Ok(())
 }
 
-pub(in crate::program) fn ring(call: &mut Call<'_>) -> Done {
-    let (Map { input, .. }, [.., len, width]) = (call.settings()?, call.head().sizes());
-    let (ring, mut room) = (Ring::new(call.frame, len)?, &mut *call.output);
-    let (size, first) = (len.saturating_mul(width), ring.newest.wrapping_mul(width));
-    let frames = carve::<i16>(&mut room, size)?.get_mut(..ring.filled.wrapping_mul(width));
-    let (frames, columns) = (frames.ok_or(Fault::Damaged)?, carve::<Column>(&mut room, width)?);
-    let bytes = carve::<i8>(&mut room, size)?;
-    let newest = call.memory.from::<i16>(input, [0; 3]).get(..width).ok_or(Fault::Damaged)?;
-    frames.get_mut(first..).unwrap_or_default().iter_mut().zip(newest).for_each(|(to, &x)| *to = x);
-
-    let mut at = 0;
-    while at < width {
-        let row = bytes.get_mut(first.wrapping_add(at)..).unwrap_or_default();
-        at += narrow_while_in_range(
-            columns.get(at..).unwrap_or_default(),
-            newest.get(at..).unwrap_or_default(),
-            row,
-        );
-        if let Some(column) = columns.get_mut(at) {
-            column.refit(frames, bytes, at, width);
-        }
-        at += 1;
-    }
-    let turn = (call.frame as usize).checked_rem(width).unwrap_or(0);
-    if let Some(column) = columns.get_mut(turn) {
-        column.refit(frames, bytes, turn, width);
-    }
-    Ok(())
-}
-
-/// Narrows values up to the first that has left its column's range, and gives how many that was.
-#[inline(never)]
-fn narrow_while_in_range(columns: &[Column], values: &[i16], bytes: &mut [i8]) -> usize {
-    let mut count = 0;
-    for ((column, &x), byte) in columns.iter().zip(values).zip(bytes) {
-        let distance = i32::from(x) - i32::from(column.range.centre);
-        if distance.unsigned_abs() >= column.range.reach.into() {
-            break;
-        }
-        *byte = column.narrow(distance);
-        count += 1;
-    }
-    count
+/// A linear layer on one frame, which the usual operator would spend longer setting up than running.
+pub(in crate::program) fn linear(call: &mut Call<'_>) -> Done {
+    let (Linear { input, inputs, weights, finish }, memory) = (call.settings()?, &call.memory);
+    let output = cast_mut::<i16>(call.output);
+    let weights = memory.first(weights, output.len().wrapping_mul(*inputs as usize))?;
+    let finish = (memory.constants(finish.multipliers)?, memory.constants(finish.biases)?);
+    let input = memory.first(input, *inputs as usize)?;
+    passes::project((input, weights), finish, cast_mut(call.scratch), output)?;
+    if passes::may_be_saturated(output) { check(call) } else { Ok(()) }
 }
 
 pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
@@ -133,14 +47,14 @@ pub(in crate::program) fn attend(call: &mut Call<'_>) -> Done {
             TensorMut::strided(output, attention.output_shape(), head_strides(view))?,
             cast_mut(scratch),
         )?;
-        for head in 0..heads {
-            let row = output
-                .get_mut(start(view, [0, head, 0])..)
-                .and_then(|row| row.get_mut(..value_dim));
+        let [runs, len] = values.runs(view, [heads, value_dim]);
+        for head in 0..runs {
+            let row =
+                output.get_mut(start(view, [0, head, 0])..).and_then(|row| row.get_mut(..len));
             for (x, column) in
                 row.unwrap_or_default().iter_mut().zip(values.columns_for([batch, head]))
             {
-                *x = saturate(column.range.widen(*x));
+                *x = saturate(range(column).widen(*x));
             }
         }
     }
@@ -191,6 +105,17 @@ impl<'a> Narrowed<'a> {
         Ok(Self { view, group, columns: cast(columns), bytes: cast(bytes) })
     }
 
+    /// How many runs of what length pair the heads of `other` with its columns. Usually all heads lie
+    /// side by side in both, and are one run.
+    #[inline]
+    fn runs(&self, other: &View, [heads, dim]: [usize; 2]) -> [usize; 2] {
+        let is_dense = |view: &View| view.strides[1] as usize == dim;
+        match self.group == 1 && is_dense(self.view) && is_dense(other) {
+            true => [1, heads.wrapping_mul(dim)],
+            false => [heads, dim],
+        }
+    }
+
     /// The columns from the first that a head of the queries reads.
     #[inline]
     fn columns_for(&self, [batch, head]: [usize; 2]) -> &'a [Column] {
@@ -216,28 +141,27 @@ fn attention<'a: 'b, 'b>(
     let Attend { queries, keys: key_view, values, mask, rules } = call.settings()?;
     let [query_shape, key_shape, value_shape] = rules.shapes(call.head());
     let (ring, keys) = (Ring::new(call.frame, key_shape.rows)?, Narrowed::of(call, key_view)?);
-    let widest = keys.columns.iter().fold(1, |widest, column| widest | column.range.reach);
+    let widest = keys.columns.iter().fold(1, |widest, column| widest | column.reach);
     let shift = u16::BITS - widest.leading_zeros();
-    for (head, to) in rows(scaled, query_shape.cols).enumerate() {
+    let [_, len] = keys.runs(queries, [query_shape.heads, query_shape.cols]);
+    for (head, to) in rows(scaled, len).enumerate() {
         let from = call.memory.from::<i16>(queries, [batch, head, 0]);
         for ((to, &x), column) in to.iter_mut().zip(from).zip(keys.columns_for([batch, head])) {
-            *to = ((i32::from(x) * i32::from(column.range.reach) + (1 << shift >> 1)) >> shift)
-                as i16;
+            *to = range(column).fold(x, shift);
         }
     }
     let exponent = i32::from(queries.exponent) + i32::from(key_view.exponent) + shift.cast_signed();
-    let attention = Attention::for_queries(
-        Tensor::new(scaled, query_shape)?,
-        keys.heads(batch, Shape { rows: ring.filled, ..key_shape })?,
-        Narrowed::of(call, values)?.heads(batch, Shape { rows: ring.filled, ..value_shape })?,
-        Options::new(
-            Multiplier::from_bits(rules.multiplier).times(Multiplier::power_of_two(exponent)),
-        ),
-    )?;
+    let queries = Tensor::new(scaled, query_shape)?;
+    let keys = keys.heads(batch, Shape { rows: ring.filled, ..key_shape })?;
+    let values = Narrowed::of(call, values)?;
+    let values = values.heads(batch, Shape { rows: ring.filled, ..value_shape })?;
+    let scores = Multiplier::from_bits(rules.multiplier).times(Multiplier::power_of_two(exponent));
+    let (options, unit) = (Options::new(scores), Multiplier::power_of_two(mask.exponent.into()));
+    // The call is large, so each arm builds it where it is returned.
     Ok(match ring.bias(call, mask, batch)? {
         Some(bias) => {
-            attention.with_bias(bias, Multiplier::power_of_two(mask.exponent.into())).ok()
+            Attention::for_queries(queries, keys, values, options)?.with_bias(bias, unit).ok()
         }
-        None => Some(attention),
+        None => Some(Attention::for_queries(queries, keys, values, options)?),
     })
 }

@@ -3,9 +3,10 @@
 //! A history holds the latest frames in order, for a convolution. A ring holds an attention's keys or
 //! values, each in the place that its frame's number gives, since their order does not matter there.
 
+pub(crate) mod columns;
 pub(super) mod floats;
 pub(super) mod history;
-pub(crate) mod integers;
+pub(super) mod integers;
 mod ring;
 
 use super::format::Stream;

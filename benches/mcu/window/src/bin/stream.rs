@@ -33,10 +33,10 @@ macro_rules! measure {
 
 fn main() {
     let (window, mut step) = include!(concat!(env!("OUT_DIR"), "/networks.rs"));
-    // The window's frames fill every cache before a step is counted.
-    window.iter().for_each(|frame| assert!(step(frame).is_ok()));
-    assert!(counted(|| step(&window[0])).is_ok());
-    println!("step");
+    // The window's frames fill every cache first. Steps differ a little, so as many again are counted.
+    let mut each_frame = || window.iter().all(|frame| step(frame).is_ok());
+    assert!(each_frame() && counted(each_frame));
+    println!("steps {}", window.len());
 }
 
 emulated_runtime::entry!(main);

@@ -16,7 +16,7 @@ const GAP: i8 = 77;
 pub fn passes(cases: u64) {
     for seed in 0..cases {
         let rng = &mut Rng::with_seed(seed);
-        for check in [elementwise, norm, table, columns, window, weights] {
+        for check in [elementwise, norm, table, columns, row, projection, window, weights] {
             check(rng);
         }
     }
@@ -144,6 +144,46 @@ fn columns(rng: &mut Rng) {
     }
     let expected = each(&|col, x| (3 * (x - i64::from(extremes[col][0]))) >> 11);
     assert_eq!(Vec::from_iter(bytes.into_iter().map(i16::from)), expected);
+}
+
+fn row(rng: &mut Rng) {
+    let column = |_| {
+        let reach = rng.u16(1..=1 << 15);
+        Column { centre: rng.i16(..), reach, gain: (127 << GAIN_BITS) / i32::from(reach) }
+    };
+    let columns = Vec::from_iter((0..19).map(column));
+    let columns = &columns[..size(rng, 19)];
+    let near = |&Column { centre, reach, .. }: &Column| {
+        let reach = i64::from(reach);
+        saturate(i64::from(centre) + if rng.u8(..) < 20 { reach } else { rng.i64(-reach..reach) })
+    };
+    let (values, mut bytes) = (Vec::from_iter(columns.iter().map(near)), [GAP; 20]);
+    let exact = |(&x, column): (&i16, &Column)| {
+        let distance = i64::from(x) - i64::from(column.centre);
+        let byte = rounded(distance * i64::from(column.gain), GAIN_BITS);
+        (distance.abs() < column.reach.into()).then_some(byte as i8)
+    };
+    let expected = Vec::from_iter(values.iter().zip(columns).map_while(exact));
+    let count = narrow_row(&values, columns, &mut bytes);
+    assert_eq!((&bytes[..count], bytes[values.len()]), (&expected[..], GAP));
+}
+
+fn projection(rng: &mut Rng) {
+    let (inputs, outputs) = (size(rng, 70), size(rng, 9));
+    let (input, weights) = (i16::random(rng, inputs), i8::random(rng, inputs * outputs));
+    let multipliers = Vec::from_iter((0..outputs).map(|_| scale(rng, -14..-6).1));
+    let bias = Vec::from_iter((0..outputs).map(|_| rng.i32(-1 << 20..1 << 20)));
+    let exact = |output: usize, _| {
+        let terms = input.iter().zip(&weights[output * inputs..]);
+        let sum: i32 = terms.map(|(&x, &weight)| i32::from(x) * i32::from(weight)).sum();
+        multipliers[output].apply(sum + bias[output]).into()
+    };
+    let run = |scratch: usize, output: &mut [i16]| {
+        project((&input, &weights), (&multipliers, &bias), &mut vec![i32::MAX; scratch], output)
+    };
+    in_place(&vec![0; outputs], |output| run(inputs + outputs, output).unwrap(), exact);
+    assert!(run(inputs + outputs - 1, &mut vec![0; outputs]).is_err());
+    assert!(can_project(inputs, &bias) && !can_project(512, &[]) && !can_project(511, &[1 << 22]));
 }
 
 fn window(rng: &mut Rng) {

@@ -6,9 +6,12 @@ rows      .req r5
 cols      .req r6
 least     .req q1
 most      .req q2
+places    .req q3
 
     push    {{r4-r6, lr}}
     ldm     r0, {{from, r2, from_step, r4, rows, cols}}
+    cmp     cols, #1
+    beq     .Lone_column\@
     vctp.32 cols
     vmvn.i32 least, #0x80000000
     vmov.i32 most, #0x80000000
@@ -24,4 +27,22 @@ most      .req q2
     vstrw.32 most, [r1, #16]
     pop     {{r4-r6, pc}}
 
-release_registers from, from_step, rows, cols, least, most
+@ A vector takes four rows of a lone column.
+.Lone_column\@:
+    movs    r2, #0
+    vidup.u32 places, r2, #1
+    vmul.i32 places, places, from_step
+    mvn     r2, #0x80000000
+    mov     r4, #0x80000000
+    dlstp.32 lr, rows
+.Lfour_rows\@:
+    vldrh.s32 q0, [from, places]
+    add     from, from, from_step, lsl #2
+    vminv.s32 r2, q0
+    vmaxv.s32 r4, q0
+    letp    lr, .Lfour_rows\@
+    str     r2, [r1]
+    str     r4, [r1, #16]
+    pop     {{r4-r6, pc}}
+
+release_registers from, from_step, rows, cols, least, most, places
