@@ -23,6 +23,3 @@ pub fn image_int8() -> Vec<u8> {
     let options = PackOptions::new(NAME).precision(Precision::Int8).unjudged();
     pack(&checkpoint(), &vocabulary(), &options).expect("the built-in model is tested to pack")
 }
-
-/// The refusal of `--ignore` for this model.
-pub const NOTHING_TO_IGNORE: &str = "the built-in model has no tensor to --ignore";

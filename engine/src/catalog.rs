@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use attnscope_convert::open::is_image;
 use attnscope_model::CheckpointError;
+use attnscope_model::internal::is_llama2c;
 
-use crate::cache::{Repository, Settings};
-use crate::files::own_name;
+use crate::cache::{Repository, STORIES, Settings};
+use crate::files::{extension, own_name};
 
 /// The name of the model inside the program.
 pub const BUILTIN: &str = "builtin";
@@ -46,6 +47,7 @@ pub const ALIASES: &[Alias] = &[
     alias("gpt2", "openai-community/gpt2", 549, "decoder, 12 × 12 heads"),
     alias("distilgpt2", "distilbert/distilgpt2", 354, "GPT-2 distilled to 6 layers"),
     alias("pythia", "EleutherAI/pythia-70m", 168, "GPT-NeoX decoder, 6 × 8 heads"),
+    alias("stories", STORIES, 1, "llama2.c's storyteller, 5 × 8 heads, fits a board"),
     alias("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", 271, "Llama-shaped chat, 30 × 9 heads"),
     alias("qwen2", "Qwen/Qwen2.5-0.5B-Instruct", 995, "chat, 24 × 14 heads"),
     alias("qwen3", "Qwen/Qwen3-0.6B", 1515, "chat, 28 × 16 heads"),
@@ -68,8 +70,8 @@ impl Alias {
 pub(crate) enum Origin<'a> {
     Builtin,
     Folder(PathBuf),
-    /// A flash image from `pack`.
-    Image(PathBuf),
+    /// A flash image from `pack`, or a checkpoint of llama2.c.
+    File(PathBuf),
     Hub(&'a str),
 }
 
@@ -93,11 +95,17 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
         {
             Err(CheckpointError::Gguf).with_context(|| format!("cannot open {name}"))
         }
-        None if path.is_file() && is_image(path)? => Ok(Origin::Image(path.to_owned())),
+        None if path.is_file()
+            && (is_image(path)? || extension(path) == "bin" || is_llama2c(path)) =>
+        {
+            Ok(Origin::File(path.to_owned()))
+        }
         None if path.is_file() => {
             bail!("{name} is a file; give the folder that holds config.json and model.safetensors")
         }
-        None if !name.contains('/') && name.ends_with(".img") => bail!("there is no file {name:?}"),
+        None if !name.contains('/') && ["img", "bin"].contains(&&*extension(path)) => {
+            bail!("there is no file {name:?}")
+        }
         None if is_hub_id(name) => Ok(Origin::Hub(name)),
         None => bail!("there is no model or folder {name:?}; {}", choices()),
     }
@@ -172,7 +180,7 @@ pub(crate) fn choices() -> String {
 /// Whether the model opens without a download.
 pub fn is_cached(name: &str) -> bool {
     match origin(name) {
-        Ok(Origin::Builtin | Origin::Folder(_) | Origin::Image(_)) => true,
+        Ok(Origin::Builtin | Origin::Folder(_) | Origin::File(_)) => true,
         Ok(Origin::Hub(id)) => {
             Repository::new(&Settings::from_env().cache, id).snapshot().is_some()
         }

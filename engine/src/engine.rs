@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use attnscope_convert::model_files::ModelFlags;
 use attnscope_model::{Config, Model, TaskHead};
 
 use crate::generation::Generation;
@@ -28,18 +29,14 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Opens an alias, a hub id, a folder or a flash image. Only a download reports `progress`.
+    /// Opens an alias, a hub id, a folder or a file. Only a download reports `progress`.
     pub fn open(name: &str, progress: impl Fn(Progress) + Send + Sync + 'static) -> Result<Self> {
-        Self::open_ignoring(name, &[], progress)
+        Self::open_with(name, &ModelFlags::default(), progress)
     }
 
-    /// The same, as if the weights lacked the tensors and modules that `ignored` names.
-    pub fn open_ignoring(
-        name: &str,
-        ignored: &[String],
-        progress: impl Fn(Progress),
-    ) -> Result<Self> {
-        LoadedModel::open(name, ignored, progress).map(Self::new)
+    /// The same, with what `flags` say about its files.
+    pub fn open_with(name: &str, flags: &ModelFlags, progress: impl Fn(Progress)) -> Result<Self> {
+        LoadedModel::open(name, flags, progress).map(Self::new)
     }
 
     /// The teaching model inside the program.
@@ -237,10 +234,10 @@ impl Engine {
             ensure!(size <= MAX_TEXT, "the {what} has {size} bytes, and the limit is {MAX_TEXT}");
             ensure!(!text.trim().is_empty(), "the {what} is empty; give a few words");
             if let Some(other) =
-                text.chars().find(|c| !c.is_ascii() && self.model.weights.image().is_some())
+                text.chars().find(|c| !c.is_ascii() && self.model.weights.reads_only_ascii())
             {
                 bail!(
-                    "the {what} has {other:?}, and a flash image reads only ASCII, as a board does"
+                    "the {what} has {other:?}, and a flash image with WordPiece reads only ASCII, as a board does"
                 );
             }
         }

@@ -36,6 +36,7 @@ pub mod trace;
 mod weights;
 mod worker;
 
+pub use attnscope_convert::model_files::ModelFlags;
 pub use attnscope_convert::text;
 pub use engine::{Engine, MAX_TEXT};
 pub use generation::{Generation, MAX_REPLY};

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use attnscope_convert::builtin::NOTHING_TO_IGNORE;
-use attnscope_convert::open;
+use attnscope_convert::model_files::{ModelFlags, Stored};
+use attnscope_convert::tokenizer::setup_of_packed;
+use attnscope_convert::{llama2c, open};
 use attnscope_model::{Checkpoint, Config, Family, ImageError, Network, builtin};
 
 use crate::catalog::{self, BUILTIN, Origin};
@@ -26,9 +27,9 @@ pub const SAME_MODEL: &str = "check that all the files come from the same model"
 
 /// A model that is ready to run.
 pub struct LoadedModel {
-    /// `builtin`, the hub id, or the own name of a folder or an image. Safe for a terminal, and to share.
+    /// `builtin`, the hub id, or the own name of a folder or a file. Safe for a terminal, and to share.
     pub name: String,
-    /// Or its flash image.
+    /// Or its one file.
     pub folder: Option<PathBuf>,
     pub weights: Arc<Weights>,
     pub tokenizer: Tokenizer,
@@ -37,30 +38,24 @@ pub struct LoadedModel {
 }
 
 impl LoadedModel {
-    pub fn open(name: &str, ignored: &[String], progress: impl Fn(Progress)) -> Result<Self> {
-        let Some(folder) = locate(name, progress)? else {
-            ensure!(ignored.is_empty(), "{NOTHING_TO_IGNORE}");
-            return Self::builtin();
+    pub fn open(name: &str, flags: &ModelFlags, progress: impl Fn(Progress)) -> Result<Self> {
+        let path = locate(name, progress)?;
+        let failure = |path: &Path| match path.is_file() {
+            true => format!("cannot open {}", path.display()),
+            false => format!("cannot open the model in {}", path.display()),
         };
-        if folder.is_file() {
-            ensure!(ignored.is_empty(), "a flash image has no tensor to --ignore");
-            return Self::packed(&folder)
-                .with_context(|| format!("cannot open {}", folder.display()));
-        }
-        let failure = || format!("cannot open the model in {}", folder.display());
-        let checkpoint = Checkpoint::open_ignoring(&folder, ignored).with_context(failure)?;
-        let family = checkpoint.config().family;
-        let (tokenizer, preparation) = match family.reads_pictures() {
-            true => {
-                (Tokenizer::none(), Some(Preparation::open(&folder, family).with_context(failure)?))
-            }
-            false => (Tokenizer::open(&folder).with_context(failure)?, None),
+        let (folder, parts) = match Stored::at(path.as_deref(), flags)? {
+            Stored::Builtin => return Self::builtin(),
+            Stored::Image(file) => return Self::packed(file).with_context(|| failure(file)),
+            Stored::Folder(folder) => (folder, open_folder(folder, flags)),
+            Stored::Llama2c(file) => (file, open_llama2c(file, flags)),
         };
+        let (checkpoint, tokenizer, preparation) = parts.with_context(|| failure(folder))?;
         let (pieces, vocab) = (tokenizer.pieces(), checkpoint.config().vocab);
         ensure!(
             pieces <= vocab,
             "{}: its tokenizer has {pieces} tokens, and its weights only {vocab}; {SAME_MODEL}",
-            failure()
+            failure(folder)
         );
         let name = match catalog::origin(name)? {
             Origin::Hub(id) => id.into(),
@@ -68,7 +63,7 @@ impl LoadedModel {
         };
         Ok(LoadedModel {
             name: safe(&name).into_owned(),
-            folder: Some(folder),
+            folder: Some(folder.into()),
             weights: Weights::Checkpoint(checkpoint.into()).into(),
             tokenizer,
             preparation,
@@ -87,7 +82,7 @@ impl LoadedModel {
         Ok(LoadedModel {
             name: safe(&catalog::folder_name(path)).into_owned(),
             folder: Some(path.into()),
-            tokenizer: Tokenizer::of_image(&image.tokenizer())?,
+            tokenizer: Tokenizer::new(setup_of_packed(&image.tokenizer()), None)?,
             weights: weights.into(),
             preparation: None,
         })
@@ -194,4 +189,21 @@ impl LoadedModel {
         }
         Ok(request)
     }
+}
+
+/// The weights, what reads a text, and what prepares a picture.
+type Parts = (Checkpoint, Tokenizer, Option<Preparation>);
+
+fn open_folder(folder: &Path, flags: &ModelFlags) -> Result<Parts> {
+    let checkpoint = Checkpoint::open_ignoring(folder, &flags.ignored)?;
+    let family = checkpoint.config().family;
+    Ok(match family.reads_pictures() {
+        true => (checkpoint, Tokenizer::none(), Some(Preparation::open(folder, family)?)),
+        false => (checkpoint, Tokenizer::open(folder)?, None),
+    })
+}
+
+fn open_llama2c(file: &Path, flags: &ModelFlags) -> Result<Parts> {
+    let (checkpoint, setup) = llama2c::open(file, flags.tokenizer.as_deref())?;
+    Ok((checkpoint, Tokenizer::new(setup, None)?, None))
 }

@@ -4,19 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cache::Settings;
+use crate::cache::{Settings, loose_files};
 use crate::catalog::{self, Origin};
 #[cfg(feature = "hub")]
 use crate::hub::locate as from_hub;
 use crate::progress::Progress;
 
-/// The folder of the model that `name` stands for, downloaded if need be, or its flash image. The
+/// The folder of the model that `name` stands for, downloaded if need be, or its one file. The
 /// built-in one has neither.
 pub fn locate(name: &str, progress: impl Fn(Progress)) -> Result<Option<PathBuf>> {
     match catalog::origin(name)? {
         Origin::Builtin => Ok(None),
-        Origin::Folder(path) | Origin::Image(path) => Ok(Some(path)),
-        Origin::Hub(id) => from_hub(&Settings::from_env(), id, &progress).map(Some),
+        Origin::Folder(path) | Origin::File(path) => Ok(Some(path)),
+        Origin::Hub(id) => {
+            let folder = from_hub(&Settings::from_env(), id, &progress)?;
+            Ok(Some(loose_files(id).map_or(folder.clone(), |[weights, _]| folder.join(weights))))
+        }
     }
 }
 

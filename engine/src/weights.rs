@@ -1,7 +1,7 @@
 //! Where a text model's numbers are: in a checkpoint, or in a flash image.
 
 use anyhow::Result;
-use attnscope_model::internal::any_model;
+use attnscope_model::internal::{Method, any_model, tables_of};
 use attnscope_model::{Checkpoint, Config, Image, Model, TaskHead};
 
 self_cell::self_cell!(
@@ -54,6 +54,12 @@ impl Weights {
 
     pub fn has_integers(&self) -> bool {
         self.image().is_some_and(Image::has_integers)
+    }
+
+    /// Whether it is a flash image whose tokenizer takes no other text.
+    pub fn reads_only_ascii(&self) -> bool {
+        let method = self.image().map(|image| tables_of(&image.tokenizer()).rules.method);
+        matches!(method, Some(Method::WordPiece { .. }))
     }
 
     pub fn task_head(&self) -> Option<TaskHead<'_>> {

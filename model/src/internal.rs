@@ -8,7 +8,7 @@ use std::string::String;
 use attnscope_kernel::Linear;
 
 #[cfg(feature = "std")]
-pub use crate::checkpoint::{model_folder, shard_names, subfolder, text};
+pub use crate::checkpoint::{llama2c::is_llama2c, model_folder, shard_names, subfolder, text};
 pub use crate::image::contents::{MAX_NAME, MAX_TOKENS, as_name};
 pub use crate::image::element::Element;
 pub use crate::image::envelope::{ALIGN, CRC, Envelope, MAGIC, PREAMBLE};
@@ -28,11 +28,18 @@ pub use crate::program::{format, settings};
 #[cfg(feature = "std")]
 pub use crate::text::direct::{direct_direction, stream_direction};
 use crate::text::numbers::InFloats;
+pub use crate::text::tokenizer::MAX_SPECIALS;
+use crate::text::tokenizer::pairs::Pairs;
+use crate::text::tokenizer::pieces::Pieces;
+pub use crate::text::tokenizer::pieces::Word;
+pub use crate::text::tokenizer::rules::{
+    CONTINUES, Class, Cuts, MAX_WORD, Merge, Method, NO_TOKEN, PairRules, Prefix, Rules,
+};
+pub use crate::text::tokenizer::spelling::{Spelling, byte_of_piece, piece_of_byte};
 pub use crate::text::weights::integers::{Fault, Role};
 pub use crate::text::weights::parameter::{Columns, Parameter, Parameters};
 pub use crate::text::weights::slot::{Part, Shape, Slot};
-pub use crate::text::wordpiece::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, Word};
-use crate::{Config, Error, HeadId, Image, Model, Rotary, Site, WordPiece};
+use crate::{Config, Error, HeadId, Image, Model, Rotary, Site, Tokenizer};
 
 /// A model in floats, over weights that the caller has checked against `config`.
 pub fn model_of<'a>(config: &'a Config, parameters: &'a dyn Parameters) -> Model<'a> {
@@ -94,7 +101,7 @@ pub fn task_module(checkpoint: &crate::Checkpoint) -> Option<&'static str> {
 /// The name, design and tokenizer of a text model in version 2, even one that no longer runs.
 pub fn contents_of_version_2(
     image: &[u8],
-) -> Result<(&str, Config, WordPiece<'_>), crate::ImageError> {
+) -> Result<(&str, Config, Tokenizer<'_>), crate::ImageError> {
     let (contents, _) = crate::image::v2::read::read(image)?;
     Ok((contents.name, contents.config, contents.tokenizer))
 }
@@ -104,17 +111,46 @@ pub fn beyond_integers(config: &Config) -> Option<&'static str> {
     config.beyond_integers()
 }
 
-/// A tokenizer over tables that are laid out as an image's.
-pub fn word_piece<'a>(
-    rules: Rules,
-    [ends, sorted, source_ids, specials]: [&'a [Word]; 4],
-    text: &'a [u8],
-) -> WordPiece<'a> {
-    WordPiece { rules, ends, sorted, source_ids, specials, text }
+/// A tokenizer's tables, as they are laid out in an image.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "`docs/formats.md` says what each holds")]
+pub struct TokenizerTables<'a> {
+    pub rules: Rules,
+    pub ends: &'a [Word],
+    pub sorted: &'a [Word],
+    pub source_ids: &'a [Word],
+    pub specials: &'a [Word],
+    pub text: &'a [u8],
+    pub merges: &'a [Merge],
+    pub classes: &'a [Word],
 }
 
-/// What [`word_piece`] makes a tokenizer of.
-pub fn tables_of<'a>(tokenizer: &WordPiece<'a>) -> (Rules, [&'a [Word]; 4], &'a [u8]) {
-    let WordPiece { rules, ends, sorted, source_ids, specials, text } = *tokenizer;
-    (rules, [ends, sorted, source_ids, specials], text)
+/// The tokenizer over some tables.
+pub fn tokenizer_of(tables: TokenizerTables<'_>) -> Tokenizer<'_> {
+    let TokenizerTables { rules, ends, sorted, source_ids, specials, text, merges, classes } =
+        tables;
+    Tokenizer {
+        rules,
+        pieces: Pieces { ends, sorted, text },
+        source_ids,
+        specials,
+        merges,
+        classes,
+    }
+}
+
+/// The tables of a tokenizer.
+pub fn tables_of<'a>(tokenizer: &Tokenizer<'a>) -> TokenizerTables<'a> {
+    let Tokenizer { rules, pieces, source_ids, specials, merges, classes } = *tokenizer;
+    let Pieces { ends, sorted, text } = pieces;
+    TokenizerTables { rules, ends, sorted, source_ids, specials, text, merges, classes }
+}
+
+/// Emits the tokens in which a BPE tokenizer spells a piece that was trimmed from its vocabulary.
+pub fn respell(tokenizer: &Tokenizer<'_>, piece: &str, emit: &mut dyn FnMut(u32)) -> Option<()> {
+    let Tokenizer { rules: Rules { method, unknown, .. }, ref pieces, merges, .. } = *tokenizer;
+    let Method::Pairs(rules) = method else { return None };
+    // A piece is in the vocabulary's letters already.
+    let rules = PairRules { spelling: Spelling::Plain, ..rules };
+    Pairs { pieces, unknown, rules, merges }.split(&mut piece.chars(), emit)
 }

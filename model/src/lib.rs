@@ -25,7 +25,7 @@
 //!
 //! | To | Use |
 //! | --- | --- |
-//! | read a Hugging Face folder (feature `std`) | `Checkpoint` |
+//! | read a Hugging Face folder or a checkpoint of llama2.c (feature `std`) | `Checkpoint` |
 //! | read a model from flash | [`Image`] |
 //! | run a network that `attnscope convert` made | [`Network`], [`program`] |
 //! | build a block of your own | [`primitives`], [`Activation::apply`] |
@@ -75,5 +75,5 @@ pub use text::rules::AttentionRules;
 pub use text::session::{Prediction, Session};
 #[cfg(feature = "std")]
 pub use text::task::{Scoring, Task, TaskHead};
+pub use text::tokenizer::{TokenizeError, Tokenizer};
 pub use text::window::Window;
-pub use text::wordpiece::{TokenizeError, WordPiece};

@@ -39,7 +39,7 @@ fn main() -> Result<()> {
         let text = WORDS.split(' ').cycle().take(words).collect::<Vec<_>>().join(" ");
         let source = Source::Model { name: Some(model.to_owned()), request: Request::new(text) };
         let start = Start {
-            ignored: Vec::new(),
+            flags: Default::default(),
             source,
             kind: None,
             layer: None,

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use attnscope_model::internal::tags::{
-    ACTIVATIONS, FAMILIES, FLAG, NORMS, SCHEMES, Scheme, TOKENIZERS, Tag, Tokenizer,
+    ACTIVATIONS, CUTS, FAMILIES, FLAG, NORMS, PREFIXES, SCHEMES, SPELLINGS, Scheme, TOKENIZERS,
+    Tag, TokenizerKind,
 };
-use attnscope_model::internal::{Element, Role, Rules, Shape, Word, tensor_id};
+use attnscope_model::internal::{Element, Method, Role, Rules, Shape, Word, tensor_id};
 use attnscope_model::{Config, Position, Rotary, Window, Yarn};
 
 use super::pieces::Tables;
@@ -145,11 +146,27 @@ fn write_position(fields: &mut FieldWriter, position: Position) {
 }
 
 fn write_tokenizer(fields: &mut FieldWriter, tokenizer: &Tables) {
-    let Tables { rules, ends, sorted, source_ids, specials, text } = tokenizer;
-    let Rules { lowercase, longest_word, unknown, opening, closing } = *rules;
-    fields.choice(Tag::Tokenizer, &TOKENIZERS, Tokenizer::WordPiece);
-    fields.choice(Tag::Lowercase, &FLAG, lowercase);
-    fields.size(Tag::LongestWord, longest_word);
+    let Tables { rules, ends, sorted, source_ids, specials, text, merges, classes } = tokenizer;
+    let Rules { method, unknown, opening, closing } = *rules;
+    match method {
+        Method::WordPiece { lowercase, longest_word } => {
+            fields.choice(Tag::Tokenizer, &TOKENIZERS, TokenizerKind::WordPiece);
+            fields.choice(Tag::Lowercase, &FLAG, lowercase);
+            fields.size(Tag::LongestWord, longest_word);
+        }
+        Method::Pairs(rules) => {
+            fields.choice(Tag::Tokenizer, &TOKENIZERS, TokenizerKind::Pairs);
+            fields.words(Tag::Merges, merges.as_flattened());
+            fields.choice(Tag::Spelling, &SPELLINGS, rules.spelling);
+            fields.choice(Tag::Prefix, &PREFIXES, rules.prefix);
+            fields.choice(Tag::Cuts, &CUTS, rules.cuts);
+            fields.words(Tag::Classes, classes);
+            fields.choice(Tag::Trims, &FLAG, rules.trims);
+            fields.choice(Tag::ByteFallback, &FLAG, rules.byte_fallback);
+            fields.choice(Tag::FusesUnknown, &FLAG, rules.fuses_unknown);
+            fields.choice(Tag::SpellsSpecials, &FLAG, rules.spells_specials);
+        }
+    }
     fields.word(Tag::Unknown, unknown);
     fields.tokens(Tag::Opening, &[opening]);
     fields.tokens(Tag::Closing, &[closing]);

@@ -11,6 +11,6 @@ mod weights;
 pub use self::error::PackError;
 pub use self::int8::Rounding;
 pub use self::options::{MAX_ERROR, PackOptions, Precision};
-pub(crate) use self::pieces::keep;
+pub(crate) use self::pieces::{keep, merges};
 pub use self::text::{pack, pack_and_report, pack_without_tokenizer};
 pub use self::trial::{Trimming, calibration_ids};

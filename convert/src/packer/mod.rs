@@ -9,10 +9,11 @@ use attnscope_model::internal::tags::Tag;
 use attnscope_model::internal::{ALIGN, Element, Entry, Role, Slot, Word, sections, tensor_id};
 use attnscope_model::{Activations, Checkpoint, Image, Observer, Session, Stage};
 
-use crate::builtin;
-use crate::pack::{PackOptions, Precision, Rounding, Trimming, keep, pack_and_report};
+use crate::model_files::{ModelFlags, Stored};
+use crate::pack::{PackOptions, Precision, Rounding, Trimming, keep, merges, pack_and_report};
 use crate::settings::beyond_f16;
 use crate::tokenizer::Vocabulary;
+use crate::{builtin, llama2c};
 
 /// The most tokens that an image is tried on.
 const SAMPLE_TOKENS: usize = 32;
@@ -27,25 +28,28 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// Opens the model named `model` from its `folder`, or the built-in one if it has none.
-    /// `ignored` names tensors to leave out, and `tokens` is the most in a text.
+    /// Opens the model named `model` from its folder or file, or the built-in one if it has none.
+    /// `tokens` is the most in a text.
     pub fn open(
         model: &str,
         folder: Option<&Path>,
-        ignored: &[String],
+        flags: &ModelFlags,
         tokens: Option<usize>,
     ) -> Result<Self> {
-        let (checkpoint, vocabulary, name) = match folder {
-            None if !ignored.is_empty() => bail!(builtin::NOTHING_TO_IGNORE),
-            None => (builtin::checkpoint(), builtin::vocabulary(), builtin::NAME.into()),
-            Some(file) if file.is_file() => {
+        let (checkpoint, vocabulary) = match Stored::at(folder, flags)? {
+            Stored::Builtin => (builtin::checkpoint(), builtin::vocabulary()),
+            Stored::Image(_) => {
                 bail!("it is a flash image already; give the model that it was packed from")
             }
-            Some(folder) => {
-                let checkpoint = Checkpoint::open_ignoring(folder, ignored)?;
-                (checkpoint, Vocabulary::open(folder)?, label(model, folder))
+            Stored::Folder(folder) => {
+                (Checkpoint::open_ignoring(folder, &flags.ignored)?, Vocabulary::open(folder)?)
+            }
+            Stored::Llama2c(file) => {
+                let (checkpoint, setup) = llama2c::open(file, flags.tokenizer.as_deref())?;
+                (checkpoint, Vocabulary::new(&setup)?)
             }
         };
+        let name = folder.map_or(builtin::NAME.into(), |folder| label(model, folder));
         let options = tokens.into_iter().fold(PackOptions::new(&name), PackOptions::tokens);
         Ok(Self { checkpoint, vocabulary, options, calibration: None })
     }
@@ -96,7 +100,8 @@ impl Packer {
         let (pieces, each) = (self.vocabulary.pieces(), bytes_a_piece(image)?);
         let bytes = |size| {
             let kept = keep(self.checkpoint.config(), &self.vocabulary, Some(size)).ok()?;
-            Some(kept.iter().map(|&id| each + pieces[id as usize].len()).sum::<usize>())
+            let merges = size_of_val(&merges(&self.vocabulary, &kept)[..]);
+            Some(merges + kept.iter().map(|&id| each + pieces[id as usize].len()).sum::<usize>())
         };
         // Padding may differ, and so may the tables of another calibration.
         let slack = if image.has_integers() { 1024 } else { 8 * ALIGN };
@@ -124,11 +129,14 @@ fn bytes_a_piece(image: &Image<'_>) -> Option<usize> {
     Some(rows.values().sum::<usize>() + 3 * size_of::<Word>())
 }
 
-/// The name that a board announces. A folder gives only its last part, and a slash that keeps it
+/// The name that a board announces. A path gives only its last part, and a folder a slash that keeps it
 /// from being taken for an alias.
 fn label(model: &str, folder: &Path) -> String {
     if !folder.starts_with(model) {
         return model.into();
+    }
+    if folder.is_file() {
+        return folder.file_name().unwrap_or_default().display().to_string();
     }
     let whole = folder.canonicalize().unwrap_or_default();
     format!("{}/", whole.file_name().unwrap_or_default().display())

@@ -8,7 +8,9 @@ pub enum TokenizerError {
     #[error(transparent)]
     Read(#[from] CheckpointError),
 
-    #[error("a board cannot run this tokenizer: {0}; pack a model with BERT's WordPiece tokenizer")]
+    #[error(
+        "a board cannot run this tokenizer: {0}; it runs BERT's WordPiece, and BPE as in Llama 2 or GPT-2"
+    )]
     NotOnBoard(String),
 
     #[error("{file} {problem}")]
@@ -26,4 +28,8 @@ pub enum TokenizerError {
          tokenizer_class there to \"TokenizersBackend\""
     )]
     Steps(String),
+}
+
+pub(super) fn refuse(reason: &str) -> TokenizerError {
+    TokenizerError::NotOnBoard(reason.to_owned())
 }

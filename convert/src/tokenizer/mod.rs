@@ -5,9 +5,13 @@
 
 mod added;
 mod class;
+mod classes;
 mod error;
 mod files;
 mod merges;
+mod packed;
+mod pairs;
+mod scored;
 mod sentencepiece;
 mod setup;
 mod steps;
@@ -17,5 +21,7 @@ mod vocabulary;
 
 pub use self::error::TokenizerError;
 pub use self::files::{SENTENCE_SETTINGS, VOCABULARIES};
+pub use self::packed::setup_of_packed;
+pub use self::scored::ScoredPieces;
 pub use self::setup::TokenizerSetup;
 pub use self::vocabulary::Vocabulary;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, ensure};
+use attnscope_model::internal::Spelling;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
@@ -10,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::class::Class;
 use super::error::TokenizerError as E;
 use super::files::{Files, malformed};
-use super::steps::{SPACE, joining_bytes, metaspace, replace};
+use super::steps::{SPACE, decoder, doubling, metaspace, replace, trimming};
 use super::tokens::{Token, Tokens, sentinels};
 use crate::onnx::wire::Message;
 
@@ -203,16 +204,16 @@ impl<'a> Model<'a> {
 
     /// The steps that the model's own settings call for, where no class has any.
     fn with_own_steps(&self, files: &Files, map: Option<Value>, mut model: Value) -> Value {
-        let by_regex = |regex, content| json!({"type": "Replace", "pattern": {"Regex": regex}, "content": content});
+        let [ends, rows] = trimming().map(|step| self.has(proto::TRIMS_SPACES).then_some(step));
         let (adds_space, is_legacy) =
             (self.has(proto::ADDS_SPACE), files.flag("legacy") != Some(false));
         let normalizers = [
             map,
-            self.has(proto::TRIMS_SPACES).then(|| by_regex(r"\A +| +\z", "")),
-            self.has(proto::TRIMS_SPACES).then(|| by_regex(" {2,}", " ")),
+            ends,
+            rows,
             self.has(proto::ESCAPES_SPACES).then(|| replace(" ", SPACE)),
             // The step that adds a space adds none to a text that starts with one.
-            (adds_space && is_legacy).then(|| by_regex(r"\A▁", "▁▁")),
+            (adds_space && is_legacy).then(doubling),
         ];
         let whole = self.user_defined();
         let cuts = [
@@ -227,7 +228,7 @@ impl<'a> Model<'a> {
             "normalizer": {"type": "Sequence", "normalizers": present(&normalizers)},
             "pre_tokenizer": {"type": "Sequence", "pretokenizers": present(&cuts)},
             "model": model,
-            "decoder": joining_bytes(adds_space),
+            "decoder": decoder(Spelling::Marked, adds_space),
         })
     }
 

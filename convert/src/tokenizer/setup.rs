@@ -33,6 +33,19 @@ pub struct TokenizerSetup {
 }
 
 impl TokenizerSetup {
+    /// A `tokenizer.json` with no other file beside it.
+    pub(super) fn bare(json: Value, splits_special_tokens: bool) -> Self {
+        Self {
+            json,
+            mask: None,
+            splits_special_tokens,
+            roles: Vec::new(),
+            chat_template: Value::Null,
+            sanitizes_chat: false,
+            unlisted: 0,
+        }
+    }
+
     /// Reads a folder through `read`, which gives the bytes of the file of that name if there is
     /// one, in UTF-8 if it is text. The result is `None` if it has none of the
     /// [`VOCABULARIES`](super::VOCABULARIES).

@@ -1,6 +1,6 @@
 //! The steps that each class puts around a vocabulary, in the form of `tokenizer.json`.
 
-use attnscope_model::internal::{CONTINUES, MAX_WORD};
+use attnscope_model::internal::{CONTINUES, MAX_WORD, Spelling};
 use serde_json::{Map, Value, json};
 
 use super::added::Added;
@@ -151,7 +151,7 @@ fn llama(prefix_space: Option<bool>, legacy: Option<bool>) -> Value {
         "normalizer": null,
         "pre_tokenizer": metaspace(scheme, false),
         "model": {"type": "BPE", "fuse_unk": true, "byte_fallback": true},
-        "decoder": joining_bytes(scheme != "never"),
+        "decoder": decoder(Spelling::Marked, scheme != "never"),
     })
 }
 
@@ -162,7 +162,7 @@ fn gemma(unknown: &str) -> Value {
         // The class cuts at spaces, of which its normalizer leaves none.
         "pre_tokenizer": null,
         "model": {"type": "BPE", "unk_token": unknown, "fuse_unk": true, "byte_fallback": true},
-        "decoder": joining_bytes(false),
+        "decoder": decoder(Spelling::Marked, false),
     })
 }
 
@@ -181,14 +181,30 @@ fn unigram(file: &Value, unknown: u64, prefix_space: Option<bool>, markers: Valu
     })
 }
 
-/// The decoder of pieces among which some are single bytes.
-pub fn joining_bytes(strips_space: bool) -> Value {
-    json!({"type": "Sequence", "decoders": [
-        replace(SPACE, " "),
-        {"type": "ByteFallback"},
-        {"type": "Fuse"},
-        {"type": "Strip", "content": " ", "start": usize::from(strips_space), "stop": 0},
-    ]})
+/// The decoder of a BPE vocabulary, which joins the bytes of a character.
+pub fn decoder(spelling: Spelling, strips_space: bool) -> Value {
+    if spelling == Spelling::Bytes {
+        return byte_level(None)["decoder"].take();
+    }
+    let spaces = (spelling == Spelling::Marked).then(|| replace(SPACE, " "));
+    let strip =
+        json!({"type": "Strip", "content": " ", "start": usize::from(strips_space), "stop": 0});
+    let rest = [json!({"type": "ByteFallback"}), json!({"type": "Fuse"}), strip];
+    json!({"type": "Sequence", "decoders": Vec::from_iter(spaces.into_iter().chain(rest))})
+}
+
+/// The normalizers that drop the spaces at a text's ends, and make one of those in a row.
+pub fn trimming() -> [Value; 2] {
+    [replace_matches(r"\A +| +\z", ""), replace_matches(" {2,}", " ")]
+}
+
+/// The normalizer after which a text that starts with a space gets one more, like any other.
+pub fn doubling() -> Value {
+    replace_matches(r"\A▁", "▁▁")
+}
+
+fn replace_matches(regex: &str, content: &str) -> Value {
+    json!({"type": "Replace", "pattern": {"Regex": regex}, "content": content})
 }
 
 pub fn replace(pattern: &str, content: &str) -> Value {
@@ -251,4 +267,12 @@ fn merged(mut base: Value, changes: Value) -> Value {
         base.extend(changes);
     }
     base
+}
+
+/// The steps that `step` stands for. A sequence of them lists its own under `key`.
+pub fn flattened<'a>(step: &'a Value, key: &str) -> Vec<&'a Value> {
+    match step[key].as_array() {
+        Some(steps) => steps.iter().flat_map(|step| flattened(step, key)).collect(),
+        None => Vec::from_iter(Some(step).filter(|step| !step.is_null())),
+    }
 }

@@ -1,29 +1,37 @@
-//! A checkpoint's tokenizer as a WordPiece vocabulary for packing, if a board can reproduce it.
+//! A checkpoint's tokenizer as a vocabulary for packing, if a board can reproduce it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use attnscope_model::internal::{CONTINUES, MAX_SPECIALS, MAX_WORD, Rules, model_folder, text};
+use attnscope_model::internal::{
+    CONTINUES, Cuts, MAX_SPECIALS, MAX_WORD, Method, NO_TOKEN, Rules, model_folder, text,
+};
 use serde_json::{Map, Value};
 
 use super::class::model_kind;
-use super::error::TokenizerError as E;
+use super::classes::classes;
+use super::error::{TokenizerError as E, refuse};
+use super::pairs;
 use super::setup::TokenizerSetup;
+use super::steps::flattened;
 
-/// A WordPiece vocabulary and its tokenizer's settings, ready for [`pack`](crate::pack::pack).
+/// A vocabulary and its tokenizer's settings, ready for [`pack`](crate::pack::pack).
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
     pub(crate) pieces: Vec<String>,
     pub(crate) specials: BTreeSet<u32>,
     pub(crate) rules: Rules,
+    /// For BPE, these two are as an image lists them.
+    pub(crate) merges: Vec<[u32; 4]>,
+    pub(crate) classes: Vec<u32>,
 }
 
 impl Vocabulary {
-    /// Reads a folder's `tokenizer.json` or else its `vocab.txt`, as [`TokenizerSetup`] does.
+    /// Reads a folder's tokenizer, as [`TokenizerSetup`] does.
     ///
     /// # Errors
     ///
-    /// If there is neither, or the tokenizer is not one that [`WordPiece`](crate::WordPiece) matches.
+    /// If there is none, or it is not one that a board's [`Tokenizer`](attnscope_model::Tokenizer) matches.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, E> {
         let folder = model_folder(folder.as_ref())?;
         Self::read(|name| {
@@ -59,22 +67,19 @@ impl Vocabulary {
 
     fn read(read: impl FnMut(&'static str) -> Result<Option<Vec<u8>>, E>) -> Result<Self, E> {
         let setup = TokenizerSetup::read(read)?;
-        let setup = setup.ok_or_else(|| refuse("there is no tokenizer.json or vocab.txt"))?;
-        let file = &setup.json;
-        let (model, normalizer) = (&file["model"], &file["normalizer"]);
-        let fits =
-            model_kind(model) == "WordPiece" && model["continuing_subword_prefix"] == CONTINUES;
-        let vocab = model["vocab"].as_object().filter(|_| fits);
-        let vocab = vocab.ok_or_else(|| refuse("it is not WordPiece with ## pieces"))?;
-        if normalizer["type"] != "BertNormalizer" || normalizer["clean_text"] == false {
-            return Err(refuse("its normalizer is not a BertNormalizer with clean_text"));
-        }
-        if file["pre_tokenizer"]["type"] != "BertPreTokenizer" {
-            return Err(refuse("its pre_tokenizer is not a BertPreTokenizer"));
-        }
-        if setup.splits_special_tokens {
-            return Err(refuse("split_special_tokens is set"));
-        }
+        Self::new(&setup.ok_or_else(|| refuse("there is no tokenizer.json or other vocabulary"))?)
+    }
+
+    /// The vocabulary of a tokenizer that is set up.
+    ///
+    /// # Errors
+    ///
+    /// If a board would give other ids for some text.
+    pub fn new(setup: &TokenizerSetup) -> Result<Self, E> {
+        let (file, model) = (&setup.json, &setup.json["model"]);
+        let kind = model_kind(model);
+        let vocab = model["vocab"].as_object().filter(|_| matches!(kind, "WordPiece" | "BPE"));
+        let vocab = vocab.ok_or_else(|| refuse(&format!("it is {kind}")))?;
         let mut added: Vec<&Value> =
             file["added_tokens"].as_array().into_iter().flatten().collect();
         // The weights have no row for a token such as `[MASK]` that only the class knows of.
@@ -85,25 +90,27 @@ impl Vocabulary {
             new += usize::from(is_new(token));
             !is_new(token) || new <= listed
         });
-        let lowercase = normalizer["lowercase"] != false;
-        check_added(vocab, &added, lowercase)?;
-        let (pieces, specials) = pieces(vocab, &added)?;
-        let longest_word = model["max_input_chars_per_word"].as_u64().unwrap_or(MAX_WORD as u64);
-        if longest_word > MAX_WORD as u64 {
+        if added.len() > MAX_SPECIALS {
             return Err(refuse(&format!(
-                "max_input_chars_per_word is {longest_word}, over {MAX_WORD}"
+                "it has {} added tokens, over {MAX_SPECIALS}",
+                added.len()
             )));
         }
-        let [opening, closing] = template(&file["post_processor"])?
-            .map(|token| token.map(|token| id_of(&pieces, token)).transpose());
-        let rules = Rules {
-            lowercase,
-            longest_word: longest_word as usize,
-            unknown: id_of(&pieces, model["unk_token"].as_str().unwrap_or("[UNK]"))?,
-            opening: opening?,
-            closing: closing?,
+        let (method, merges, unknown) = if kind == "BPE" {
+            let (rules, merges) = pairs::read(file, vocab, &added, setup.splits_special_tokens)?;
+            (Method::Pairs(rules), merges, model["unk_token"].as_str())
+        } else {
+            let unknown = model["unk_token"].as_str().or(Some("[UNK]"));
+            (word_piece(setup, vocab, &added)?, Vec::new(), unknown)
         };
-        Ok(Self { pieces, specials, rules })
+        let (pieces, specials) = pieces(vocab, &added)?;
+        let id = |token: Option<&str>| token.map(|token| id_of(&pieces, token)).transpose();
+        let [opening, closing] = template(&file["post_processor"])?.map(id);
+        let unknown = id(unknown)?.unwrap_or(NO_TOKEN);
+        let rules = Rules { method, unknown, opening: opening?, closing: closing? };
+        let by_class = matches!(method, Method::Pairs(rules) if matches!(rules.cuts, Cuts::ByClass | Cuts::ByClassAndNumeral));
+        let classes = if by_class { classes()? } else { Vec::new() };
+        Ok(Self { pieces, specials, rules, merges, classes })
     }
 
     /// The pieces, by id.
@@ -116,12 +123,37 @@ fn content(token: &Value) -> &str {
     token["content"].as_str().unwrap_or_default()
 }
 
+/// The settings of a WordPiece tokenizer, if it is BERT's.
+fn word_piece(
+    setup: &TokenizerSetup,
+    vocab: &Map<String, Value>,
+    added: &[&Value],
+) -> Result<Method, E> {
+    let (model, normalizer) = (&setup.json["model"], &setup.json["normalizer"]);
+    if model["continuing_subword_prefix"] != CONTINUES {
+        return Err(refuse("it is not WordPiece with ## pieces"));
+    }
+    if normalizer["type"] != "BertNormalizer" || normalizer["clean_text"] == false {
+        return Err(refuse("its normalizer is not a BertNormalizer with clean_text"));
+    }
+    if setup.json["pre_tokenizer"]["type"] != "BertPreTokenizer" {
+        return Err(refuse("its pre_tokenizer is not a BertPreTokenizer"));
+    }
+    if setup.splits_special_tokens {
+        return Err(refuse("split_special_tokens is set"));
+    }
+    let lowercase = normalizer["lowercase"] != false;
+    check_added(vocab, added, lowercase)?;
+    match model["max_input_chars_per_word"].as_u64().unwrap_or(MAX_WORD as u64) {
+        most if most <= MAX_WORD as u64 => {
+            Ok(Method::WordPiece { lowercase, longest_word: most as usize })
+        }
+        most => Err(refuse(&format!("max_input_chars_per_word is {most}, over {MAX_WORD}"))),
+    }
+}
+
 /// A board finds an added token wherever the text has exactly its bytes, and nowhere else.
 fn check_added(vocab: &Map<String, Value>, added: &[&Value], lowercase: bool) -> Result<(), E> {
-    if added.len() > MAX_SPECIALS {
-        return Err(refuse(&format!("it has {} added tokens, over {MAX_SPECIALS}", added.len())));
-    }
-    let taken: BTreeSet<u64> = vocab.values().filter_map(Value::as_u64).collect();
     // The highest ids first: those are the tokens that someone added by choice.
     for token in added.iter().rev() {
         let piece = content(token);
@@ -137,9 +169,6 @@ fn check_added(vocab: &Map<String, Value>, added: &[&Value], lowercase: bool) ->
             () if token["normalized"] == true => "is looked for in the normalized text",
             () if token["single_word"] == true => "counts only as a single_word",
             () if is_new && spells => "would be taken for a piece of a word",
-            () if is_new && token["id"].as_u64().is_some_and(|id| taken.contains(&id)) => {
-                "has the id of another piece"
-            }
             () => continue,
         };
         return Err(refuse(&format!("it adds {piece:?}, which {problem}")));
@@ -163,8 +192,13 @@ fn pieces(vocab: &Map<String, Value>, added: &[&Value]) -> Result<(Vec<String>, 
         place(piece, id)?;
     }
     let mut specials = BTreeSet::new();
-    for token in added {
-        specials.insert(place(content(token), &token["id"])?);
+    let taken: BTreeSet<u64> = vocab.values().filter_map(Value::as_u64).collect();
+    for token in added.iter().rev() {
+        let (piece, id) = (content(token), &token["id"]);
+        if !vocab.contains_key(piece) && id.as_u64().is_some_and(|id| taken.contains(&id)) {
+            return Err(refuse(&format!("it adds {piece:?}, which has the id of another piece")));
+        }
+        specials.insert(place(piece, id)?);
     }
     pieces.truncate(pieces.iter().rposition(|piece| !piece.is_empty()).map_or(0, |last| last + 1));
     specials.retain(|&id| (id as usize) < pieces.len());
@@ -177,10 +211,20 @@ fn template(processor: &Value) -> Result<[Option<&str>; 2], E> {
         item["SpecialToken"]["id"].as_str()
     }
     let is_text = |item: &Value| !item["Sequence"].is_null();
+    // GPT-2's step only moves the offsets.
+    let mut steps = flattened(processor, "processors");
+    steps.retain(|step| step["type"] != "ByteLevel");
+    let processor = match steps[..] {
+        [] => return Ok([None, None]),
+        [only] => only,
+        _ => processor,
+    };
     let single = processor["single"].as_array().map(Vec::as_slice);
     match (processor["type"].as_str(), single) {
         (None, _) => Ok([None, None]),
-        (Some("BertProcessing"), _) => Ok(["cls", "sep"].map(|key| processor[key][0].as_str())),
+        (Some("BertProcessing" | "RobertaProcessing"), _) => {
+            Ok(["cls", "sep"].map(|key| processor[key][0].as_str()))
+        }
         (_, Some([text])) if is_text(text) => Ok([None, None]),
         (_, Some([before, text])) if is_text(text) => Ok([token(before), None]),
         (_, Some([text, after])) if is_text(text) => Ok([None, token(after)]),
@@ -192,8 +236,4 @@ fn template(processor: &Value) -> Result<[Option<&str>; 2], E> {
 fn id_of(pieces: &[String], token: &str) -> Result<u32, E> {
     let id = pieces.iter().rposition(|piece| piece == token).and_then(|id| u32::try_from(id).ok());
     id.ok_or_else(|| refuse(&format!("its vocabulary has no {token:?}")))
-}
-
-fn refuse(reason: &str) -> E {
-    E::NotOnBoard(reason.to_owned())
 }

@@ -90,7 +90,7 @@ fn what_cannot_be_packed_is_refused() {
 
     let byte_pairs =
         Vocabulary::from_tokenizer_json(br#"{"model": {"type": "BPE", "vocab": {}}}"#, None);
-    assert!(byte_pairs.unwrap_err().to_string().contains("not WordPiece"));
+    assert!(byte_pairs.unwrap_err().to_string().contains("no list of merges"));
 }
 
 #[test]

@@ -47,10 +47,19 @@ pub const ADAPTER: &str = "adapter_config.json";
 pub const WEIGHTS: &str = "model.safetensors";
 pub const INDEX: &str = "model.safetensors.index.json";
 
+/// The repository of llama2.c's story models. Its id stands for the smallest.
+pub const STORIES: &str = "karpathy/tinyllamas";
+
+/// The checkpoint and the tokenizer, if `id` has those of llama2.c in place of the usual files.
+pub fn loose_files(id: &str) -> Option<[&'static str; 2]> {
+    (id == STORIES).then_some(["stories260K/stories260K.bin", "stories260K/tok512.bin"])
+}
+
 /// One model's place in the cache.
 pub struct Repository {
     pub folder: PathBuf,
     pub locks: PathBuf,
+    loose_files: Option<[&'static str; 2]>,
 }
 
 /// One commit of a model, with every file that it needs.
@@ -64,7 +73,11 @@ pub struct Snapshot {
 impl Repository {
     pub fn new(cache: &Path, id: &str) -> Self {
         let name = format!("models--{}", id.replace('/', "--"));
-        Repository { folder: cache.join(&name), locks: cache.join(".locks").join(name) }
+        Repository {
+            folder: cache.join(&name),
+            locks: cache.join(".locks").join(name),
+            loose_files: loose_files(id),
+        }
     }
 
     /// The file that names the commit in use.
@@ -80,6 +93,14 @@ impl Repository {
     pub fn snapshot(&self) -> Option<Snapshot> {
         let commit = fs::read_to_string(self.main_ref()).ok()?.trim().to_owned();
         let folder = self.snapshot_folder(&commit);
+        if let Some(names) = self.loose_files {
+            let is_whole = names.iter().all(|name| folder.join(name).is_file());
+            return is_whole.then(|| Snapshot {
+                folder,
+                commit,
+                files: names.map(Into::into).into(),
+            });
+        }
         let model = model_folder(&folder).ok()?;
         let has = |name: &&str| model.join(name).is_file();
         let vocabularies = VOCABULARIES.into_iter().filter(|set| set.iter().all(has));

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use attnscope_convert::tensors::{PRODUCER, TensorFile};
+use attnscope_model::internal::is_llama2c;
 
 use super::extension;
 
@@ -31,6 +32,8 @@ pub(super) fn protect_others(output: &Path, replace: Replace) -> Result<()> {
     let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
     let is_precious = [output, &target].iter().any(|path| PRECIOUS.contains(&&*extension(path)));
     let has_contents = fs::metadata(&target).is_ok_and(|file| file.is_file() && file.len() > 0);
+    // Firmware ends in `.bin` too, so llama2.c's weights are known by their header.
+    let is_precious = is_precious || (has_contents && is_llama2c(&target));
     ensure!(
         replace == Replace::ByForce || !(is_precious && has_contents) || is_ours(&target),
         "{} exists, and attnscope did not write it; give another name, or --force to replace it",

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use attnscope_convert::llama2c::tokenizers_beside;
 use same_file::Handle;
 
 use super::ours::{Replace, protect_others};
@@ -41,10 +42,10 @@ pub fn protect(
 }
 
 /// The paths that have a meaning in a model's folder, whether or not they exist. A flash image is its
-/// model's only file.
+/// model's only file, and a checkpoint of llama2.c has a tokenizer beside it.
 pub fn model_files(folder: &Path) -> Vec<PathBuf> {
     if folder.is_file() {
-        return vec![folder.into()];
+        return [vec![folder.into()], tokenizers_beside(folder)].concat();
     }
     let usual = [
         &[CONFIG, WEIGHTS, INDEX, MODULES, PREPROCESSOR][..],

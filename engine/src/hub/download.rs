@@ -51,7 +51,11 @@ pub fn locate(settings: &Settings, id: &str, report: &dyn Fn(Progress)) -> Resul
         }
     }
     let problem = damage.unwrap_or_else(|| format!("{id} is not cached"));
-    Download::new(settings, id, problem, report)?.run()
+    let download = Download::new(settings, id, problem, report)?;
+    match cache::loose_files(id) {
+        Some(names) => download.only(names),
+        None => download.run(),
+    }
 }
 
 /// Whether a decoder was cached by a program that never asked for its `generation_config.json`.
@@ -178,6 +182,16 @@ impl<'a> Download<'a> {
         Ok(folder)
     }
 
+    /// Brings just these files, of a model that has no `config.json`.
+    fn only(&self, names: [&str; 2]) -> Result<PathBuf> {
+        let commit = self.ask("main", names[0]).map_err(|it| self.explain(names[0], it))?.commit;
+        for name in names {
+            ensure!(self.fetch(&commit, "", name)?, "{} lacks its file {name}", self.id);
+        }
+        store::publish(&self.repository, &commit)?;
+        Ok(self.repository.snapshot_folder(&commit))
+    }
+
     /// The error for a model that lacks a file. By custom, the name of one in GGUF says so.
     fn gguf_or(&self, error: Error) -> Error {
         let is_gguf = self.id.to_ascii_lowercase().contains("gguf");
@@ -224,7 +238,7 @@ impl<'a> Download<'a> {
                 Ok(listing) => return Ok(listing),
                 // Someone without a network is told at once. Later on, it is likelier to return.
                 Err(failure @ Failure::Unreachable(_))
-                    if name == CONFIG && patience.failures() >= 2 =>
+                    if (name == CONFIG || revision == "main") && patience.failures() >= 2 =>
                 {
                     return Err(failure);
                 }

@@ -11,17 +11,23 @@ fn read(name: &str) -> Vec<u8> {
     fs::read(fixtures.join(name)).unwrap()
 }
 
+/// The folder of one of the cases.
+pub(super) fn folder_of(case: &serde_json::Value) -> tempfile::TempDir {
+    let folder = folder(&[]);
+    for (name, source) in case["copies"].as_object().unwrap() {
+        fs::write(folder.path().join(name), read(text(source))).unwrap();
+    }
+    for (name, contents) in case["files"].as_object().unwrap() {
+        fs::write(folder.path().join(name), contents.to_string()).unwrap();
+    }
+    folder
+}
+
 #[test]
 fn merges_and_sentencepiece_models_give_the_ids_of_transformers() {
     let alone = fixture("alone.json");
     let wrong = items(&alone["cases"]).flat_map(|case| {
-        let folder = folder(&[]);
-        for (name, source) in case["copies"].as_object().unwrap() {
-            fs::write(folder.path().join(name), read(text(source))).unwrap();
-        }
-        for (name, contents) in case["files"].as_object().unwrap() {
-            fs::write(folder.path().join(name), contents.to_string()).unwrap();
-        }
+        let folder = folder_of(case);
         differences(folder.path(), &alone, case, &format!("{} {}", case["copies"], case["files"]))
     });
     let wrong: Vec<_> = wrong.collect();

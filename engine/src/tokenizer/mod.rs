@@ -2,7 +2,8 @@
 
 #[cfg(test)]
 mod alone_tests;
-mod board;
+#[cfg(test)]
+mod board_tests;
 mod chat;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use attnscope_convert::tokenizer::TokenizerSetup;
+use attnscope_model::builtin;
 use attnscope_model::internal::model_folder;
-use attnscope_model::{WordPiece, builtin};
 
 use self::chat::{Template, Wrapping};
 use crate::cache::{ANY_VOCABULARY, CHAT_TEMPLATE};
@@ -88,19 +89,6 @@ impl Tokenizer {
         Ok(Self { spelling_from: tokenizer.id("!"), ..tokenizer })
     }
 
-    /// A flash image's tokenizer.
-    pub fn of_image(tokenizer: &WordPiece<'_>) -> Result<Self> {
-        Self::read(|name| {
-            Ok(match name {
-                "tokenizer.json" => Some(board::tokenizer_json(tokenizer)),
-                "tokenizer_config.json" => {
-                    Some(br#"{"tokenizer_class": "TokenizersBackend"}"#.into())
-                }
-                _ => None,
-            })
-        })
-    }
-
     /// That of a model for pictures, which spells nothing.
     pub fn none() -> Self {
         let inner = tokenizers::Tokenizer::new(tokenizers::models::bpe::BPE::default());
@@ -119,6 +107,11 @@ impl Tokenizer {
     fn read(mut file: impl FnMut(&'static str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
         let setup = TokenizerSetup::read(&mut file)?
             .with_context(|| format!("there is no {ANY_VOCABULARY}; {SAVE_AGAIN}"))?;
+        Self::new(setup, file(CHAT_TEMPLATE)?.map(String::from_utf8).transpose()?)
+    }
+
+    /// The tokenizer of `setup`, with the chat template from a file of its own if there is one.
+    pub fn new(setup: TokenizerSetup, template: Option<String>) -> Result<Self> {
         let mut inner: tokenizers::Tokenizer = serde_json::from_value(setup.json)
             .context("cannot build the tokenizer from its files")?;
         inner.set_encode_special_tokens(setup.splits_special_tokens);
@@ -132,8 +125,7 @@ impl Tokenizer {
         let mask = mask.or_else(|| find(["[MASK]", "<mask>"]));
         let markers = added.iter().filter(|(_, token)| token.special).map(|(&id, _)| id);
         let markers = markers.filter(|&id| ![unknown, mask].contains(&Some(id))).collect();
-        let in_file = file(CHAT_TEMPLATE)?.map(String::from_utf8).transpose()?;
-        let chat = Template::new(in_file.map_or(setup.chat_template, Into::into), setup.roles);
+        let chat = Template::new(template.map_or(setup.chat_template, Into::into), setup.roles);
         let sanitizes_chat = setup.sanitizes_chat;
         Ok(Self { inner, markers, unknown, mask, spelling_from: None, chat, sanitizes_chat })
     }

@@ -35,7 +35,7 @@ pub(super) fn folder(files: &[(&str, &str)]) -> TempDir {
 }
 
 /// A folder with one of the made-up vocabularies, and `files` beside it.
-fn made_folder(made: &Value, vocabulary: &str, files: &Value) -> TempDir {
+pub(super) fn made_folder(made: &Value, vocabulary: &str, files: &Value) -> TempDir {
     let vocabulary = &made["vocabularies"][vocabulary];
     let folder = folder(&[(text(&vocabulary[0]), text(&vocabulary[1]))]);
     for (name, contents) in files.as_object().unwrap() {
@@ -119,7 +119,7 @@ fn a_board_gives_the_same_ids_or_pack_names_what_it_cannot_do() {
 fn published_tokenizers_give_the_ids_of_transformers() {
     let hub = fixture("hub.json");
     // Made-up tokenizers of their classes stand in for those of these.
-    let is_made_up = |name| ["qwen2", "qwen3", "mistral", "gemma3"].contains(&name);
+    let is_made_up = |name| ["qwen2", "qwen3", "mistral", "gemma3", "stories"].contains(&name);
     for alias in crate::catalog::ALIASES[1..]
         .iter()
         .filter(|alias| !is_made_up(alias.name) && !alias.reads_pictures())

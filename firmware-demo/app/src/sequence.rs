@@ -1,6 +1,6 @@
 //! The tokens of a run, and their spellings.
 
-use attnscope_model::WordPiece;
+use attnscope_model::Tokenizer;
 use heapless::Vec;
 
 use crate::limits::MAX_TOKENS;
@@ -10,7 +10,7 @@ pub const MASK: &str = "[MASK]";
 
 pub struct Sequence<'a> {
     pub ids: Vec<u32, MAX_TOKENS>,
-    pub tokenizer: WordPiece<'a>,
+    pub tokenizer: Tokenizer<'a>,
 }
 
 impl<'a> Sequence<'a> {

@@ -30,6 +30,18 @@ pub enum CheckpointError {
     )]
     Gguf,
 
+    #[error("it is not a checkpoint of llama2.c: {0}")]
+    NotLlama2c(String),
+
+    #[error("it is in version {0} of llama2.c's format, and only 0, 1 and 2 are read")]
+    Llama2cVersion(i32),
+
+    #[error(
+        "it has {len} bytes, and a checkpoint of llama2.c with its header has {needed}; download or \
+         export it again"
+    )]
+    Llama2cLength { len: usize, needed: u128 },
+
     #[error("modules.json needs a list whose first module has a path directly inside its folder")]
     Modules,
 

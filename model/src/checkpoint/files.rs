@@ -98,7 +98,7 @@ fn file_names(folder: &Path) -> Result<Vec<String>, E> {
 }
 
 #[allow(unsafe_code)]
-fn map(path: &Path) -> std::io::Result<Mmap> {
+pub(super) fn map(path: &Path) -> std::io::Result<Mmap> {
     // SAFETY: the map is read-only, and its bytes are only ever read as floats, for which every
     // pattern is valid. As with any mapped file, another program must not cut it short meanwhile.
     unsafe { Mmap::map(&File::open(path)?) }

@@ -1,4 +1,4 @@
-//! Hugging Face checkpoints: a `config.json` and safetensors files, mapped and read in place.
+//! Checkpoints, mapped and read in place: Hugging Face's folders, and llama2.c's single files.
 
 mod alteration;
 mod config;
@@ -6,6 +6,7 @@ mod error;
 mod files;
 mod folder;
 mod layout;
+pub(crate) mod llama2c;
 mod locate;
 mod names;
 mod task;
@@ -82,6 +83,32 @@ impl Checkpoint {
         let mut files = Files::open(folder)?;
         let ignored = unused::remove(&mut files, ignored)?;
         Ok(Self { ignored, ..Self::new(description, files)? })
+    }
+
+    /// Opens a `.bin` file of llama2.c, in version 0, 1 or 2. The integers of version 2 become the
+    /// floats that they stand for. The file is mapped, so it must not change while this lives.
+    ///
+    /// # Errors
+    ///
+    /// If it is not such a file, is in another version, or has not the length that its header gives.
+    pub fn open_llama2c(path: impl AsRef<Path>) -> Result<Self, CheckpointError> {
+        let path = path.as_ref();
+        let bytes =
+            files::map(path).map_err(|cause| CheckpointError::Read { path: path.into(), cause })?;
+        let mut files = Files::default();
+        files.contents.push(Box::new(bytes));
+        let (config, slots) = llama2c::read(&mut files)?;
+        Ok(Self {
+            config,
+            files: files.contents,
+            slots,
+            ignored: Vec::new(),
+            end_tokens: config.end_tokens.into_iter().flatten().collect(),
+            task_head: None,
+            task_note: None,
+            task_module: None,
+            stem: None,
+        })
     }
 
     /// Takes the contents of a `config.json` and a `model.safetensors`.

@@ -1,6 +1,6 @@
 //! What an image of any version says besides its tensors.
 
-use crate::{Config, WordPiece};
+use crate::{Config, Tokenizer};
 
 /// The most tokens that an image can be packed for.
 pub const MAX_TOKENS: usize = 4096;
@@ -13,8 +13,8 @@ pub const MAX_NAME: usize = 64;
 pub(crate) struct Contents<'a> {
     pub name: &'a str,
     pub config: Config,
-    /// It may be [`WordPiece::NONE`].
-    pub tokenizer: WordPiece<'a>,
+    /// It may be [`Tokenizer::NONE`].
+    pub tokenizer: Tokenizer<'a>,
 }
 
 /// A name goes to serial monitors as it is, so it can hold no escape sequence.

@@ -16,7 +16,7 @@ pub use self::error::ImageError;
 use crate::text::numbers::{InFloats, InIntegers};
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::Slot;
-use crate::{Config, Error, Model, Plan, Store, WordPiece};
+use crate::{Config, Error, Model, Plan, Store, Tokenizer};
 
 /// Includes an image file as a `&'static [u8]` whose weights are aligned, which is faster to read.
 #[macro_export]
@@ -146,7 +146,7 @@ impl<'a> Image<'a> {
 
     /// The model's tokenizer. If the image [has none](Self::has_tokenizer), this one has no pieces,
     /// and refuses every text with [`TokenizeError::NoTokenizer`](crate::TokenizeError).
-    pub fn tokenizer(&self) -> WordPiece<'a> {
+    pub fn tokenizer(&self) -> Tokenizer<'a> {
         self.contents.tokenizer
     }
 }

@@ -1,6 +1,6 @@
 //! Takes bytes and words off the front of an image.
 
-use crate::text::wordpiece::Word;
+use crate::text::tokenizer::pieces::Word;
 
 /// The bytes that are left. Each method gives `None` if they are too few.
 #[derive(Clone, Copy)]

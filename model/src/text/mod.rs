@@ -13,6 +13,6 @@ pub(crate) mod rules;
 pub(crate) mod session;
 #[cfg(feature = "std")]
 pub(crate) mod task;
+pub(crate) mod tokenizer;
 pub(crate) mod weights;
 pub(crate) mod window;
-pub(crate) mod wordpiece;

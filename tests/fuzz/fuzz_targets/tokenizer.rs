@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use attnscope_convert::builtin;
 use attnscope_fuzz::tokenize;
-use attnscope_model::{Image, WordPiece};
+use attnscope_model::{Image, Tokenizer};
 
 static FLASH: LazyLock<Vec<u8>> = LazyLock::new(builtin::image);
-static TOKENIZER: LazyLock<WordPiece> = LazyLock::new(|| Image::parse(&FLASH).unwrap().tokenizer());
+static TOKENIZER: LazyLock<Tokenizer> = LazyLock::new(|| Image::parse(&FLASH).unwrap().tokenizer());
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let Some(pieces) = tokenize(&TOKENIZER, text) else { return };

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use attnscope_model::{Model, Observer, Plan, Session, Site, Store, WordPiece};
+use attnscope_model::{Model, Observer, Plan, Session, Site, Store, Tokenizer};
 use attnscope_wire::{Decoder, Message};
 use crc::{CRC_32_ISO_HDLC, Crc};
 
@@ -31,7 +31,7 @@ pub fn run(model: &Model<'_>) {
 }
 
 /// The pieces of a text, unless it is refused. Every id must have one.
-pub fn tokenize<'a>(tokenizer: &WordPiece<'a>, text: &[u8]) -> Option<Vec<(u32, &'a str)>> {
+pub fn tokenize<'a>(tokenizer: &Tokenizer<'a>, text: &[u8]) -> Option<Vec<(u32, &'a str)>> {
     let mut ids = heapless::Vec::<u32, 256>::new();
     tokenizer.encode(text, &mut ids).ok()?;
     Some(ids.iter().map(|&id| (id, tokenizer.piece(id).unwrap())).collect())

@@ -10,7 +10,7 @@ use attnscope_engine::files::{Replace, model_files, protect, read_text};
 use attnscope_engine::picture::Bitmap;
 use attnscope_engine::saved::Batch;
 use attnscope_engine::trace::{Compute, HeadId, Kind, Rules, Trace, kind_name};
-use attnscope_engine::{Engine, MAX_TEXT, Request, saved};
+use attnscope_engine::{Engine, MAX_TEXT, ModelFlags, Request, saved};
 
 use super::output::{note, remark, usage};
 use super::progress::{locate_model, open_model};
@@ -28,30 +28,39 @@ pub struct KernelFlags {
     pub compute: ComputeFlags,
 }
 
-/// The flag that lets a file open although it has tensors that are not read.
+/// The flags about a model's files.
 #[derive(Clone, Debug, clap::Args)]
-pub(super) struct Ignored {
+pub(super) struct FileFlags {
     /// Run as if the weights lacked this tensor, or every module of this name
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub ignore: Vec<String>,
+    ignore: Vec<String>,
+    /// The tokenizer of a checkpoint of llama2.c [default: the tok*.bin beside it]
+    #[arg(long, short = 'z', value_name = "FILE")]
+    pub tokenizer: Option<PathBuf>,
+}
+
+impl From<&FileFlags> for ModelFlags {
+    fn from(flags: &FileFlags) -> Self {
+        ModelFlags { ignored: flags.ignore.clone(), tokenizer: flags.tokenizer.clone() }
+    }
 }
 
 /// The flags that name a model.
 #[derive(Clone, Debug, clap::Args)]
 pub(super) struct ModelName {
-    /// A hub id, a folder, an image from `pack`, or one of builtin, bert, bert-tiny, distilbert,
-    /// minilm, roberta, modernbert, gpt2, distilgpt2, pythia, smollm2, qwen2, qwen3, gemma3, mistral,
-    /// t5, vit and dinov2
+    /// A hub id, a folder, an image from `pack`, a .bin of llama2.c, or one of builtin, bert,
+    /// bert-tiny, distilbert, minilm, roberta, modernbert, gpt2, distilgpt2, pythia, stories, smollm2,
+    /// qwen2, qwen3, gemma3, mistral, t5, vit and dinov2
     /// [default: builtin]
     #[arg(long, short, value_name = "MODEL")]
     pub model: Option<String>,
     #[command(flatten)]
-    pub ignored: Ignored,
+    pub files: FileFlags,
 }
 
 impl ModelName {
     pub fn open(&self) -> Result<Engine> {
-        open_model(self.model.as_deref().unwrap_or(BUILTIN), &self.ignored.ignore)
+        open_model(self.model.as_deref().unwrap_or(BUILTIN), &(&self.files).into())
     }
 }
 
@@ -110,7 +119,8 @@ impl ModelRun {
         let model = self.model.model.as_deref().filter(|_| output.exists());
         let folder = model.map(locate_model).transpose()?.flatten();
         let of_model = folder.as_deref().map(model_files).unwrap_or_default();
-        protect(self.file.iter().chain(&self.picture).chain(&of_model), "-o", output, allowed)
+        let named = [&self.file, &self.picture, &self.model.files.tokenizer].into_iter().flatten();
+        protect(named.chain(&of_model), "-o", output, allowed)
     }
 
     fn has_input(&self) -> bool {
@@ -169,7 +179,7 @@ pub(super) struct Subject {
         help_heading = "Your own network",
         requires = "input",
         conflicts_with_all = [
-            "text", "model", "ignore", "file", "keep_newline", "chat", "pair", "target", "ablate",
+            "text", "model", "ignore", "tokenizer", "file", "keep_newline", "chat", "pair", "target", "ablate",
             "no_positions", "tensors", "store", "picture",
         ],
     )]
@@ -187,7 +197,7 @@ pub(super) struct Subject {
         value_name = "FILE",
         help_heading = "Your own tensors",
         conflicts_with_all = [
-            "text", "model", "ignore", "file", "keep_newline", "chat", "pair", "target", "ablate",
+            "text", "model", "ignore", "tokenizer", "file", "keep_newline", "chat", "pair", "target", "ablate",
             "no_positions",
         ],
     )]
@@ -226,9 +236,9 @@ impl Subject {
     pub fn start(mut self) -> Result<Start> {
         let remark = self.run.read_file()?;
         let View { layer, head, attention: kind, lens } = self.view;
-        let ignored = self.run.model.ignored.ignore.clone();
+        let flags = ModelFlags::from(&self.run.model.files);
         let source = self.source(&|_| Ok(()))?;
-        Ok(Start { source, ignored, kind, layer, head, lens: lens.into(), remark })
+        Ok(Start { source, flags, kind, layer, head, lens: lens.into(), remark })
     }
 
     /// The trace of a subject that must have a text, a network or tensors. `fits` may refuse a

@@ -12,7 +12,7 @@ use attnscope_engine::text::{counted, safe};
 use attnscope_model::Image;
 
 use super::convert::share;
-use super::flags::Ignored;
+use super::flags::FileFlags;
 use super::output::{Binary, Force, usage};
 use super::progress::locate_model;
 
@@ -21,11 +21,11 @@ const MAX_CALIBRATION: u64 = 16 << 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A model with a WordPiece tokenizer: builtin, an alias such as bert-tiny, a hub id or a folder
+    /// A model with a WordPiece or BPE tokenizer: builtin, an alias such as stories, a hub id, a folder or a .bin of llama2.c
     #[arg(long, short, value_name = "MODEL")]
     model: String,
     #[command(flatten)]
-    ignored: Ignored,
+    files: FileFlags,
     /// Keep N pieces in all: the special and single-character ones, then the lowest ids that a board can read
     #[arg(long, value_name = "N")]
     vocab: Option<usize>,
@@ -62,12 +62,12 @@ pub fn run(args: Args) -> Result<()> {
         return Err(usage("--calibrate and --max-error go with --store int8"));
     }
     let output = Binary::new(&args.output, args.force)?;
-    output.protect(&args.calibrate)?;
+    output.protect(args.calibrate.iter().chain(&args.files.tokenizer))?;
     let text = args.calibrate.as_ref().map(|path| read_text(path, MAX_CALIBRATION)).transpose()?;
     let failure = || format!("cannot pack {}", args.model);
     let folder = locate_model(&args.model).with_context(failure)?;
     output.protect(folder.as_deref().map(model_files).unwrap_or_default())?;
-    let packer = Packer::open(&args.model, folder.as_deref(), &args.ignored.ignore, args.tokens)
+    let packer = Packer::open(&args.model, folder.as_deref(), &(&args.files).into(), args.tokens)
         .with_context(failure)?;
     let packer = if args.store == Store::Int8 {
         packer.in_int8(text, args.max_error.unwrap_or(MAX_ERROR))

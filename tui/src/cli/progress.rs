@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use attnscope_engine::{Engine, Progress, locate};
+use attnscope_engine::{Engine, ModelFlags, Progress, locate};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// A bar that leaves no trace when it is dropped.
@@ -39,8 +39,8 @@ fn downloads() -> impl Fn(Progress) + Send + Sync {
 }
 
 /// Opens a model, with a bar if it must be downloaded.
-pub fn open_model(name: &str, ignored: &[String]) -> Result<Engine> {
-    Engine::open_ignoring(name, ignored, downloads())
+pub fn open_model(name: &str, flags: &ModelFlags) -> Result<Engine> {
+    Engine::open_with(name, flags, downloads())
 }
 
 /// A model's folder, with a bar if it must be downloaded. The built-in model has none.

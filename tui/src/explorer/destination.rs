@@ -7,7 +7,7 @@ use attnscope_convert::samples::Samples;
 use attnscope_engine::analysis::spans::LONG;
 use attnscope_engine::analysis::why::Question;
 use attnscope_engine::trace::{Kind, Lens, Measure, SPACE, Task, Token, Trace};
-use attnscope_engine::{Request, network};
+use attnscope_engine::{ModelFlags, Request, network};
 
 use super::tab::Tab;
 
@@ -48,8 +48,8 @@ impl Input {
 pub struct Start {
     /// What to explore.
     pub source: Source,
-    /// The tensors and modules to leave out of that source's model.
-    pub ignored: Vec<String>,
+    /// What the user said about the files of that source's model.
+    pub flags: ModelFlags,
     /// Which attention of an encoder-decoder.
     pub kind: Option<Kind>,
     /// The layer. With neither a layer nor a head, the model opens on its best-known head.

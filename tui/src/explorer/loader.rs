@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 use attnscope_engine::catalog::{self, ALIASES, Alias};
 use attnscope_engine::trace::Trace;
-use attnscope_engine::{Engine, Request};
+use attnscope_engine::{Engine, ModelFlags, Request};
 
 use super::destination::{Destination, Source};
 use super::jobs::{Job, Jobs, Progress};
@@ -39,8 +39,8 @@ struct Pending {
 pub(super) struct Loader {
     /// Kept while a worked sum is shown, so that going back needs no reload.
     model: Option<(String, Same<Engine>)>,
-    /// A model, and the tensors to leave out whenever it is opened.
-    ignored: (String, Vec<String>),
+    /// A model, and the flags that hold whenever it is opened.
+    flags: (String, ModelFlags),
     request: Request,
     pending: Option<Pending>,
     /// Runs take turns: one cannot be interrupted, and several at once would only take memory.
@@ -54,9 +54,9 @@ impl Loader {
         short_name(name.or(in_use).unwrap_or(catalog::BUILTIN))
     }
 
-    /// Leaves `tensors` out of the model `name`, and out of no other.
-    pub fn ignore(&mut self, name: Option<&str>, tensors: &[String]) {
-        self.ignored = (self.resolve(name).to_owned(), tensors.to_vec());
+    /// Opens the model `name` with `flags`, and no other.
+    pub fn set_flags(&mut self, name: Option<&str>, flags: &ModelFlags) {
+        self.flags = (self.resolve(name).to_owned(), flags.clone());
     }
 
     /// The newest request, even if its run has not ended.
@@ -81,11 +81,12 @@ impl Loader {
                 let held = self.model.clone().filter(|(held, _)| *held == name);
                 let known =
                     scope.filter(|_| held.is_some()).and_then(|s| unablated_of(s, &request));
-                let ignored = if self.ignored.0 == name { self.ignored.1.clone() } else { vec![] };
+                let flags =
+                    if self.flags.0 == name { self.flags.1.clone() } else { ModelFlags::default() };
                 let turn = Arc::clone(&self.turn);
                 jobs.spawn(move |progress| {
                     let engine =
-                        held.map_or_else(|| open(&name, &ignored, progress), |(_, held)| Ok(held))?;
+                        held.map_or_else(|| open(&name, &flags, progress), |(_, held)| Ok(held))?;
                     let _turn = turn.lock();
                     ensure!(!progress.is_cancelled(), "the run was cancelled");
                     run(engine, &request, known)
@@ -144,8 +145,8 @@ impl Loader {
     }
 }
 
-fn open(name: &str, ignored: &[String], progress: &Progress) -> Result<Same<Engine>> {
-    Ok(Engine::open_ignoring(name, ignored, |file| progress.report(file.done, file.total))?.into())
+fn open(name: &str, flags: &ModelFlags, progress: &Progress) -> Result<Same<Engine>> {
+    Ok(Engine::open_with(name, flags, |file| progress.report(file.done, file.total))?.into())
 }
 
 fn whole(request: &Request) -> Request {

@@ -90,7 +90,7 @@ impl Explorer {
         let mut explorer = Self::empty(theme);
         explorer.message = start.remark.map(|remark| format!("Note: {remark}."));
         if let Source::Model { name, .. } = &start.source {
-            explorer.loader.ignore(name.as_deref(), &start.ignored);
+            explorer.loader.set_flags(name.as_deref(), &start.flags);
         }
         explorer.load(tour::opening(start));
         explorer

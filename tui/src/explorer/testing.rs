@@ -25,7 +25,7 @@ impl Rig {
     /// On `source` at 80×24, in 256 colours, which rounding errors seldom change.
     pub fn new(source: Source) -> Self {
         let start = Start {
-            ignored: Vec::new(),
+            flags: Default::default(),
             source,
             kind: None,
             layer: None,

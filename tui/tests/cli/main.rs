@@ -8,6 +8,7 @@ mod convert_int8;
 mod exports;
 mod limits;
 mod live;
+mod llama2c;
 #[path = "../../../convert/tests/convert/loud.rs"]
 mod loud;
 mod masks;

@@ -15,7 +15,7 @@ mod slots;
 mod source;
 
 use attnscope_model::internal::Slot;
-use attnscope_model::{Image, Model, Store, WordPiece};
+use attnscope_model::{Image, Model, Store, Tokenizer};
 
 use self::calibration::Calibration;
 pub use self::report::Rounding;
@@ -37,7 +37,7 @@ const TRIAL_TOKENS: usize = 96;
 /// The image that `write` makes of a model's tensors in integers, and how it fared if it was judged.
 pub(super) fn pack(
     model: Model<'_>,
-    tokenizer: WordPiece<'_>,
+    tokenizer: Tokenizer<'_>,
     options: &PackOptions,
     write: &dyn Fn(&Tensors) -> Result<Vec<u8>, PackError>,
 ) -> Result<(Vec<u8>, Option<Rounding>), PackError> {

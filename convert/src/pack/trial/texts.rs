@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use attnscope_model::internal::{MAX_TOKENS, Rules, tables_of};
-use attnscope_model::{Error, Model, Plan, Session, Store, WordPiece};
+use attnscope_model::{Error, Model, Plan, Session, Store, Tokenizer};
 use fastrand::Rng;
 
 /// Everyday English, model-written, for a model that cannot write. Each half serves one purpose.
@@ -36,7 +36,7 @@ pub struct Text {
 /// Gives each text out once, so that a judgement never meets one that calibration saw.
 pub struct Texts<'a> {
     model: Model<'a>,
-    tokenizer: WordPiece<'a>,
+    tokenizer: Tokenizer<'a>,
     /// The most tokens in a text.
     positions: usize,
     /// The user's texts for calibration, and for the judgement.
@@ -51,7 +51,7 @@ impl<'a> Texts<'a> {
     /// Every fourth of the `given` texts is held back for the judgement.
     pub fn new(
         model: Model<'a>,
-        tokenizer: WordPiece<'a>,
+        tokenizer: Tokenizer<'a>,
         positions: usize,
         given: Vec<Vec<u32>>,
     ) -> Self {
@@ -158,7 +158,7 @@ impl<'a> Texts<'a> {
         let (model, config) = (self.model, self.model.config());
         let plan = Plan::new(config, self.positions.min(LONGEST), Store::F32)?.with_batch(1);
         let mut session = Session::new(plan, vec![0.0; plan.words()])?;
-        let start = tables_of(&self.tokenizer).0.opening.or(config.start_token);
+        let start = tables_of(&self.tokenizer).rules.opening.or(config.start_token);
         let mut ids = vec![start.unwrap_or_else(|| self.any_token())];
         while ids.len() < plan.tokens() {
             session.decode(&model, &ids[ids.len() - 1..], &mut ())?;
@@ -177,7 +177,7 @@ impl<'a> Texts<'a> {
 
     fn random(&mut self) -> Vec<u32> {
         let mut ids = Vec::from_iter((0..self.positions.min(LONGEST)).map(|_| self.any_token()));
-        let Rules { opening, closing, .. } = tables_of(&self.tokenizer).0;
+        let Rules { opening, closing, .. } = tables_of(&self.tokenizer).rules;
         if let [first, _, .., last] = &mut ids[..] {
             (*first, *last) = (opening.unwrap_or(*first), closing.unwrap_or(*last));
         }
@@ -185,14 +185,14 @@ impl<'a> Texts<'a> {
     }
 
     fn any_token(&mut self) -> u32 {
-        self.rng.u32(..tables_of(&self.tokenizer).1[0].len() as u32)
+        self.rng.u32(..tables_of(&self.tokenizer).ends.len() as u32)
     }
 }
 
 /// The ids that calibration runs for `text`: a sequence of up to `positions` tokens for each line,
 /// or several for a long one, until there are 4,096 tokens. Words that the tokenizer cannot read
 /// are left out.
-pub fn calibration_ids(tokenizer: &WordPiece<'_>, positions: usize, text: &str) -> Vec<Vec<u32>> {
+pub fn calibration_ids(tokenizer: &Tokenizer<'_>, positions: usize, text: &str) -> Vec<Vec<u32>> {
     let mut ids = Box::new(heapless::Vec::<u32, MAX_TOKENS>::new());
     let mut encode = |words: &[&str]| {
         tokenizer.encode(words.join(" ").as_bytes(), &mut *ids).ok().map(|()| ids.to_vec())

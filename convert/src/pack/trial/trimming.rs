@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use attnscope_model::internal::{CONTINUES, any_model};
-use attnscope_model::{Checkpoint, Error, Image, Store, WordPiece};
+use attnscope_model::internal::{CONTINUES, any_model, respell};
+use attnscope_model::{Checkpoint, Error, Image, Store, Tokenizer};
 
 use super::answers::{Answers, ask, likeliest};
 use super::texts::{Text, Texts, calibration_ids};
@@ -68,11 +68,11 @@ impl fmt::Display for Trimming {
 }
 
 /// As much of a text as fits the image, and the same in the image's pieces. An encoder's must fit whole.
-fn respelled(mut text: Text, whole: &WordPiece<'_>, image: &Image<'_>) -> Option<(Text, Text)> {
+fn respelled(mut text: Text, whole: &Tokenizer<'_>, image: &Image<'_>) -> Option<(Text, Text)> {
     let (config, mut ids, mut ends) = (image.config(), Vec::new(), Vec::new());
     for &id in &text.ids {
         let pieces = spell(whole.piece(id)?, &image.tokenizer());
-        if ids.len() + pieces.len() > config.positions {
+        if pieces.is_empty() || ids.len() + pieces.len() > config.positions {
             break;
         }
         ids.extend(pieces);
@@ -87,13 +87,16 @@ fn respelled(mut text: Text, whole: &WordPiece<'_>, image: &Image<'_>) -> Option
     Some((text, Text { ids, asked }))
 }
 
-/// A piece itself if it was kept, or else the longest pieces that spell it.
-fn spell(piece: &str, tokenizer: &WordPiece<'_>) -> Vec<u32> {
+/// A piece itself if it was kept, or else the shorter pieces that spell it.
+fn spell(piece: &str, tokenizer: &Tokenizer<'_>) -> Vec<u32> {
+    let mut ids = Vec::from_iter(tokenizer.id(piece));
+    if !ids.is_empty() || respell(tokenizer, piece, &mut |id| ids.push(id)).is_some() {
+        return ids;
+    }
     let (mut marker, mut rest) = match piece.strip_prefix(CONTINUES) {
         Some(rest) => (CONTINUES, rest),
         None => ("", piece),
     };
-    let mut ids = Vec::new();
     while ids.is_empty() || !rest.is_empty() {
         let longest = (1..=rest.len()).rev().find_map(|len| {
             let (start, after) = rest.split_at_checked(len)?;

@@ -1,7 +1,7 @@
 //! The files that models have beside, or in place of, the usual ones.
 
 use super::*;
-use crate::cache::{GENERATION, MODULES};
+use crate::cache::{GENERATION, MODULES, STORIES, loose_files};
 
 fn offer(user: &User, name: &str, contents: &str) {
     user.hub.state().files.insert(name.into(), contents.into());
@@ -39,4 +39,23 @@ fn a_decoder_that_was_cached_without_its_end_tokens_gets_them() {
     user.opens();
     fs::remove_file(user.cached(GENERATION)).unwrap();
     user.opens();
+}
+
+#[test]
+fn the_story_model_is_two_files_of_its_repository() {
+    let user = User::new();
+    let [weights, tokenizer] = loose_files(STORIES).unwrap();
+    let open = || locate(&user.settings, STORIES, &|_| {});
+    offer(&user, weights, "weights");
+    assert!(open().unwrap_err().to_string().contains("lacks its file stories260K/tok512.bin"));
+    offer(&user, tokenizer, "pieces");
+    let folder = open().unwrap();
+    assert_eq!(fs::read(folder.join(tokenizer)).unwrap(), b"pieces");
+    assert!(!folder.join(CONFIG).exists());
+
+    user.hub.state().log.clear();
+    assert_eq!(open().unwrap(), folder);
+    assert!(user.hub.state().log.is_empty());
+    fs::write(folder.join(weights), "damaged").unwrap();
+    assert_eq!(fs::read(open().unwrap().join(weights)).unwrap(), b"weights");
 }

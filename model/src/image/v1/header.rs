@@ -1,6 +1,6 @@
 //! The header of a version 1 image: a model's [`Config`] and its tokenizer's rules as 32 words.
 
-use crate::text::wordpiece::Rules;
+use crate::text::tokenizer::rules::{Method, Rules};
 use crate::{Activation, Config, Family, Norm, Position, Rotary};
 
 const WORDS: usize = 32;
@@ -66,7 +66,8 @@ impl Header {
             ..Config::PLAIN
         };
         let (opening, closing) = (token(opening), token(closing));
-        let rules = Rules { lowercase, longest_word: longest_word as usize, unknown, opening, closing };
+        let method = Method::WordPiece { lowercase, longest_word: longest_word as usize };
+        let rules = Rules { method, unknown, opening, closing };
         let [specials, name_len, text_len] = [specials, name_len, text_len].map(|len| len as usize);
         (flags >> FLAGS == 0).then_some(Self { config, rules, specials, name_len, text_len })
     }

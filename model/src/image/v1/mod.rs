@@ -11,7 +11,8 @@ use super::contents::{Contents, MAX_TOKENS, as_name};
 use super::envelope;
 use super::error::ImageError;
 use super::reader::Reader;
-use crate::WordPiece;
+use crate::Tokenizer;
+use crate::text::tokenizer::pieces::Pieces;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -39,14 +40,10 @@ fn sections<'a>(
 ) -> Option<(Contents<'a>, Table<'a>)> {
     let Header { config, rules, .. } = *header;
     let offsets = rest.words(2 * table::len(&config))?.as_chunks().0;
-    let tokenizer = WordPiece {
-        rules,
-        ends: rest.words(config.vocab)?,
-        sorted: rest.words(config.vocab)?,
-        source_ids: rest.words(config.vocab)?,
-        specials: rest.words(header.specials)?,
-        text: rest.bytes(header.text_len)?,
-    };
+    let (ends, sorted) = (rest.words(config.vocab)?, rest.words(config.vocab)?);
+    let (source_ids, specials) = (rest.words(config.vocab)?, rest.words(header.specials)?);
+    let pieces = Pieces { ends, sorted, text: rest.bytes(header.text_len)? };
+    let tokenizer = Tokenizer { rules, pieces, source_ids, specials, ..Tokenizer::NONE };
     let name = as_name(rest.bytes(header.name_len)?)?;
     Some((Contents { name, config, tokenizer }, Table { image, offsets }))
 }

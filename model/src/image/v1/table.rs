@@ -2,9 +2,9 @@
 
 use attnscope_kernel::{Dtype, Weights};
 
+use crate::text::tokenizer::pieces::Word;
 use crate::text::weights::parameter::Parameter;
 use crate::text::weights::slot::{Part, Shape, Slot};
-use crate::text::wordpiece::Word;
 use crate::{Config, Kind};
 
 // These three lists are the order of the table in stored images, so they never change.

@@ -7,10 +7,10 @@ use crate::image::element::Element;
 use crate::image::error::ImageError;
 use crate::image::reader::Reader;
 use crate::ops::int8::Scale;
+use crate::text::tokenizer::pieces::Word;
 use crate::text::weights::integers::{Fault, Integers, Role};
 use crate::text::weights::parameter::{Parameter, Parameters};
 use crate::text::weights::slot::{Shape, Slot};
-use crate::text::wordpiece::Word;
 use crate::{Config, Error};
 
 /// An [`Entry`] as it is stored.

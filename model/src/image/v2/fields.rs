@@ -5,7 +5,7 @@
 use super::tags::{FIRST_SKIPPABLE, LIMIT, Tag};
 use crate::image::error::ImageError;
 use crate::image::reader::Reader;
-use crate::text::wordpiece::Word;
+use crate::text::tokenizer::pieces::Word;
 
 /// The fields of an image.
 ///

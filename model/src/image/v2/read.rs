@@ -3,13 +3,15 @@
 use super::directory::Directory;
 use super::fields::Fields;
 use super::tags::{
-    ACTIVATIONS, FAMILIES, FLAG, NORMS, SCHEMES, Scheme, TOKENIZERS, Tag, Tokenizer,
+    ACTIVATIONS, CUTS, FAMILIES, FLAG, NORMS, PREFIXES, SCHEMES, SPELLINGS, Scheme, TOKENIZERS,
+    Tag, TokenizerKind,
 };
 use crate::image::contents::{Contents, MAX_TOKENS, as_name};
 use crate::image::envelope::{self, ALIGN};
 use crate::image::error::ImageError;
-use crate::text::wordpiece::Rules;
-use crate::{Config, Position, Rotary, Window, WordPiece, Yarn};
+use crate::text::tokenizer::pieces::Pieces;
+use crate::text::tokenizer::rules::{Method, PairRules, Rules};
+use crate::{Config, Position, Rotary, Tokenizer, Window, Yarn};
 
 pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageError> {
     let (mut fields, data) = sections(image).ok_or(ImageError::Malformed("list of fields"))?;
@@ -29,7 +31,7 @@ pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageE
     if tokenizer.is_some_and(|tokenizer| !fits(&tokenizer, &config)) {
         return Err(ImageError::Malformed("vocabulary"));
     }
-    let contents = Contents { name, config, tokenizer: tokenizer.unwrap_or(WordPiece::NONE) };
+    let contents = Contents { name, config, tokenizer: tokenizer.unwrap_or(Tokenizer::NONE) };
     let directory = Directory::new(records, data, &config)?;
     if directory.has_integers() && config.beyond_integers().is_some() {
         return Err(ImageError::Malformed("design, for integers,"));
@@ -122,28 +124,49 @@ fn position(fields: &mut Fields<'_>) -> Position {
     }
 }
 
-fn tokenizer<'a>(fields: &mut Fields<'a>) -> Option<WordPiece<'a>> {
-    match fields.choice(Tag::Tokenizer, &TOKENIZERS) {
-        Tokenizer::None => None,
-        Tokenizer::WordPiece => Some(WordPiece {
-            rules: Rules {
-                lowercase: fields.choice(Tag::Lowercase, &FLAG),
-                longest_word: fields.size(Tag::LongestWord),
-                unknown: fields.word(Tag::Unknown),
-                opening: fields.token(Tag::Opening),
-                closing: fields.token(Tag::Closing),
-            },
+fn tokenizer<'a>(fields: &mut Fields<'a>) -> Option<Tokenizer<'a>> {
+    let (mut merges, mut classes) = Default::default();
+    let method = match fields.choice(Tag::Tokenizer, &TOKENIZERS) {
+        TokenizerKind::None => return None,
+        TokenizerKind::WordPiece => Method::WordPiece {
+            lowercase: fields.choice(Tag::Lowercase, &FLAG),
+            longest_word: fields.size(Tag::LongestWord),
+        },
+        TokenizerKind::Pairs => {
+            (merges, classes) =
+                (fields.records(Tag::Merges), fields.words(Tag::Classes, usize::MAX));
+            Method::Pairs(PairRules {
+                spelling: fields.choice(Tag::Spelling, &SPELLINGS),
+                prefix: fields.choice(Tag::Prefix, &PREFIXES),
+                cuts: fields.choice(Tag::Cuts, &CUTS),
+                trims: fields.choice(Tag::Trims, &FLAG),
+                byte_fallback: fields.choice(Tag::ByteFallback, &FLAG),
+                fuses_unknown: fields.choice(Tag::FusesUnknown, &FLAG),
+                spells_specials: fields.choice(Tag::SpellsSpecials, &FLAG),
+            })
+        }
+    };
+    Some(Tokenizer {
+        rules: Rules {
+            method,
+            unknown: fields.word(Tag::Unknown),
+            opening: fields.token(Tag::Opening),
+            closing: fields.token(Tag::Closing),
+        },
+        pieces: Pieces {
             ends: fields.words(Tag::PieceEnds, usize::MAX),
             sorted: fields.words(Tag::PieceOrder, usize::MAX),
-            source_ids: fields.words(Tag::SourceIds, usize::MAX),
-            specials: fields.words(Tag::Specials, usize::MAX),
             text: fields.bytes(Tag::Text),
-        }),
-    }
+        },
+        source_ids: fields.words(Tag::SourceIds, usize::MAX),
+        specials: fields.words(Tag::Specials, usize::MAX),
+        merges,
+        classes,
+    })
 }
 
 /// Whether a tokenizer is sound, and has a piece for each of the model's tokens.
-fn fits(tokenizer: &WordPiece<'_>, config: &Config) -> bool {
-    let WordPiece { ends, sorted, source_ids, .. } = tokenizer;
+fn fits(tokenizer: &Tokenizer<'_>, config: &Config) -> bool {
+    let Tokenizer { pieces: Pieces { ends, sorted, .. }, source_ids, .. } = tokenizer;
     [ends, sorted, source_ids].iter().all(|list| list.len() == config.vocab) && tokenizer.is_sound()
 }

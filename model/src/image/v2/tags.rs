@@ -2,6 +2,8 @@
 
 #![allow(missing_docs, reason = "`docs/formats.md` says what each stands for")]
 
+use crate::text::tokenizer::rules::{Cuts, Prefix};
+use crate::text::tokenizer::spelling::Spelling;
 use crate::{Activation, Family, Norm};
 
 pub const VERSION: u32 = 2;
@@ -96,6 +98,15 @@ pub enum Tag {
     SourceIds = 108,
     Specials = 109,
     Text = 110,
+    Merges = 111,
+    Spelling = 112,
+    Prefix = 113,
+    Cuts = 114,
+    Classes = 115,
+    Trims = 116,
+    ByteFallback = 117,
+    FusesUnknown = 118,
+    SpellsSpecials = 119,
 }
 
 /// A [`Position`](crate::Position) without its values, which have fields of their own.
@@ -109,9 +120,10 @@ pub enum Scheme {
 
 /// The kind of an image's tokenizer.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tokenizer {
+pub enum TokenizerKind {
     None,
     WordPiece,
+    Pairs,
 }
 
 // A code is a place in one of these lists, so they only ever grow at the end.
@@ -135,4 +147,15 @@ pub const ACTIVATIONS: [Activation; 4] =
     [Activation::Gelu, Activation::GeluTanh, Activation::Silu, Activation::Relu];
 pub const SCHEMES: [Scheme; 4] =
     [Scheme::Learned, Scheme::AfterPadding, Scheme::Rotary, Scheme::Relative];
-pub const TOKENIZERS: [Tokenizer; 2] = [Tokenizer::None, Tokenizer::WordPiece];
+pub const TOKENIZERS: [TokenizerKind; 3] =
+    [TokenizerKind::None, TokenizerKind::WordPiece, TokenizerKind::Pairs];
+pub const SPELLINGS: [Spelling; 3] = [Spelling::Plain, Spelling::Marked, Spelling::Bytes];
+pub const PREFIXES: [Prefix; 4] =
+    [Prefix::Never, Prefix::Always, Prefix::IfAbsent, Prefix::FirstIfAbsent];
+pub const CUTS: [Cuts; 5] = [
+    Cuts::Nowhere,
+    Cuts::BeforeSpaces,
+    Cuts::BeforeEachSpace,
+    Cuts::ByClass,
+    Cuts::ByClassAndNumeral,
+];

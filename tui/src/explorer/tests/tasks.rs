@@ -76,7 +76,10 @@ fn on_gpt2(class: &str, module: &str, ignored: &[&str]) -> (Rig, tempfile::TempD
     let name = Some(folder.path().to_str().unwrap().to_owned());
     let start = Start {
         source: Source::Model { name, request: Request::new("w9 w31 w14") },
-        ignored: ignored.iter().map(|&name| name.into()).collect(),
+        flags: attnscope_engine::ModelFlags {
+            ignored: ignored.iter().map(|&name| name.into()).collect(),
+            tokenizer: None,
+        },
         kind: None,
         layer: None,
         head: None,

@@ -223,7 +223,7 @@ fn cross_attention_takes_its_keys_from_the_source() {
     let request = Request::new("translate English to German: The house is small.");
     let source = Source::Model { name: Some("t5".to_owned()), request };
     let start = Start {
-        ignored: Vec::new(),
+        flags: Default::default(),
         remark: None,
         source,
         kind: Some(Kind::Cross),
