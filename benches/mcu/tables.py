@@ -17,6 +17,9 @@ Rows = Iterator[list[str]]
 CORES = {"m0": "Cortex-M0", "rv32": "RV32", "m4": "Cortex-M4F", "m55": "Cortex-M55"}
 SHAPES = ("decode", "prefill", "causal", "ragged", "linear")
 
+# At positions 8 and 200. docs/benchmarks.md says how they were counted.
+LLAMA2_C = {"m0": (11_947_000, 65_868_000), "m4": (1_202_000, 2_634_000)}
+
 
 def read(path: Path) -> Figures:
     figures: Figures = json.loads(path.read_text())
@@ -124,6 +127,15 @@ def stream() -> Rows:
             yield [f"{store}, {CORES[core]}", *cells(counts, ("step", "window")), ratio]
 
 
+def story() -> Rows:
+    columns = [f"position {at}{rows}" for rows in ("", ", with the rows") for at in (8, 200)]
+    yield ["a story's token, instructions", "position 8", "position 200", "8, with rows", "200, with rows"]
+    for core, counts in read(HERE / "story.json")["int8"].items():
+        yield [CORES[core], *cells(counts, columns)]
+    for core, (early, late) in LLAMA2_C.items():
+        yield [f"llama2.c on the {CORES[core]} (quoted)", f"{early:,}", f"{late:,}", "", ""]
+
+
 def boards() -> Rows:
     yield ["board", "flash: firmware", "flash: model", "RAM: static", "RAM: stack", "instructions a token"]
     for board, figures in read(ROOT / "firmware-demo/boards/baseline.json").items():
@@ -134,5 +146,5 @@ def boards() -> Rows:
 
 def every_table() -> list[Rows]:
     speeds = [float_speed("m4", "modelled cycles"), float_speed("m55", "instructions"), integer_speed()]
-    networks = [window(), tflite_micro(), multiply_adds(), network_size(), stream()]
+    networks = [window(), tflite_micro(), multiply_adds(), network_size(), stream(), story()]
     return [*networks, *speeds, wide_speed(), attention_size(), boards()]

@@ -74,7 +74,9 @@ impl<Q: Input> Attention<'_, Q> {
         let unwrapped = Call { oldest: 0, ..*call };
         let set = RowSet::down(head, query..query + 1);
         unwrapped.adjust(&set, 0, row);
-        unwrapped.hide(&call.window(), &set, 0, row);
+        if call.mask.is_some() || !call.window().allows_all(query, query, &(0..row.len())) {
+            unwrapped.hide(&call.window(), &set, 0, row);
+        }
         observe(Stage::Masked, row);
 
         softmax::<Q>(row, Rate::new::<Q>(call.score_scale()));

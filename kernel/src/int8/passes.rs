@@ -73,6 +73,20 @@ pub fn root(square: u32) -> u32 {
     root - u32::from(root * root > square)
 }
 
+/// `dividend / divisor`, unless that is over 127. The divisor is from 1 to 2²⁴.
+#[inline(always)]
+pub fn small_quotient(dividend: u32, divisor: u32) -> Option<i8> {
+    if !cfg!(thumb1) {
+        return i8::try_from(dividend.checked_div(divisor)?).ok();
+    }
+    // A bit at a time, on a core that cannot divide.
+    let step = |(rest, quotient): (u32, u32), bit: u32| match rest >> bit >= divisor {
+        true => (rest - (divisor << bit), quotient + (1 << bit)),
+        false => (rest, quotient),
+    };
+    (dividend >> 7 < divisor).then(|| (0..7).rev().fold((dividend, 0), step).1 as i8)
+}
+
 /// One row through a linear layer, with none of the set-up that many rows need. No sum with its bias
 /// may overflow. `scratch` has room for the input and the output.
 #[inline(always)]

@@ -32,7 +32,11 @@ pub struct Entry {
 impl Entry {
     /// Reads a record of the directory.
     pub fn decode(record: &Record) -> Self {
-        let [id, element, sizes @ ..] = record.map(u32::from_le_bytes);
+        Self::of_words(&record.map(u32::from_le_bytes))
+    }
+
+    #[inline(always)]
+    fn of_words(&[id, element, sizes @ ..]: &[u32; 7]) -> Self {
         let [rows, cols, offset, scales, scales_offset] = sizes.map(|size| size as usize);
         Self { id, element, shape: Shape { rows, cols }, offset, scales, scales_offset }
     }
@@ -151,15 +155,17 @@ impl Parameters for Directory<'_> {
     fn integers(&self, slot: Slot) -> Result<Integers<'_>, Fault> {
         // A slot's tensors lie together, since their ids differ only by the role.
         let first = id::of(slot, Role::Weight);
-        let start = self.records.binary_search_by_key(&first, id_of);
-        let records = start.ok().and_then(|start| self.records.get(start..));
+        // An image of integers is aligned, which spares a Cortex-M0 reading each word by its bytes.
+        let records: &[[u32; 7]] = bytemuck::try_cast_slice(self.records).unwrap_or_default();
+        let start = records.binary_search_by_key(&first, |record| record[0]);
+        let records = start.ok().and_then(|start| records.get(start..));
         let absence = || match self.has_integers() {
             true if slot == Slot::HeadDense || slot == Slot::Unembedding => Fault::NoPredictions,
             true => Fault::Damaged,
             false => Fault::Floats,
         };
         let (mut scale, mut tensors) = (Err(Fault::Floats), [&[][..]; Role::ALL.len()]);
-        for entry in records.ok_or_else(absence)?.iter().map(Entry::decode) {
+        for entry in records.ok_or_else(absence)?.iter().map(Entry::of_words) {
             let Some(tensor) = tensors.get_mut(entry.id.wrapping_sub(first) as usize) else {
                 break;
             };

@@ -34,7 +34,7 @@ impl Range {
     #[inline(always)]
     fn byte(self, x: i16) -> Option<i8> {
         let (distance, reach) = (u32::from(x.abs_diff(self.centre)), u32::from(self.reach));
-        let size = i8::try_from((distance * 127 + reach / 2).checked_div(reach)?).ok()?;
+        let size = passes::small_quotient(distance * 127 + reach / 2, reach)?;
         Some(if x < self.centre { -size } else { size })
     }
 

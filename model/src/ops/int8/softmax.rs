@@ -18,28 +18,57 @@ pub struct Softmax {
 impl Softmax {
     /// Finds the largest of `logits` and the sum of their powers.
     pub fn new(logits: &[i16], scale: Scale) -> Self {
+        let softmax = Self::unnormalised(logits, scale);
+        softmax.over(logits.iter().fold(0, |sum, &logit| add(sum, softmax.power(logit))))
+    }
+
+    /// Replaces the logits that lie at the start of `words`, two in each, with a probability in each.
+    pub(crate) fn in_place(words: &mut [u32], scale: Scale) {
+        let logits = bytemuck::try_cast_slice(words).unwrap_or_default();
+        let softmax = Self::unnormalised(logits.get(..words.len()).unwrap_or_default(), scale);
+        let mut sum = 0;
+        // From the end, so that a word covers only logits that have been read.
+        for at in (0..words.len()).rev() {
+            let logits: &[i16] = bytemuck::try_cast_slice(words).unwrap_or_default();
+            let (power, halvings) = softmax.power(logits.get(at).copied().unwrap_or(0));
+            // After that many halvings, nothing is left of a float.
+            (words[at], sum) = (halvings.min(0xffff) << 16 | power, add(sum, (power, halvings)));
+        }
+        let softmax = softmax.over(sum);
+        words.iter_mut().for_each(|word| *word = softmax.share((*word & 0xffff, *word >> 16)));
+    }
+
+    fn unnormalised(logits: &[i16], scale: Scale) -> Self {
         const LOG2_E: u32 = (core::f64::consts::LOG2_E * (1 << 23) as f64) as u32;
         let (mantissa, exponent) = scale.parts();
         let largest = logits.iter().copied().max().unwrap_or(0);
         let (factor, shift) = ((mantissa * LOG2_E + (1 << 15)) >> 16, -exponent - 8);
-        let mut softmax = Self { largest, factor, shift, inverse: 0, exponent: 0 };
-        let mut sum: u64 = 0;
-        for &logit in logits {
-            let (power, halvings) = softmax.power(logit);
-            sum = sum.wrapping_add((power << 15).checked_shr(halvings).unwrap_or(0).into());
-        }
-        softmax.exponent = -16;
+        Self { largest, factor, shift, inverse: 0, exponent: 0 }
+    }
+
+    fn over(self, mut sum: u64) -> Self {
+        let mut exponent = -16;
         while sum >> 16 != 0 {
-            (sum, softmax.exponent) = (sum >> 1, softmax.exponent - 1);
+            (sum, exponent) = (sum >> 1, exponent - 1);
         }
-        softmax.inverse = (1_u32 << 31).checked_div(sum as u32).unwrap_or(0);
-        softmax
+        Self { inverse: (1_u32 << 31).checked_div(sum as u32).unwrap_or(0), exponent, ..self }
     }
 
     /// The probability of one of those logits.
     pub fn probability(&self, logit: i16) -> f32 {
-        let (power, halvings) = self.power(logit);
-        f32::from_bits(compose(power.wrapping_mul(self.inverse), self.exponent - halvings as i32))
+        f32::from_bits(self.share(self.power(logit)))
+    }
+
+    /// The bits of a power's probability.
+    #[inline(always)]
+    fn share(&self, (power, halvings): (u32, u32)) -> u32 {
+        // The product has at least 29 bits. Raising it here spares a Cortex-M0 counting its zeros.
+        let (mut product, mut exponent) =
+            (power.wrapping_mul(self.inverse), self.exponent - halvings as i32);
+        while product.cast_signed() > 0 {
+            (product, exponent) = (product << 1, exponent - 1);
+        }
+        if product == 0 { 0 } else { compose(product | 1 << 31, exponent) }
     }
 
     /// `exp(logit − largest)` is the first, from 2¹⁴ to 2¹⁵, over 2¹⁵ and halved by the second.
@@ -54,4 +83,9 @@ impl Softmax {
         let slope = 22_660 - ((f * (7_572 - ((f * 1_297) >> 15))) >> 15);
         ((1 << 15) - ((f * slope) >> 15), below >> 15)
     }
+}
+
+#[inline(always)]
+fn add(sum: u64, (power, halvings): (u32, u32)) -> u64 {
+    sum.wrapping_add((power << 15).checked_shr(halvings).unwrap_or(0).into())
 }

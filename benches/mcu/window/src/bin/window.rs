@@ -5,26 +5,9 @@
 
 use core::hint::black_box;
 
-use attnscope_model::{Error, HeadId, Observer, Site};
+use attnscope_model::Error;
 use emulated_runtime::println;
-use window_bench::counted;
-
-/// Asks for what `attnscope live` does: the weights of every head.
-struct Live;
-
-impl Observer for Live {
-    fn wants_stages(&self) -> bool {
-        false
-    }
-
-    fn wants_weights(&self, _: Site) -> bool {
-        true
-    }
-
-    fn weights(&mut self, _: HeadId, _: usize, weights: &[f32]) {
-        black_box(weights);
-    }
-}
+use window_bench::{Live, counted};
 
 /// Counts one run, and prints a line for it.
 fn count<const N: usize>(

@@ -166,6 +166,11 @@ fn row(rng: &mut Rng) {
     let expected = Vec::from_iter(values.iter().zip(columns).map_while(exact));
     let count = narrow_row(&values, columns, &mut bytes);
     assert_eq!((&bytes[..count], bytes[values.len()]), (&expected[..], GAP));
+
+    let divisor = rng.u32(1..=1 << 15);
+    for dividend in [rng.u32(..128 * divisor), 128 * divisor - 1, 128 * divisor, rng.u32(..)] {
+        assert_eq!(small_quotient(dividend, divisor), i8::try_from(dividend / divisor).ok());
+    }
 }
 
 fn projection(rng: &mut Rng) {

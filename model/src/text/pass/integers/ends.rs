@@ -94,11 +94,13 @@ pub(crate) fn predict<'a>(
     let (layer, floats) = (&model.integers(Slot::Unembedding)?, take(&mut work, config.vocab));
     let (logits, scale) = (take(&mut cast(floats), config.vocab), layer.scale);
     project(layer, (vector, 1), logits, scratch)?;
-    let softmax = wants_softmax.then(|| Softmax::new(logits, scale));
+    if wants_softmax {
+        Softmax::in_place(cast(floats), scale);
+        return Ok(floats);
+    }
     // From the end, so that a float covers only logits that have been read.
     for at in (0..floats.len()).rev() {
-        let logit = cast(floats).get(at).copied().unwrap_or(0);
-        floats[at] = softmax.map_or_else(|| scale.to_float(logit), |all| all.probability(logit));
+        floats[at] = scale.to_float(cast(floats).get(at).copied().unwrap_or(0));
     }
     Ok(floats)
 }

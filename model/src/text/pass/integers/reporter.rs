@@ -2,6 +2,7 @@
 //! observer as the floats that it stands for.
 
 use attnscope_kernel::int8::{Attention, WEIGHT_ONE};
+use attnscope_kernel::internal::passes::may_be_saturated;
 
 use crate::ops::int8::{Scale, compose, is_saturated};
 use crate::ops::vector::{rows, take};
@@ -42,7 +43,10 @@ impl<'a> Reporter<'a> {
             Projected | AttentionResidual | Inner | FeedForward | FeedForwardResidual
         );
         // What an observer has replaced need not keep within the bound of its stage.
-        if (is_unbounded || self.wants_stages) && values.iter().copied().any(is_saturated) {
+        if (is_unbounded || self.wants_stages)
+            && may_be_saturated(values)
+            && values.iter().copied().any(is_saturated)
+        {
             self.saturated.get_or_insert((stage, site.layer));
         }
     }
