@@ -211,7 +211,7 @@ impl<'a, T> Tensor<'a, T> {
     #[inline]
     pub(crate) fn row(&self, head: usize, row: usize) -> &'a [T] {
         let (start, _) = self.strides.locate(RowSet { head, row, len: 1, across_heads: false });
-        self.data.get(start..start.wrapping_add(self.shape.cols)).unwrap_or_default()
+        or_empty(self.data.get(start..).and_then(|rest| rest.get(..self.shape.cols)))
     }
 
     /// A set of rows, unless it reaches past the data.
@@ -328,7 +328,7 @@ impl<'a, T> TensorMut<'a, T> {
     #[inline]
     pub(crate) fn row(&mut self, head: usize, row: usize) -> &mut [T] {
         let (start, _) = self.strides.locate(RowSet { head, row, len: 1, across_heads: false });
-        self.data.get_mut(start..start.wrapping_add(self.shape.cols)).unwrap_or_default()
+        or_empty(self.data.get_mut(start..).and_then(|rest| rest.get_mut(..self.shape.cols)))
     }
 
     /// A set of rows, unless it reaches past the data.
@@ -338,4 +338,13 @@ impl<'a, T> TensorMut<'a, T> {
         let data = self.data.get_mut(start..).unwrap_or_default();
         MatrixMut::strided(data, set.len, self.shape.cols, stride).ok()
     }
+}
+
+/// A row that is all but certain to exist. A branch then costs less than choosing between the two.
+#[inline(always)]
+fn or_empty<Row: Default>(row: Option<Row>) -> Row {
+    row.unwrap_or_else(|| {
+        core::hint::cold_path();
+        Row::default()
+    })
 }

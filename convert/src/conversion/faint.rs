@@ -30,6 +30,9 @@ pub(super) fn floors(
 ) -> Result<Vec<u16>> {
     let program = floats.writer.program;
     let mut floors = vec![0; program.inputs.len()];
+    // So few samples only estimate an error, so the limit leaves room where the usual error allows.
+    let usual = samples.iter().take(SAMPLES).map(|&at| floats.inputs[at].clone());
+    let limit = (1.5 * error(floats, network, usual)?).max(max_error / 2.0).min(max_error);
     for operation in program.operations.iter().filter(|_| program.stream.is_none()) {
         let Job::Input(port) = operation.job else { continue };
         let input = Input::new(port, operation, scales);
@@ -43,7 +46,7 @@ pub(super) fn floors(
             (0..=LOUDEST.ilog2() + 2).map(|halvings| f64::from(LOUDEST) / f64::from(1 << halvings))
         {
             let quiet = samples.iter().filter_map(|&at| input.at_peak(&floats.inputs[at], peak));
-            if error(floats, network, quiet.take(SAMPLES))? > max_error {
+            if error(floats, network, quiet.take(SAMPLES))? > limit {
                 floors[port] = (2.0 * peak).max(2.0).min(least / FAINTER) as u16;
                 break;
             }

@@ -45,9 +45,9 @@ pub fn run<Q: Input, O: Output>(
             let (mut head, mut row) = (heads.start, 0);
             for len in pieces(0..members, height).map(|block| block.len().min(BLOCK)) {
                 let (places, queries) = (first(&mut places, len), first(&mut queries, len));
+                let all = call.queries;
                 for (place, query) in places.iter_mut().zip(&mut *queries) {
-                    (*place, *query) =
-                        ((head, row), bytemuck::cast_slice(call.queries.row(head, row)));
+                    (*place, *query) = ((head, row), bytemuck::cast_slice(all.row(head, row)));
                     (head, row) =
                         if head + 1 < heads.end { (head + 1, row) } else { (heads.start, row + 1) };
                 }

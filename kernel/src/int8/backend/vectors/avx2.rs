@@ -71,6 +71,31 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn store_halved<O: Output>(self, [a, b, c, d]: [Ymm; 4], bits: Ymm, to: *mut O) {
+        // SAFETY: the caller vouches for 32 numbers.
+        unsafe {
+            if size_of::<O>() == 2 {
+                for (to, first, second) in [(to, a, b), (to.add(16), c, d)] {
+                    let halves =
+                        _mm256_packs_epi32(self.halve(first, bits).0, self.halve(second, bits).0);
+                    _mm256_storeu_si256(
+                        to.cast(),
+                        _mm256_permute4x64_epi64::<0b11_01_10_00>(Ymm(halves).pin().0),
+                    );
+                }
+                return;
+            }
+            // Whatever saturates in 16 bits would in 8 too, so the last step can take 16 lanes at once.
+            let half = Ymm(_mm256_set1_epi16(1 << 14)).pin().0;
+            let low = _mm256_mulhrs_epi16(_mm256_packs_epi32((a >> bits).0, (b >> bits).0), half);
+            let high = _mm256_mulhrs_epi16(_mm256_packs_epi32((c >> bits).0, (d >> bits).0), half);
+            let (bytes, order) =
+                (Ymm(_mm256_packs_epi16(low, high)), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+            _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(bytes.pin().0, order));
+        }
+    }
+
+    #[inline(always)]
     fn add_pairs(self, sums: Ymm, left: Ymm, right: Ymm) -> Ymm {
         sums + in_registers!(Ymm(_mm256_madd_epi16(left.0, right.0)))
     }
@@ -218,21 +243,6 @@ impl Vector for Ymm {
                 1 => _mm_storel_epi64(to.cast(), _mm_packs_epi16(halves, halves)),
                 _ => _mm_storeu_si128(to.cast(), halves),
             }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn narrow_two<O: Output>(self, next: Self, to: *mut O) {
-        let halves = in_registers!(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(
-            self.0, next.0
-        )));
-        if size_of::<O>() == 1 {
-            let bytes = fold!(halves, _mm_packs_epi16);
-            // SAFETY: the caller vouches for 16 numbers.
-            unsafe { _mm_storeu_si128(to.cast(), bytes) }
-        } else {
-            // SAFETY: as above.
-            unsafe { _mm256_storeu_si256(to.cast(), halves) }
         }
     }
 }

@@ -67,6 +67,30 @@ pub trait Simd: Copy {
         ((value >> bits) + self.splat(1)) >> self.splat(1)
     }
 
+    /// [Halves](Self::halve) four vectors in a row, and [narrows](Vector::narrow) them.
+    ///
+    /// # Safety
+    /// A number must be writable for every lane of all four.
+    #[inline(always)]
+    unsafe fn store_halved<O: Output>(
+        self,
+        values: [Self::Vector; 4],
+        bits: Self::Vector,
+        to: *mut O,
+    ) {
+        for (at, &value) in values.iter().enumerate() {
+            // SAFETY: the caller vouches for this vector.
+            unsafe { self.halve(value, bits).narrow(to.add(at * Self::LANES)) };
+        }
+    }
+
+    /// A number in every lane, for a long loop. The compiler would rather make it anew in each turn,
+    /// which is right only where registers are few.
+    #[inline(always)]
+    fn hold(self, value: i32) -> Self::Vector {
+        self.splat(value)
+    }
+
     /// `near` in the lanes whose `value` is less than `gap` under `max`, and `far` in the others. No
     /// value is above `max`, and `max − gap` does not wrap.
     #[inline(always)]
@@ -108,8 +132,8 @@ pub trait Vector:
     fn min(self, other: Self) -> Self;
     fn if_above(self, limit: Self, then: Self, otherwise: Self) -> Self;
 
-    /// Hides how it was computed. The compiler would otherwise make a constant anew in each turn of
-    /// a loop, or store a vector of which only some lanes have changed under a mask, which x86 does slowly.
+    /// Hides how it was computed. Where only some lanes of a loaded vector have changed, the
+    /// compiler would store it back under a mask, which x86 does slowly.
     #[inline(always)]
     fn pin(self) -> Self {
         self
@@ -166,17 +190,4 @@ pub trait Vector:
     /// # Safety
     /// A number must be writable for every lane.
     unsafe fn narrow<O: Output>(self, to: *mut O);
-
-    /// Narrows two vectors in a row.
-    ///
-    /// # Safety
-    /// A number must be writable for every lane of both.
-    #[inline(always)]
-    unsafe fn narrow_two<O: Output>(self, next: Self, to: *mut O) {
-        // SAFETY: the caller vouches for both.
-        unsafe {
-            self.narrow(to);
-            next.narrow(to.add(size_of::<Self>() / size_of::<i32>()));
-        }
-    }
 }

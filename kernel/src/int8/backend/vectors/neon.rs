@@ -106,6 +106,34 @@ impl<const DOT: bool> Simd for Neon<DOT> {
     }
 
     #[inline(always)]
+    unsafe fn store_halved<O: Output>(
+        self,
+        [a, b, c, d]: [Quadword; 4],
+        bits: Quadword,
+        to: *mut O,
+    ) {
+        // SAFETY: the caller vouches for 16 numbers.
+        unsafe {
+            let low = vqmovn_high_s32(vqmovn_s32(self.halve(a, bits).0), self.halve(b, bits).0);
+            let high = vqmovn_high_s32(vqmovn_s32(self.halve(c, bits).0), self.halve(d, bits).0);
+            match size_of::<O>() {
+                1 => vst1q_s8(to.cast(), vqmovn_high_s16(vqmovn_s16(low), high)),
+                _ => vst1q_s16_x2(to.cast(), int16x8x2_t(low, high)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn hold(self, value: i32) -> Quadword {
+        let Quadword(mut lanes) = self.splat(value);
+        // SAFETY: the assembly is a comment.
+        unsafe {
+            asm!("/* {:v} */", inout(vreg) lanes, options(pure, nomem, nostack, preserves_flags))
+        };
+        Quadword(lanes)
+    }
+
+    #[inline(always)]
     fn if_near(
         self,
         (value, max, gap): (Quadword, Quadword, Quadword),
@@ -197,15 +225,6 @@ impl Vector for Quadword {
     }
 
     #[inline(always)]
-    fn pin(mut self) -> Self {
-        // SAFETY: the assembly is a comment.
-        unsafe {
-            asm!("/* {:v} */", inout(vreg) self.0, options(pure, nomem, nostack, preserves_flags))
-        };
-        self
-    }
-
-    #[inline(always)]
     fn times_fraction(self, fraction: Self) -> Self {
         in_registers!(Self(vqdmulhq_s32(self.0, vshlq_n_s32::<15>(fraction.0))))
     }
@@ -276,18 +295,6 @@ impl Vector for Quadword {
             }
             let bytes = vreinterpret_s32_s8(vqmovn_s16(vcombine_s16(halves, halves)));
             to.cast::<i32>().write_unaligned(vget_lane_s32::<0>(bytes));
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn narrow_two<O: Output>(self, next: Self, to: *mut O) {
-        // SAFETY: the caller vouches for eight numbers.
-        unsafe {
-            let halves = vqmovn_high_s32(vqmovn_s32(self.0), next.0);
-            match size_of::<O>() {
-                1 => vst1_s8(to.cast(), vqmovn_s16(halves)),
-                _ => vst1q_s16(to.cast(), halves),
-            }
         }
     }
 }

@@ -195,7 +195,7 @@ pub fn widen(bytes: &[i8], terms: &mut Terms) {
 fn convert<T: Pod>(bytes: &[i8], terms: &mut Terms, each: impl Fn(i8) -> T + Copy) {
     let (to, per_word): (&mut [T], _) = (bytemuck::cast_slice_mut(terms), 4 / size_of::<T>());
     let (len, last_word) = (bytes.len(), bytes.len() - bytes.len() % per_word);
-    if let Some(word) = to.get_mut(last_word..last_word + per_word) {
+    if let Some(word) = to.get_mut(last_word..last_word + per_word).filter(|_| last_word < len) {
         word.fill(each(0));
     }
     let Some(to) = to.get_mut(..len) else { return };

@@ -27,7 +27,7 @@ pub fn dots<S: Simd, const QUADS: bool>(
     for run in pieces(first..matrix.cols(), DEPTH * per_word) {
         let bytes = if wide { 2 * run.start..2 * run.end } else { run.clone() };
         for (row, terms) in rows.iter().zip(&mut *terms) {
-            let row = row.get(bytes.clone()).unwrap_or_default();
+            let Some(row) = row.get(bytes.clone()) else { continue };
             if QUADS || wide {
                 pack::copy(row, if QUADS && S::UNSIGNED_LEFT { i8::MIN } else { 0 }, terms);
             } else {

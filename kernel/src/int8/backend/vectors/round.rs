@@ -123,7 +123,7 @@ pub fn round_rows<S: Simd, O: Output>(
     let mut output = output.reborrow();
     for ((sums, &(head, row)), ((&left, &mantissa), &right)) in sums.iter().zip(places).zip(shares)
     {
-        let to = output.row(head, row).get_mut(first..).unwrap_or_default();
+        let Some(to) = output.row(head, row).get_mut(first..) else { continue };
         let (mantissa, right) = (simd.splat(mantissa), simd.splat(right));
         let scale = Scale { simd, left: simd.splat(left), mantissa, right };
         match left {
@@ -146,12 +146,14 @@ fn round_row<S: Simd, O: Output, const LARGE: bool>(scale: Scale<S>, sums: &Row,
                 store::<S, O>(rounded, to.as_mut_ptr().add($col), $len);
             }};
         }
-        while !LARGE && col + 2 * S::LANES <= len {
-            let from = sums.as_ptr().add(col);
-            let first = scale.reduce(scale.simd.load(from));
-            let second = scale.reduce(scale.simd.load(from.add(S::LANES)));
-            first.narrow_two(second, to.as_mut_ptr().add(col));
-            col += 2 * S::LANES;
+        while !LARGE && col + 4 * S::LANES <= len {
+            let mut products = [scale.mantissa; 4];
+            for (at, product) in products.iter_mut().enumerate() {
+                let sums = scale.simd.load(sums.as_ptr().add(col + at * S::LANES));
+                *product = sums.times_fraction(scale.mantissa);
+            }
+            scale.simd.store_halved(products, scale.right, to.as_mut_ptr().add(col));
+            col += 4 * S::LANES;
         }
         while col + S::LANES < len {
             round!(col, S::LANES);

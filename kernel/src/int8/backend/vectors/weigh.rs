@@ -116,7 +116,7 @@ fn set_weights<S: Simd, const ROWS: usize>(
     let zero = simd.splat(0);
     let (mut totals, mut maxes) = ([zero; GROUP], [zero; ROWS]);
     for (max, seen) in maxes.iter_mut().zip(&*seen) {
-        *max = simd.splat(seen.max).pin();
+        *max = simd.hold(seen.max);
     }
     while col < end {
         // Each step is taken for every query before the next, so that none waits for the last.
@@ -162,8 +162,8 @@ pub struct Fall<S: Simd> {
 impl<S: Simd> Fall<S> {
     #[inline(always)]
     pub fn new(simd: S, Rate { shift, factor, cutoff }: Rate) -> Self {
-        let (shift, factor) = (simd.splat(shift as i32).pin(), simd.splat(factor as i32).pin());
-        Self { simd, shift, factor, cutoff: simd.splat(cutoff as i32).pin() }
+        let (shift, factor) = (simd.hold(shift as i32), simd.hold(factor as i32));
+        Self { simd, shift, factor, cutoff: simd.hold(cutoff as i32) }
     }
 
     /// The first steps of [`Rate::weight`]. Past the cutoff it is the largest, which leaves no weight.
@@ -171,7 +171,7 @@ impl<S: Simd> Fall<S> {
     pub fn logarithm(self, max: S::Vector, score: S::Vector) -> S::Vector {
         let Self { simd, shift, factor, cutoff } = self;
         let exact = ((max - score) >> shift) * factor + simd.splat(HALF_ENTRY as i32);
-        simd.if_near((score, max, cutoff), exact, simd.splat(i32::MAX).pin())
+        simd.if_near((score, max, cutoff), exact, simd.hold(i32::MAX))
     }
 }
 
