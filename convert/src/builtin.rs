@@ -1,5 +1,6 @@
 //! The built-in model: all that the model crate has of it, and its flash images.
 
+use attnscope_boards::Board;
 pub use attnscope_model::builtin::*;
 
 use crate::pack::{PackOptions, Precision, pack};
@@ -11,7 +12,7 @@ pub fn vocabulary() -> Vocabulary {
         .expect("the built-in tokenizer is tested to load")
 }
 
-/// Its flash image, for a board's `build.rs`.
+/// Its flash image.
 pub fn image() -> Vec<u8> {
     pack(&checkpoint(), &vocabulary(), &PackOptions::new(NAME))
         .expect("the built-in model is tested to pack")
@@ -22,6 +23,11 @@ pub fn image_int8() -> Vec<u8> {
     // Judging it would slow each board's build. A test shows that `attnscope pack` makes these bytes.
     let options = PackOptions::new(NAME).precision(Precision::Int8).unjudged();
     pack(&checkpoint(), &vocabulary(), &options).expect("the built-in model is tested to pack")
+}
+
+/// The one of the two that suits a board's processor.
+pub fn image_for(board: &Board) -> Vec<u8> {
+    if board.prefers_integers { image_int8() } else { image() }
 }
 
 /// The refusal of `--ignore` for this model.

@@ -15,6 +15,7 @@ pub mod answers;
 pub mod builtin;
 pub mod compile;
 pub mod conversion;
+pub mod flashable;
 pub mod graph;
 mod image;
 pub mod listing;

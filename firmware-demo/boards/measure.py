@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Builds every board's image, and prints its flash, RAM and instructions a token.
+"""Builds every board's firmware, and prints its flash, RAM and instructions a token.
 
-It fails if the firmware takes more than is set aside for it. ATTNSCOPE_IMAGE names another model, by its
-full path. It talks to the emulators in frames written from docs/formats.md alone, so it is a second client.
+It fails if the largest model would leave the stack too little. ATTNSCOPE_IMAGE names another text model.
+It talks to the emulators in frames written from docs/formats.md alone, so it is a second client.
 """
 
 import argparse
@@ -17,14 +17,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-HERE = Path(__file__).resolve().parent
+from built import HERE, SHARE, TARGET, Board, boards, built_in, flashed, install
+
 sys.path.append(str(HERE.parents[1] / "benches/mcu"))
 import gate  # noqa: E402
 
 BASELINE = HERE / "baseline.json"
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE / "target"))
 PICO = [str(HERE / "pico/emulator/run.js"), "--count"]
 PROMPT = b"the dog scared the cat because it"
+# What the runtime leaves below the model's RAM, and loses to aligning its parts.
+MARGIN = 256 + 3 * 16
 BEGIN, TIMING, GREET, PROMPT_FRAME, LEAVE = 2, 6, 128, 129, 130
 
 
@@ -72,9 +74,9 @@ def converse(keyboard: IO[bytes], port: IO[bytes]) -> tuple[int, int]:
     return micros * 1000 // tokens, int(read_through(port, b" "))
 
 
-def emulate(emulator: str, elf: Path) -> tuple[int, int]:
+def emulate(emulator: str, file: Path) -> tuple[int, int]:
     flags = ["-icount", "shift=0", "-serial", "stdio", "-display", "none", "-monitor", "none", "-kernel"]
-    command = [*(PICO if emulator == "rp2040js" else emulator.split() + flags), str(elf)]
+    command = [*(PICO if emulator == "rp2040js" else emulator.split() + flags), str(file)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as board:
         assert board.stdin and board.stdout
         watchdog = threading.Timer(300, board.kill)
@@ -86,60 +88,59 @@ def emulate(emulator: str, elf: Path) -> tuple[int, int]:
             board.kill()
 
 
-def symbol_size(elf: Path, name: str) -> int:
-    symbols = subprocess.check_output(["arm-none-eabi-nm", "--print-size", elf], text=True)
-    return int(re.findall(rf"^\w+ (\w+) . .*{name}", symbols, re.MULTILINE)[0], 16)
+def elf_of(board: Board) -> Path:
+    """The build that runs the built-in model."""
+    if board.prebuilt_extension == "elf":
+        return SHARE / f"firmware/{board.folder}-{board.build}.elf"
+    return TARGET / board.target / "release" / board.folder
 
 
 def sizes(elf: Path) -> tuple[int, int, int]:
-    """The flash besides the model, the model, and the static RAM besides any copy of the model."""
+    """The flash, the static RAM, and the RAM that is left for the model and the stack."""
     listing = subprocess.check_output(["arm-none-eabi-readelf", "--sections", "--wide", elf], text=True)
     flash = ram = 0
     for name, kind, size, flags in re.findall(r"\] (\.\S+) +(\w+) +\w+ \w+ (\w+) \w+ +(W?A)", listing):
         if not re.search("stack|heap|dummy", name):
             flash += int(size, 16) * (kind != "NOBITS")
             ram += int(size, 16) * (flags == "WA")
-    model = symbol_size(elf, "ATTNSCOPE_DEMO_MODEL")
-    has_copy = ram > model and symbol_size(elf, "IMAGE_IN_RAM") >= model
-    return flash - model, model, ram - model * has_copy
+    symbols = subprocess.check_output(["arm-none-eabi-nm", elf], text=True)
+    ends = {
+        name: int(at, 16) for at, name in re.findall(r"^(\w+) . _stack_(start|end)$", symbols, re.MULTILINE)
+    }
+    return flash, ram, ends["start"] - ends["end"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     gate.add_options(parser, BASELINE)
     options = parser.parse_args()
-    built_in = not os.environ.get("ATTNSCOPE_IMAGE")
-    if not built_in and (options.check or options.update):
+    named = os.environ.get("ATTNSCOPE_IMAGE")
+    if named and (options.check or options.update):
         parser.error("the baseline is for the built-in model; unset ATTNSCOPE_IMAGE")
-    cargo = ["--quiet", "--release", "--locked"]
-    table = subprocess.check_output(
-        ["cargo", "run", "--quiet", "--example", "rows"], cwd=HERE / "table", text=True
-    )
+    install()
 
     print("| board | flash: firmware | flash: model | RAM: static | RAM: stack | instructions a token |")
     print("| --- | --- | --- | --- | --- | --- |")
-    figures, limits = {}, []
-    for folder, target, flash_limit, ram_limit, emulator in (row.split("\t") for row in table.splitlines()):
-        subprocess.run(["cargo", "build", *cargo], cwd=HERE / folder, check=True)
-        elf = TARGET / target / "release" / folder
-        firmware, model, static = sizes(elf)
-        figures[folder] = {"bytes": {"firmware": firmware, "model": model, "static RAM": static}}
-        limits.append((f"{folder}: flash besides the model", firmware, int(flash_limit)))
-        measured = "not run | not run"
-        if emulator:
-            instructions, stack = emulate(emulator, elf)
-            measured = f"{stack:,} | {round(instructions, -3):,}"
-            figures[folder]["bytes"]["stack"] = stack
-            figures[folder]["instructions"] = {"a token": instructions}
-            besides = static + stack - symbol_size(elf, "ARENA")
-            limits.append((f"{folder}: RAM besides the arena", besides, int(ram_limit)))
-        print(f"| {folder} | {firmware:,} | {model:,} | {static:,} | {measured} |", flush=True)
+    figures, rooms, stacks = {}, {}, {}
+    for name, board in boards().items():
+        image = Path(named) if named else built_in(board.store)
+        (firmware, static, free), model = sizes(elf_of(board)), image.stat().st_size
+        figures[name] = {"bytes": {"firmware": firmware, "model": model, "static RAM": static}}
+        rooms[name] = free - MARGIN - int(board.model_ram)
+        file, measured = flashed(name, image), "not run | not run"
+        if board.emulator:
+            instructions, stacks[name] = emulate(board.emulator, file)
+            measured = f"{stacks[name]:,} | {round(instructions, -3):,}"
+            figures[name]["bytes"]["stack"] = stacks[name]
+            figures[name]["instructions"] = {"a token": instructions}
+        print(f"| {name} | {firmware:,} | {model:,} | {static:,} | {measured} |", flush=True)
 
-    # `attnscope pack` counts on these limits when it says that a model fits.
-    if over := [f"{what} is {used} bytes, over {limit}" for what, used, limit in limits if used > limit]:
-        sys.exit("\n".join(over))
-    if built_in:
-        print()
+    # The firmware counts on this when it gives a model its RAM. A board that has not run gets the deepest.
+    for name, room in rooms.items():
+        if (stack := stacks.get(name, max(stacks.values()))) > room:
+            sys.exit(f"{name}: the stack takes {stack} bytes, and the largest model would leave it {room}")
+    print(f"\nBeside the largest model, the stack has at least {min(rooms.values()):,} bytes.")
+    if not named:
         gate.conclude(figures, BASELINE, options)
 
 

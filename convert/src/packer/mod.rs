@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use attnscope_boards::{Board, Needs};
+use attnscope_boards::{Board, Kind, Needs};
 use attnscope_model::internal::tags::Tag;
 use attnscope_model::internal::{ALIGN, Element, Entry, Role, Slot, Word, sections, tensor_id};
 use attnscope_model::{Activations, Checkpoint, Image, Observer, Session, Stage};
@@ -82,7 +82,7 @@ impl Packer {
     pub fn verdict(&self, board: &Board, image: &Image<'_>, needs: Needs) -> String {
         if board.fits(needs).is_ok() {
             "fits".into()
-        } else if needs.flash <= board.flash {
+        } else if board.used_by(needs)[0] <= board.flash {
             "try fewer --tokens".into()
         } else if let Some(vocab) = self.vocab_for(board, image, needs) {
             format!("try --vocab {vocab}")
@@ -100,7 +100,8 @@ impl Packer {
         };
         // Padding may differ, and so may the tables of another calibration.
         let slack = if image.has_integers() { 1024 } else { 8 * ALIGN };
-        let room = bytes(image.config().vocab)?.checked_sub(needs.flash - board.flash + slack)?;
+        let [flash, _] = board.used_by(needs);
+        let room = bytes(image.config().vocab)?.checked_sub(flash - board.flash + slack)?;
         let sizes: Vec<usize> = (100..image.config().vocab).step_by(100).collect();
         // A size that is too small to pack counts as fitting until the search is over.
         let fitting = sizes.partition_point(|&size| bytes(size).is_none_or(|bytes| bytes <= room));
@@ -166,7 +167,8 @@ pub fn refuse_saturation(image: &Image<'_>) -> Result<()> {
     )
 }
 
-/// The flash and RAM that the demo firmware needs with `image`.
+/// The flash and RAM that `image` needs beside the demo firmware.
 pub fn needs(image: &Image<'_>) -> Result<Needs> {
-    Ok(Needs::new(image.bytes().len(), image.plan()?.board_words() * size_of::<f32>()))
+    let arena = image.plan()?.board_words() * size_of::<f32>();
+    Ok(Needs { kind: Kind::text(image.has_integers()), image: image.bytes().len(), arena })
 }

@@ -1,6 +1,6 @@
 //! The memory and the time that a network needs on a microcontroller, and the boards that it fits.
 
-use attnscope_boards::{BOARDS, Board, Needs};
+use attnscope_boards::{BOARDS, Board, Kind, Needs};
 use attnscope_model::internal::format::Detail;
 
 use super::instructions::{self, CORES};
@@ -12,6 +12,7 @@ const KIB: usize = 1024;
 /// Sizes in bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
+    kind: Kind,
     image: usize,
     code: usize,
     stack: usize,
@@ -26,6 +27,7 @@ impl Costs {
     pub fn of(network: &LoadedNetwork) -> Self {
         let (outline, operators) = (network.outline(), network.operators(Detail::Outputs));
         Costs {
+            kind: Kind::network(network.network().has_integers()),
             image: network.network().bytes().len(),
             code: sizes::code(&operators),
             stack: sizes::stack(&operators),
@@ -35,14 +37,10 @@ impl Costs {
         }
     }
 
-    /// The `f32`s of the demo firmware's arena, with one for the position of a stream's frame.
-    pub fn demo_words(&self) -> usize {
-        (self.buffer + self.ends) / size_of::<f32>() + 1
-    }
-
-    /// What the demo firmware needs with this network.
+    /// What it needs beside the demo firmware, whose arena also holds the position of a stream's frame.
     pub fn in_demo(&self) -> Needs {
-        Needs::new(self.image, self.demo_words() * size_of::<f32>())
+        let arena = self.buffer + self.ends + size_of::<f32>();
+        Needs { kind: self.kind, image: self.image, arena }
     }
 
     /// A line each for the flash, the RAM and the stack.

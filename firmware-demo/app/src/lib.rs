@@ -17,6 +17,7 @@ mod problem;
 mod program;
 mod report;
 mod sequence;
+mod stored;
 mod tensors;
 mod text;
 
@@ -27,4 +28,5 @@ pub use limits::MAX_PROMPT;
 pub use network::NetworkProgram;
 pub use problem::Problem;
 pub use program::Program;
+pub use stored::{Linked, Stored};
 pub use text::TextProgram;

@@ -7,10 +7,15 @@ use attnscope_wire::{FaultCode, VERSION};
 
 use crate::limits::MAX_PROMPT;
 
+const FLASH_AGAIN: &str = "flash the file that `attnscope pack` or `convert` writes with --board";
+
 /// Why the demo cannot do what it was asked. Its text says so to a person.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "each variant is explained by its text")]
 pub enum Problem {
+    NoModel,
+    OtherKind,
+    TooLarge { memory: &'static str, needed: usize, left: usize },
     Image(ImageError),
     Model(Error),
     EncoderDecoder,
@@ -46,7 +51,10 @@ impl Problem {
 
     pub(crate) fn code(&self) -> FaultCode {
         match self {
-            Self::Image(_)
+            Self::NoModel
+            | Self::OtherKind
+            | Self::TooLarge { .. }
+            | Self::Image(_)
             | Self::Model(_)
             | Self::EncoderDecoder
             | Self::NoTokenizer
@@ -61,6 +69,14 @@ impl Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            Self::NoModel => write!(f, "there is no model in flash; {FLASH_AGAIN}"),
+            Self::OtherKind => {
+                write!(f, "this firmware is for another kind of model; {FLASH_AGAIN}")
+            }
+            Self::TooLarge { memory, needed, left } => write!(
+                f,
+                "the model needs {needed} bytes of {memory} and the firmware leaves {left}; {FLASH_AGAIN}"
+            ),
             Self::Image(error) => error.fmt(f),
             Self::Model(error) | Self::Input(error) => error.fmt(f),
             Self::EncoderDecoder => f.write_str("the demo runs an encoder or a decoder, not both"),

@@ -6,7 +6,7 @@ use crate::Board;
 use crate::problem::Problem;
 use crate::report::{Audience, Reporter};
 
-/// A model and its memory. Firmware links only the one kind that it runs.
+/// A model and its memory.
 pub trait Program {
     /// What the explorer is told about it.
     fn description(&self, board: &'static str) -> Description<'_>;

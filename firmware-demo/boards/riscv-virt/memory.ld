@@ -1,6 +1,6 @@
 /* The machine has only RAM. Its first part is used as a chip's flash would be. */
 MEMORY {
-  FLASH : ORIGIN = CODE_ORIGIN, LENGTH = FLASH_BYTES
+  FLASH : ORIGIN = CODE_ORIGIN, LENGTH = LINKED_BYTES
   RAM   : ORIGIN = CODE_ORIGIN + FLASH_BYTES, LENGTH = RAM_BYTES
 }
 

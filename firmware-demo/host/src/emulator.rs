@@ -18,9 +18,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use attnscope_boards::Emulator::{Qemu, Rp2040js};
 use attnscope_boards::Machine;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use tempfile::{NamedTempFile, TempPath};
 
 use self::program::Program;
-use crate::checkout;
+use crate::checkout::{self, Source, source_of};
 use crate::line::{Emulation, Heard, Line, POLL, read_some};
 
 /// Checks that the machine's emulator is installed. rp2040js installs itself, given Node.js.
@@ -50,9 +51,11 @@ pub fn check_installed(machine: &Machine) -> Result<()> {
 }
 
 fn pico_script() -> Result<PathBuf> {
-    checkout::in_boards("pico/emulator/run.js").context(
-        "the Pico's emulator is in the checkout, which is gone; build attnscope in a new one",
-    )
+    const SCRIPT: &str = "emulator/run.js";
+    Ok(match source_of(SCRIPT)? {
+        Source::Installed(script) => script,
+        Source::Checkout(top) => top.join(checkout::BOARDS).join("pico").join(SCRIPT),
+    })
 }
 
 /// The command that runs the program in `file`, and connects its serial port to `port`.
@@ -85,15 +88,27 @@ pub struct Emulator {
     printed: mpsc::Receiver<Vec<u8>>,
     listener: TcpListener,
     serial: Option<TcpStream>,
+    /// The file that it boots, if that was written only for it.
+    temporary: Option<TempPath>,
 }
 
 impl Emulator {
-    /// Boots an ELF or UF2 `file` on the machine that it is linked for.
+    /// Boots an ELF, a UF2 or a Nucleo's raw `file` on the machine that it is linked for.
     pub fn start(file: &Path) -> Result<Self> {
         let program = Program::read(file)?;
         let name = program.machine.emulator.name();
         check_installed(program.machine)?;
         Emulator::spawn(program, file).with_context(|| format!("cannot start {name}"))
+    }
+
+    /// Boots what such a file would hold.
+    pub fn start_with(contents: &[u8]) -> Result<Self> {
+        let written = NamedTempFile::with_prefix("attnscope-")
+            .and_then(|mut file| file.write_all(contents).map(|()| file.into_temp_path()));
+        let file = written.context("cannot write the firmware to a temporary file")?;
+        let mut emulator = Self::start(&file)?;
+        emulator.temporary = Some(file);
+        Ok(emulator)
     }
 
     fn spawn(program: Program, file: &Path) -> Result<Self> {
@@ -111,6 +126,7 @@ impl Emulator {
             printed,
             listener,
             serial: None,
+            temporary: None,
         })
     }
 
@@ -151,8 +167,10 @@ fn drain(
 impl Line for Emulator {
     fn listen(&mut self) -> Result<Heard> {
         if let Some(serial) = &mut self.serial {
-            return read_some(serial)
-                .map_or_else(|| self.outcome(), |bytes| Ok(Heard::Bytes(bytes)));
+            let Some(bytes) = read_some(serial) else { return self.outcome() };
+            // A program that speaks has been loaded, and a kill now leaves no file behind.
+            self.temporary.take_if(|_| !bytes.is_empty());
+            return Ok(Heard::Bytes(bytes));
         }
         let has_exited = self.process.try_wait()?.is_some();
         match self.listener.accept() {

@@ -10,12 +10,14 @@
 
 mod answers;
 mod board_info;
+pub mod bundle;
 pub mod capture;
 mod checkout;
 pub mod emulator;
 pub mod expect;
 mod feed;
 pub mod firmware;
+mod installed;
 mod line;
 mod playlist;
 pub mod port;

@@ -12,11 +12,12 @@ use attnscope_convert::{onnx, open, report};
 use attnscope_engine::files::{extension, protect, write_atomically};
 use attnscope_engine::text::safe;
 
-use super::output::{Force, print, usage};
+use super::flash::{Flash, ForBoard};
+use super::output::{Binary, Force, print, usage};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// An .onnx file, or a flash image to migrate or to write as source
+    /// An .onnx file, or a flash image to migrate, to write as source or to flash
     model: PathBuf,
     /// A .safetensors or .npz file with real samples of each input, and perhaps of the outputs
     #[arg(long, value_name = "FILE")]
@@ -33,7 +34,9 @@ pub struct Args {
     /// How many samples of the example go into source, to check a chip with
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
-    /// .img for a flash image, or .rs or .h for source that holds one
+    #[command(flatten)]
+    board: ForBoard,
+    /// .img for a flash image, .rs or .h for source that holds one, or the file for --board
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -54,18 +57,28 @@ enum Format {
     Image,
     Rust,
     C,
+    /// The image, behind the demo firmware.
+    Board(Flash),
 }
 
 /// A network, its example, and the paragraphs of what there is to say of it.
 type Made = (LoadedNetwork, Option<Samples>, Vec<String>);
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(mut args: Args) -> Result<()> {
+    let flash = args.board.check(&mut args.output)?;
     let Args { model, example, output, force, .. } = &args;
-    let format = match extension(output).as_str() {
-        "img" => Format::Image,
-        "rs" => Format::Rust,
-        "h" => Format::C,
-        _ => return Err(usage(format!("{} must end in .img, .rs or .h", output.display()))),
+    let format = match (extension(output).as_str(), flash) {
+        ("", Some(_)) => {
+            return Err(usage("-o needs a file, since standard output has the report"));
+        }
+        (_, Some(flash)) => Format::Board(flash),
+        ("img", _) => Format::Image,
+        ("rs", _) => Format::Rust,
+        ("h", _) => Format::C,
+        _ => {
+            let output = output.display();
+            return Err(usage(format!("{output} must end in .img, .rs or .h, or go with --board")));
+        }
     };
     protect([model].into_iter().chain(example), "-o", output, (*force).into())?;
     let failure = || format!("cannot open {}", model.display());
@@ -77,16 +90,31 @@ pub fn run(args: Args) -> Result<()> {
     let (network, example, mut report) =
         if open::is_image(model)? { from_image(&args)? } else { from_graph(&args)? };
     let source = || Source::new(&network, example.as_ref(), args.samples.into());
-    write_atomically(output, (*force).into(), |out| match format {
-        Format::Image => Ok(out.write_all(network.network().bytes())?),
-        Format::Rust => rust::write(out, &source()?),
-        Format::C => c::write(out, &source()?, output),
-    })?;
+    let replace = (*force).into();
+    let mut next_step = None;
+    match &format {
+        Format::Rust => write_atomically(output, replace, |out| rust::write(out, &source()?))?,
+        Format::C => write_atomically(output, replace, |out| c::write(out, &source()?, output))?,
+        _ => next_step = write_image(&args, &format, network.network().bytes())?,
+    }
     let costs = Costs::of(&network);
     report.extend([costs.lines().join("\n"), costs.speed(), costs.table()]);
-    print(|out| {
-        Ok(writeln!(out, "{}\n\nWrote {}.", report.join("\n\n"), safe(&output.to_string_lossy()))?)
-    })
+    conclude(report, output, next_step)
+}
+
+/// Writes an image, alone or for a board. For a board, it gives what to do next.
+fn write_image(args: &Args, format: &Format, image: &[u8]) -> Result<Option<String>> {
+    let output = Binary::File(&args.output, args.force.into());
+    match format {
+        Format::Board(flash) => flash.write(image, output).map(Some),
+        _ => output.write(|out| Ok(out.write_all(image)?)).map(|()| None),
+    }
+}
+
+fn conclude(mut report: Vec<String>, output: &Path, next_step: Option<String>) -> Result<()> {
+    report.push(format!("Wrote {}.", safe(&output.to_string_lossy())));
+    report.extend(next_step);
+    print(|out| Ok(writeln!(out, "{}", report.join("\n\n"))?))
 }
 
 fn from_graph(Args { model, example, store, max_error, stream, .. }: &Args) -> Result<Made> {
@@ -120,24 +148,24 @@ fn from_image(Args { model, example, store, max_error, stream, .. }: &Args) -> R
     Ok((network, example, report))
 }
 
-/// A text model's image can only be migrated.
+/// A text model's image can only be migrated or flashed.
 fn text_image(args: &Args, format: &Format, image: TextImage) -> Result<()> {
-    let Args { model, example, store, max_error, stream, output, force, .. } = args;
+    let Args { model, example, store, max_error, stream, output, .. } = args;
     ensure!(
         !stream
-            && matches!(format, Format::Image)
+            && matches!(format, Format::Image | Format::Board(_))
             && example.is_none()
             && store.is_none()
             && max_error.is_none(),
-        "{} holds a text model, which can only be migrated; give -o NEW.img and nothing else",
+        "{} holds a text model, which can only be migrated or flashed; give -o NEW.img, or --board and its file, and nothing else",
         model.display()
     );
-    write_atomically(output, (*force).into(), |out| Ok(out.write_all(&image.bytes)?))?;
+    let next_step = write_image(args, format, &image.bytes)?;
     let report = match image.migrated_from {
         Some(_) => "The text model is migrated from version 2 of the format.",
         None => "The text model needs no migration, and is unchanged.",
     };
-    print(|out| Ok(writeln!(out, "{report}\n\nWrote {}.", safe(&output.to_string_lossy()))?))
+    conclude(vec![report.into()], output, next_step)
 }
 
 /// A share above 0, as a number or a percentage.

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use attnscope_boards::BOARDS;
+use attnscope_convert::flashable::Flashable;
 use attnscope_convert::loaded::LoadedNetwork;
-use attnscope_convert::open;
+use attnscope_convert::{builtin, open};
 use attnscope_engine::files;
 use attnscope_host::emulator::{self, Emulator};
 use attnscope_host::expect::{Checks, Expected};
@@ -31,16 +32,16 @@ pub struct Args {
     /// The board's serial port [default: the one demo board that is plugged in]
     #[arg(long, value_name = "DEV", group = "source")]
     port: Option<String>,
-    /// Emulate an ELF or a Pico's UF2 or, without one, build the demo firmware and run that
-    #[arg(long, value_name = "ELF", group = "source")]
+    /// Emulate an ELF, a Pico's UF2 or a Nucleo's .bin or, without one, the demo firmware
+    #[arg(long, value_name = "FILE", group = "source")]
     emulate: Option<Option<PathBuf>>,
-    /// The board to build the demo for and emulate [default: nucleo-f4, or an547 for a large model]
+    /// The board to emulate the demo on [default: nucleo-f4, or an547 for a large model]
     #[arg(long, value_name = "NAME", requires = "emulate", value_parser = board_names())]
     board: Option<String>,
     /// Play a recording
     #[arg(long, value_name = "FILE", group = "source", conflicts_with_all = ["prompt", "record", "input"])]
     replay: Option<PathBuf>,
-    /// A flash image from `pack` or `convert`: the model to build in, and to check the board's weights with
+    /// A flash image from `pack` or `convert`: the model to emulate, and to check the board's weights with
     #[arg(long, value_name = "FILE")]
     image: Option<PathBuf>,
     /// Have the board run this text
@@ -165,7 +166,9 @@ fn log(
 fn connect(args: &Args, paced: bool) -> Result<(Session, Option<Arc<Windows>>)> {
     args.prompt.as_deref().map(Session::check_prompt).transpose()?;
     if args.board.is_some() && args.emulate != Some(None) {
-        return Err(usage("--board is for building the demo; an ELF picks its own machine"));
+        return Err(usage(
+            "--board is for the demo; an ELF picks its own machine, as any file does",
+        ));
     }
     if let Some(path) = &args.record {
         if path.as_os_str() == "-" {
@@ -204,7 +207,7 @@ fn connect(args: &Args, paced: bool) -> Result<(Session, Option<Arc<Windows>>)> 
         (Some(path), ..) if paced => Box::new(Replay::open(path)?.paced()),
         (Some(path), ..) => Box::new(Replay::open(path)?),
         (_, Some(Some(elf)), _) => Box::new(Emulator::start(elf)?),
-        (_, Some(None), _) => Box::new(Emulator::start(&build(args, image.as_deref())?)?),
+        (_, Some(None), _) => Box::new(emulate_demo(args, image.clone())?),
         (.., Some(path)) => Box::new(Port::open(path, args.baud)?),
         _ => Box::new(Port::find(args.baud)?),
     };
@@ -233,15 +236,12 @@ fn checks(
     Ok(Checks::new(file, network, input))
 }
 
-fn build(args: &Args, image: Option<&[u8]>) -> Result<PathBuf> {
-    let named = args.board.as_deref().and_then(firmware::emulated_board);
-    let board = firmware::choose_board(named, image)?;
-    let machine = board.machine.context("the board has no emulator")?;
-    emulator::check_installed(machine)?;
-    note(&format!(
-        "Building the firmware for the {}, to run in {}",
-        board.name,
-        machine.emulator.name()
-    ));
-    firmware::build(board, args.image.as_deref())
+/// Boots the very file that `--board` would write for a real board.
+fn emulate_demo(args: &Args, image: Option<Vec<u8>>) -> Result<Emulator> {
+    let model = image.map(Flashable::new).transpose()?;
+    let named = args.board.as_deref().and_then(firmware::board);
+    let board = firmware::choose_board(named, model.as_ref())?;
+    emulator::check_installed(board.machine.context("the board has no emulator")?)?;
+    let model = model.map_or_else(|| Flashable::new(builtin::image_for(board)), Ok)?;
+    Emulator::start_with(&firmware::join(board, &model, note)?)
 }

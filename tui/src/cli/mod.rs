@@ -1,9 +1,11 @@
 //! The command line: one file a subcommand, each with its `Args` and its `run`.
 
 mod attend;
+mod bundle;
 mod convert;
 mod export;
 mod flags;
+mod flash;
 mod heads;
 mod live;
 mod output;
@@ -59,12 +61,14 @@ enum Command {
     Why(why::Args),
     /// Watch a dev board attend, over its serial port or in an emulator
     Live(live::Args),
-    /// Turn a model into a flash image for a board
+    /// Turn a text model into a flash image, or into a file that flashes a board
     Pack(pack::Args),
-    /// Convert an ONNX network to a flash image, Rust or C
+    /// Convert an ONNX network to a flash image, Rust, C, or a file that flashes a board
     Convert(convert::Args),
     /// Run a converted network on the samples in a file
     Run(run::Args),
+    /// Unpack the prebuilt C library into a folder
+    Bundle(bundle::Args),
     /// Print a shell's completion script
     Completions {
         /// The shell to write it for
@@ -124,6 +128,7 @@ fn run(cli: Cli) -> Result<()> {
         Some(Command::Pack(args)) => pack::run(args),
         Some(Command::Convert(args)) => convert::run(args),
         Some(Command::Run(args)) => run::run(args),
+        Some(Command::Bundle(args)) => bundle::run(args),
         Some(Command::Completions { shell }) => {
             // `generate` panics on a closed pipe, so it writes to memory.
             let mut script = Vec::new();

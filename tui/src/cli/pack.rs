@@ -9,10 +9,12 @@ use attnscope_convert::pack::MAX_ERROR;
 use attnscope_convert::packer::{Packer, needs, refuse_saturation};
 use attnscope_engine::files::{model_files, read_text};
 use attnscope_engine::text::{counted, safe};
+use attnscope_host::firmware::{is_image, read_image};
 use attnscope_model::Image;
 
 use super::convert::share;
 use super::flags::Ignored;
+use super::flash::ForBoard;
 use super::output::{Binary, Force, usage};
 use super::progress::locate_model;
 
@@ -41,6 +43,8 @@ pub struct Args {
     /// For int8: the share of predictions that may change, above which nothing is written [default: 10%]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     max_error: Option<f64>,
+    #[command(flatten)]
+    board: ForBoard,
     /// The image to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -57,16 +61,37 @@ enum Store {
     Int8,
 }
 
-pub fn run(args: Args) -> Result<()> {
+impl Args {
+    fn changes_the_model(&self) -> bool {
+        let is_resized = self.vocab.is_some() || self.tokens.is_some();
+        is_resized || self.store != Store::default() || !self.ignored.ignore.is_empty()
+    }
+}
+
+pub fn run(mut args: Args) -> Result<()> {
     if (args.calibrate.is_some() || args.max_error.is_some()) && args.store != Store::Int8 {
         return Err(usage("--calibrate and --max-error go with --store int8"));
     }
+    let flash = args.board.check(&mut args.output)?;
     let output = Binary::new(&args.output, args.force)?;
     output.protect(&args.calibrate)?;
     let text = args.calibrate.as_ref().map(|path| read_text(path, MAX_CALIBRATION)).transpose()?;
     let failure = || format!("cannot pack {}", args.model);
     let folder = locate_model(&args.model).with_context(failure)?;
     output.protect(folder.as_deref().map(model_files).unwrap_or_default())?;
+    let out: &mut dyn Write =
+        if output == Binary::Stdout { &mut io::stderr() } else { &mut io::stdout() };
+    if let (Some(flash), Some(image)) = (&flash, folder.as_deref().filter(|it| is_image(it))) {
+        if args.changes_the_model() {
+            return Err(usage("an image stays as it was packed; give only --board and -o"));
+        }
+        let next_step = flash.write(&read_image(image)?, output)?;
+        return Ok(writeln!(
+            out,
+            "Wrote {}.\n\n{next_step}",
+            safe(&args.output.to_string_lossy())
+        )?);
+    }
     let packer = Packer::open(&args.model, folder.as_deref(), &args.ignored.ignore, args.tokens)
         .with_context(failure)?;
     let packer = if args.store == Store::Int8 {
@@ -78,10 +103,11 @@ pub fn run(args: Args) -> Result<()> {
     let image = Image::parse(&bytes)?;
     refuse_saturation(&image).with_context(failure)?;
     let (needs, trimming) = (needs(&image)?, packer.trimming(&image).with_context(failure)?);
-    output.write(|out| Ok(out.write_all(&bytes)?))?;
+    let next_step = match &flash {
+        Some(flash) => Some(flash.write(&bytes, output).with_context(failure)?),
+        None => output.write(|out| Ok(out.write_all(&bytes)?)).map(|()| None)?,
+    };
 
-    let out: &mut dyn Write =
-        if output == Binary::Stdout { &mut io::stderr() } else { &mut io::stdout() };
     let config = image.config();
     writeln!(
         out,
@@ -95,10 +121,14 @@ pub fn run(args: Args) -> Result<()> {
     )?;
     rounding.iter().try_for_each(|rounding| writeln!(out, "{rounding}\n"))?;
     trimming.iter().try_for_each(|trimming| writeln!(out, "{trimming}\n"))?;
+    if let Some(next_step) = next_step {
+        return Ok(writeln!(out, "{next_step}")?);
+    }
     writeln!(out, "{:<13}{:>20}{:>20}", "with firmware", "flash, KiB", "RAM, KiB")?;
     for board in BOARDS {
         let of = |needed, available| format!("{} of {}", kib(needed), kib(available));
-        let (flash, ram) = (of(needs.flash, board.flash), of(needs.ram, board.ram));
+        let [flash, ram] = board.used_by(needs);
+        let (flash, ram) = (of(flash, board.flash), of(ram, board.ram));
         let verdict = packer.verdict(board, &image, needs);
         writeln!(out, "{:<13}{flash:>20}{ram:>20}   {verdict}", board.name)?;
     }

@@ -6,6 +6,10 @@ mod chat;
 mod convert;
 mod convert_int8;
 mod exports;
+#[cfg(unix)]
+mod flash;
+#[cfg(unix)]
+mod installed;
 mod limits;
 mod live;
 #[path = "../../../convert/tests/convert/loud.rs"]

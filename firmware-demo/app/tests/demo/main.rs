@@ -5,6 +5,7 @@ mod explorer;
 mod loud;
 mod monitor;
 mod network;
+mod stored;
 
 use std::collections::VecDeque;
 use std::mem;

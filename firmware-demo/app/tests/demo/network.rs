@@ -1,18 +1,17 @@
 //! The demo with a network in place of a text model.
 
-use attnscope_app::{Demo, NetworkProgram, Operator};
+use attnscope_app::{Demo, NetworkProgram, Operator, Stored};
 use attnscope_convert::open;
-use attnscope_convert::source::Costs;
 use attnscope_wire::{Detail, FaultCode, Message, Place};
 
 use crate::explorer::{faults, framed, heard};
 use crate::{Bench, Rig};
 
-/// A board with just the memory that a build gives it, and a window for it.
+/// A board with just the memory that its firmware gives it, and a window for it.
 fn rig() -> (Rig<NetworkProgram<'static>>, Vec<f32>) {
     let stored = include_bytes!("../../../../tests/fixtures/stored/networks/every-part-int8.img");
     let network = open::stored(stored.to_vec()).unwrap();
-    let arena = vec![0.0; Costs::of(&network).demo_words()].leak();
+    let arena = vec![0.0; Stored::network(network.bytes(), usize::MAX).unwrap().words].leak();
     let window = (0..network.outline().ends()[0]).map(|at| (at as f32).sin()).collect();
     let program = NetworkProgram::new(network.bytes().to_vec().leak(), Operator::ALL, arena);
     (Rig(Demo::new(Bench::default(), program)), window)

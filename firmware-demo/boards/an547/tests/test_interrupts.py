@@ -11,7 +11,8 @@ from pathlib import Path
 
 BOARDS = Path(__file__).resolve().parents[2]
 sys.path.append(str(BOARDS))
-from measure import TARGET, read_through  # noqa: E402
+from built import flashed  # noqa: E402
+from measure import read_through  # noqa: E402
 
 ENABLED_FROM_32 = b"e000e104"
 TO_MONITOR = b"\x01c"
@@ -19,7 +20,7 @@ TO_MONITOR = b"\x01c"
 
 class Interrupts(unittest.TestCase):
     def test_both_of_the_uarts_lines_are_served(self):
-        elf = TARGET / "thumbv8m.main-none-eabihf/release/an547"
+        elf = flashed("an547")
         command = ["qemu-system-arm", "-M", "mps3-an547", "-nographic", "-kernel", elf]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as qemu:
             watchdog = threading.Timer(120, qemu.kill)

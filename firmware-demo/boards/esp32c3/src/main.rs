@@ -5,6 +5,8 @@
 #![no_std]
 #![no_main]
 
+mod mapping;
+
 use attnscope_boards::ESP32_C3;
 use board_runtime::{Hardware, inbox};
 use esp_hal::Blocking;
@@ -69,6 +71,9 @@ impl Hardware for Esp {
 #[esp_hal::main]
 fn main() -> ! {
     let chip = esp_hal::init(esp_hal::Config::default().with_cpu_clock(CpuClock::max()));
+    if cfg!(not(feature = "model")) {
+        mapping::map_model();
+    }
     board_runtime::run!(Esp { serial: UsbSerialJtag::new(chip.USB_DEVICE), accepted: 0 })
 }
 

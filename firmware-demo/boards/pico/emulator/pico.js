@@ -1,8 +1,8 @@
 // An RP2040 that boots a program and runs it, on its first core.
 
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { Simulator } from "rp2040js";
 
+import { Simulator } from "./library.js";
 import { segments } from "./program.js";
 import { checksum, installRom } from "./rom.js";
 

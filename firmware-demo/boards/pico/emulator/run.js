@@ -1,8 +1,7 @@
 #!/usr/bin/env node
-// Runs a Raspberry Pi Pico program in rp2040js, which it installs beside itself the first time.
+// Runs a Raspberry Pi Pico program in rp2040js, which it installs in the user's cache the first time.
 
-import { execSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { parseArgs } from "node:util";
 
@@ -27,13 +26,6 @@ const OPTIONS = /** @type {const} */ ({
   help: { type: "boolean" },
 });
 
-function install() {
-  if (!existsSync(new URL("node_modules/rp2040js/package.json", import.meta.url))) {
-    console.error("Installing rp2040js, which emulates the Pico");
-    execSync("npm ci --silent", { cwd: new URL(".", import.meta.url), stdio: ["ignore", 2, 2] });
-  }
-}
-
 /** @param {string | undefined} port */
 function streams(port) {
   if (port === undefined) return { input: process.stdin, output: process.stdout };
@@ -44,10 +36,9 @@ function streams(port) {
 async function main() {
   const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
   if (values.help) return console.log(USAGE);
-  if (values.install) return install();
+  if (values.install) return void (await import("./library.js"));
   const seconds = Number(values.seconds ?? Infinity);
   if (positionals.length !== 1 || !(seconds > 0)) throw new Error(USAGE);
-  install();
 
   const { Pico } = await import("./pico.js");
   const { UartPort, UsbPort } = await import("./serial.js");

@@ -1,6 +1,6 @@
 // The PC's end of the Pico's serial ports.
 
-import { createSetupPacket } from "rp2040js";
+import { createSetupPacket } from "./library.js";
 
 /** @import { RP2040 } from "rp2040js" */
 

@@ -2,12 +2,15 @@
 
 import struct
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-BOARD = Path(__file__).resolve().parents[1]
-RUN = BOARD / "emulator/run.js"
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+from built import SHARE, flashed  # noqa: E402
+
+RUN = SHARE / "emulator/run.js"
 
 # It runs from RAM, and prints a digit on UART0 for each of the boot ROM's answers.
 ROM_CALLS = """
@@ -35,7 +38,7 @@ def run(*arguments, typed=b""):
 class Emulated(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.uf2 = BOARD / subprocess.check_output(["cargo", "uf2"], cwd=BOARD, text=True).strip()
+        cls.uf2 = flashed("pico")
 
     def setUp(self):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -46,6 +49,10 @@ class Emulated(unittest.TestCase):
         self.assertIn(b'1209:0001, product "attnscope Pico", serial number "E660123456789ABC"', ran.stderr)
         self.assertIn(b"the text has 5000 bytes", ran.stdout)
         self.assertIn(b"the heads run from", ran.stdout)
+
+    def test_the_firmware_alone_tells_a_monitor_that_it_has_no_model(self):
+        ran = run("--seconds", "1.5", SHARE / "firmware/pico-all.elf")
+        self.assertIn(b"error: there is no model in flash", ran.stdout)
 
     def test_what_a_pico_would_not_start_is_refused(self):
         good = self.uf2.read_bytes()

@@ -4,9 +4,12 @@ The values are the RP2350's as the Pico SDK gives them, in boot/uf2.h, boot/pico
 """
 
 import struct
-import subprocess
+import sys
 import unittest
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+from built import built_in, flashed  # noqa: E402
 
 FLASH = range(0x1000_0000, 0x1000_0000 + 4096 * 1024)
 SRAM = range(0x2000_0000, 0x2008_2000)
@@ -16,8 +19,7 @@ USB_VECTOR = 16 + 14
 class Uf2(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        board = Path(__file__).resolve().parents[1]
-        uf2 = (board / subprocess.check_output(["cargo", "uf2"], cwd=board, text=True).strip()).read_bytes()
+        uf2 = flashed("pico2").read_bytes()
         cls.blocks = list(struct.iter_unpack("<8I476sI", uf2))
         cls.flash = b"".join(block[8][:256] for block in cls.blocks)
         cls.words = struct.unpack("<1024I", cls.flash[:4096])
@@ -47,8 +49,10 @@ class Uf2(unittest.TestCase):
     def test_usb_has_its_own_handler(self):
         self.assertNotEqual(self.words[USB_VECTOR], self.words[USB_VECTOR + 1])
 
-    def test_it_holds_one_model(self):
-        self.assertEqual(self.flash.count(b"ATTNSIMG\2\0\0\0"), 1)
+    def test_the_model_is_where_the_firmware_says_that_it_looks(self):
+        address, room = struct.unpack_from("<2I", self.flash.partition(b"ATTNSCOPE_DEMO_MODEL")[2])
+        self.assertEqual(address + room, FLASH.stop)
+        self.assertTrue(self.flash[address - FLASH.start :].startswith(built_in("f16").read_bytes()))
 
 
 if __name__ == "__main__":

@@ -5,17 +5,16 @@
 
 #![no_std]
 
+mod firmware;
+mod fit;
 mod machine;
 
-use core::fmt;
-
+pub use self::firmware::{DEMO_MARK, Firmware, Format, Kind, Mark};
+pub use self::fit::{Needs, TooLarge};
 pub use self::machine::{Emulator, MACHINES, Machine, RP2040};
 use self::machine::{MPS3, NETDUINO, VIRT};
 
 const KIB: usize = 1024;
-
-/// The flash that is set aside for the firmware, besides its model.
-pub const FIRMWARE_FLASH: usize = 128 * KIB;
 
 /// The RAM that is set aside for the firmware's stack and buffers, besides the model's arena.
 pub const FIRMWARE_RAM: usize = 16 * KIB;
@@ -23,8 +22,9 @@ pub const FIRMWARE_RAM: usize = 16 * KIB;
 /// The USB vendor and product of the Picos' firmware: the pair that pid.codes keeps for testing.
 pub const USB_PRODUCT: (u16, u16) = (0x1209, 0x0001);
 
-/// The symbol of the model in the demo firmware, by which a tool knows that firmware.
-pub const MODEL_SYMBOL: &str = "ATTNSCOPE_DEMO_MODEL";
+/// The ESP32-C3's flash that its `flash` leaves out: 64 KiB for the boot loader and the partition
+/// table, and as much for the padding between a program's constants and its code.
+pub const ESP32_C3_RESERVED: usize = 128 * KIB;
 
 /// STMicroelectronics, as a USB vendor.
 const ST: u16 = 0x0483;
@@ -58,6 +58,12 @@ pub struct Board {
     pub usb: &'static [(u16, u16)],
     /// Whether its processor lacks an FPU, so that it has the built-in model in int8.
     pub prefers_integers: bool,
+    /// The address at which it reads its flash as data.
+    pub flash_address: u32,
+    /// The builds of its firmware. A model gets the first that runs it.
+    pub firmware: &'static [Firmware],
+    /// The file that flashes it.
+    pub format: Format,
 }
 
 /// One image serves three Nucleos, so it has the memory of the smallest, the F401RE.
@@ -82,6 +88,10 @@ pub const NUCLEO_F4: Board = Board {
         (ST, 0x3757),
     ],
     prefers_integers: false,
+    flash_address: NETDUINO.origin,
+    // The code for every kind of model would leave too little flash for `stories260K`.
+    firmware: &[Firmware::FLOATS, Firmware::INTEGERS],
+    format: Format::StLink,
 };
 
 /// The Raspberry Pi Pico, on one of its Cortex-M0+ cores.
@@ -97,6 +107,9 @@ pub const PICO: Board = Board {
     origin: RP2040.origin,
     usb: &[USB_PRODUCT],
     prefers_integers: true,
+    flash_address: RP2040.origin,
+    firmware: &[Firmware::ALL],
+    format: Format::Uf2 { family: 0xe48b_ff56, drive: "RPI-RP2" },
 };
 
 /// An ESP32-C3 with 4 MiB of flash, less its boot loader, and the RAM that `esp-hal` gives a program.
@@ -113,6 +126,10 @@ pub const ESP32_C3: Board = Board {
     // The chip's own USB serial and JTAG port.
     usb: &[(ESPRESSIF, 0x1001)],
     prefers_integers: true,
+    // The firmware maps its model into the upper half of the data bus, which a program never uses.
+    flash_address: 0x3c40_0000,
+    firmware: &[Firmware::ALL],
+    format: Format::Espressif,
 };
 
 /// The Raspberry Pi Pico 2, on one of its Cortex-M33 cores.
@@ -128,6 +145,11 @@ pub const PICO_2: Board = Board {
     origin: 0x1000_0000,
     usb: &[USB_PRODUCT],
     prefers_integers: false,
+    flash_address: 0x1000_0000,
+    // The first leaves room for `bert-tiny` with 11,600 pieces.
+    firmware: &[Firmware::TEXT_IN_FLOATS, Firmware::ALL],
+    // The family of programs for its Arm cores, in their secure state.
+    format: Format::Uf2 { family: 0xe48b_ff59, drive: "RP2350" },
 };
 
 /// Arm's MPS3 with the AN547 image: a Cortex-M55 with QSPI flash and on-chip SRAM.
@@ -143,6 +165,9 @@ pub const AN547: Board = Board {
     origin: MPS3.origin,
     usb: &[],
     prefers_integers: false,
+    flash_address: 0x2800_0000,
+    firmware: &[Firmware::ALL],
+    format: Format::Elf,
 };
 
 /// QEMU's generic RISC-V machine, which stands in for the ESP32-C3's processor.
@@ -158,77 +183,16 @@ pub const RISCV_VIRT: Board = Board {
     origin: VIRT.origin,
     usb: &[],
     prefers_integers: true,
+    flash_address: VIRT.origin,
+    firmware: &[Firmware::ALL],
+    format: Format::Elf,
 };
 
 /// Every board, smallest first.
 pub const BOARDS: &[Board] = &[NUCLEO_F4, PICO, ESP32_C3, PICO_2, AN547, RISCV_VIRT];
 
-/// What the firmware and one model need together, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Needs {
-    /// The flash image and [`FIRMWARE_FLASH`].
-    pub flash: usize,
-    /// The model's arena and [`FIRMWARE_RAM`].
-    pub ram: usize,
-}
-
-impl Needs {
-    /// The needs of a flash image of `image` bytes, which computes in an arena of `arena` bytes.
-    pub const fn new(image: usize, arena: usize) -> Self {
-        Self {
-            flash: image.saturating_add(FIRMWARE_FLASH),
-            ram: arena.saturating_add(FIRMWARE_RAM),
-        }
-    }
-}
-
-impl Board {
-    /// Checks that the board has the memory.
-    pub fn fits(&self, needs: Needs) -> Result<(), TooLarge> {
-        let Self { name, flash, ram, .. } = *self;
-        let fits = needs.flash <= flash && needs.ram <= ram;
-        if fits { Ok(()) } else { Err(TooLarge { name, flash, ram, needs }) }
-    }
-
-    /// Whether the RAM also has room for a copy of the flash image, which is faster to read.
-    pub const fn has_room_for_a_copy(&self, needs: Needs) -> bool {
-        needs.ram.saturating_add(needs.flash.saturating_sub(FIRMWARE_FLASH)) <= self.ram
-    }
-}
-
-/// A model that does not fit a board. It displays both sizes of whatever is short.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TooLarge {
-    name: &'static str,
-    flash: usize,
-    ram: usize,
-    needs: Needs,
-}
-
-impl fmt::Display for TooLarge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, flash, ram, needs } = *self;
-        write!(f, "the model does not fit the {name}")?;
-        for (memory, needed, firmware, available) in
-            [("flash", needs.flash, FIRMWARE_FLASH, flash), ("RAM", needs.ram, FIRMWARE_RAM, ram)]
-        {
-            if needed > available {
-                let (needed, left) = (needed - firmware, available - firmware);
-                write!(f, "; it needs {needed} bytes of {memory} and the firmware leaves {left}")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl core::error::Error for TooLarge {}
-
 #[cfg(test)]
 mod tests {
-    extern crate std;
-    use std::string::ToString;
-
     use super::*;
 
     #[test]
@@ -255,22 +219,5 @@ mod tests {
         let runner = config.lines().find(|line| line.starts_with("runner")).unwrap();
         assert!(runner.contains("--after watchdog-reset"), "{runner}");
         assert!(runner.contains("--flash-freq 80mhz"), "{runner}");
-    }
-
-    #[test]
-    fn an_image_is_copied_to_ram_only_if_it_fits_beside_the_arena() {
-        assert!(NUCLEO_F4.has_room_for_a_copy(Needs::new(50 * KIB, 30 * KIB)));
-        assert!(!NUCLEO_F4.has_room_for_a_copy(Needs::new(50 * KIB + 1, 30 * KIB)));
-    }
-
-    #[test]
-    fn a_board_can_be_filled_to_the_byte() {
-        assert_eq!(NUCLEO_F4.fits(Needs::new(384 * KIB, 80 * KIB)), Ok(()));
-        assert!(NUCLEO_F4.fits(Needs::new(0, 80 * KIB + 1)).is_err());
-        assert_eq!(
-            NUCLEO_F4.fits(Needs::new(384 * KIB + 1, 0)).unwrap_err().to_string(),
-            "the model does not fit the Nucleo-F4; it needs 393217 bytes of flash and the \
-             firmware leaves 393216"
-        );
     }
 }

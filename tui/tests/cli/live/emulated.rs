@@ -1,35 +1,33 @@
 //! The real firmware, in its emulators.
 
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, thread};
 
-use attnscope_boards::{
-    AN547, BOARDS, Board, Emulator, NUCLEO_F4, Needs, PICO, PICO_2, RISCV_VIRT,
-};
+use attnscope_boards::{AN547, BOARDS, Board, Emulator, NUCLEO_F4, PICO, PICO_2, RISCV_VIRT};
 use attnscope_convert::builtin;
-use attnscope_host::firmware;
 use attnscope_model::Image;
 use serde_json::{Value, json};
 
-use crate::networks::{Converted, saved, tensor};
-use crate::support::{Finished, Scratch, assert_close, command, finish, run};
+use crate::networks::{Converted, example, saved, tensor};
+use crate::support::{Finished, Scratch, assert_close, command, finish, fixtures, run};
 
 const PROMPT: &str = "The dog scared the giraffe, because it";
 
-/// A board's builds all write one ELF, whatever their model.
-fn building() -> MutexGuard<'static, ()> {
-    static BUILDING: Mutex<()> = Mutex::new(());
-    BUILDING.lock().unwrap_or_else(PoisonError::into_inner)
+/// The file that flashes a board with a model.
+fn built(board: &Board, model: &str, scratch: &Scratch) -> String {
+    let file = scratch.path(&format!("firmware.{}", board.format.extension()));
+    run(&["pack", "--model", model, "--board", board.folder, "-o", &file]).ok();
+    file
 }
 
-fn built(board: &Board, image: Option<&str>, scratch: &Scratch) -> PathBuf {
-    let (_turn, copy) = (building(), scratch.path("firmware.elf"));
-    fs::copy(firmware::build(board, image.map(Path::new)).unwrap(), &copy).unwrap();
-    copy.into()
+/// `cargo build --release` in a board's folder.
+fn cargo_build(board: &Board, image: &str) -> Finished {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--release", "--message-format=json-render-diagnostics"]);
+    let folder = format!("../firmware-demo/boards/{}", board.folder);
+    finish(cargo.env("ATTNSCOPE_IMAGE", image).current_dir(folder), b"")
 }
 
 struct Killed(Child);
@@ -48,14 +46,14 @@ struct Plugged {
 }
 
 impl Plugged {
-    fn boot(board: &Board, elf: &Path) -> Self {
+    fn boot(board: &Board, file: &str) -> Self {
         let Emulator::Qemu { program, flags, .. } = board.machine.unwrap().emulator else {
             panic!("only QEMU makes a pseudo-terminal");
         };
         let mut qemu = Command::new(program);
         qemu.args(flags)
             .args(["-serial", "pty", "-display", "none", "-monitor", "none", "-nic", "none"]);
-        let qemu = qemu.arg("-kernel").arg(elf).stdin(Stdio::null()).stdout(Stdio::piped());
+        let qemu = qemu.arg("-kernel").arg(file).stdin(Stdio::null()).stdout(Stdio::piped());
         let mut qemu = Killed(qemu.spawn().unwrap());
         let said = BufReader::new(qemu.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         let port = said.split(' ').find(|word| word.starts_with("/dev/")).unwrap().to_owned();
@@ -85,7 +83,7 @@ fn assert_agrees(board: &Value, pc: &Value, tolerance: f64) {
 
 fn check_built_in_model(board: &Board) {
     let scratch = Scratch::new();
-    let plugged = Plugged::boot(board, &built(board, None, &scratch));
+    let plugged = Plugged::boot(board, &built(board, "builtin", &scratch));
     plugged.ask("café").fails(1, &["not ASCII"]);
     plugged.ask(&"the ".repeat(64)).fails(1, &["65 tokens", "64"]);
     plugged.ask(&"x".repeat(3000)).fails(1, &["3000 bytes", "512"]);
@@ -117,7 +115,7 @@ fn the_boards_without_an_fpu_agree_with_the_pc_and_count_their_instructions() {
     let scratch = Scratch::new();
     let pc = exported("builtin", PROMPT, &scratch);
     for board in [PICO, RISCV_VIRT] {
-        let (_turn, recording) = (building(), scratch.path("run.rec"));
+        let recording = scratch.path("run.rec");
         let live = ["live", "--emulate", "--board", board.folder, "--timeout", "60"];
         let found =
             run(&[&live[..], &["--prompt", PROMPT, "--json", "--record", &recording]].concat())
@@ -143,7 +141,7 @@ fn the_boards_without_an_fpu_agree_with_the_pc_and_count_their_instructions() {
 #[ignore = "needs QEMU and riscv32imc-unknown-none-elf; tests/run runs it"]
 fn an_old_int8_encoder_is_migrated_for_a_board_and_gives_the_pcs_bits() {
     const TEXT: &str = "the cat sat , a [MASK] can";
-    let (image, _turn) = ("stored/text/bert-v2.img", building());
+    let image = "stored/text/bert-v2.img";
     let live = ["live", "--emulate", "--board", RISCV_VIRT.folder, "--timeout", "60", "--json"];
     let found = run(&[&live[..], &["--image", image, "--prompt", TEXT]].concat()).json();
     let pc = run(&["export", TEXT, "--model", image, "-o", "-"]).json();
@@ -168,10 +166,10 @@ fn bert_tiny_fits_a_pico_2_and_agrees_with_the_pc() {
     let bytes = fs::read(&path).unwrap();
     let image = Image::parse(&bytes).unwrap();
     assert_eq!(image.config().positions, 32);
-    PICO_2.fits(Needs::new(bytes.len(), 4 * image.plan().unwrap().board_words())).unwrap();
+    built(&PICO_2, &path, &scratch);
 
     let pc = exported("bert-tiny", TEXT, &scratch);
-    let plugged = Plugged::boot(&AN547, &built(&AN547, Some(&path), &scratch));
+    let plugged = Plugged::boot(&AN547, &built(&AN547, &path, &scratch));
     assert_agrees(&plugged.ask(TEXT).json(), &pc, 5e-3);
     const MASKED: &str = "the [MASK] of france is [MASK].";
     let (guessed, wanted) = (plugged.ask(MASKED).json(), exported("bert-tiny", MASKED, &scratch));
@@ -185,15 +183,15 @@ fn bert_tiny_fits_a_pico_2_and_agrees_with_the_pc() {
         assert_eq!(likeliest(&guessed), likeliest(&wanted));
     }
 
-    let _turn = building();
     let found = run(&["live", "--emulate", "--image", &path, "--prompt", TEXT, "--json"]).json();
     assert_agrees(&found, &pc, 5e-3);
     assert_eq!(found["board"]["name"], AN547.name);
     assert!(found["board"]["largest_difference"].as_f64().unwrap() < 5e-3);
 
-    let mut too_small = Command::new("cargo");
-    too_small.args(["build", "--release"]).env("ATTNSCOPE_IMAGE", &path);
-    let refusal = finish(too_small.current_dir("../firmware-demo/boards/nucleo-f4"), b"").stderr;
+    let sizes = format!("needs {} bytes of flash and the firmware leaves 344064", bytes.len());
+    run(&["convert", &path, "--board", "nucleo-f4", "-o", &scratch.path("a.bin")])
+        .fails(1, &[&sizes]);
+    let refusal = cargo_build(&NUCLEO_F4, &path).stderr;
     let sizes = format!("needs {} bytes of flash and the firmware leaves 393216", bytes.len());
     assert!(refusal.contains(&sizes), "{refusal}");
 }
@@ -216,7 +214,6 @@ fn each_emulated_board_gives_the_pcs_bits_and_status_in_int8() {
         let windows = saved(&scratch, "windows", &[(input, &x)]);
 
         for board in BOARDS.iter().filter(|board| board.emulated) {
-            let _turn = building();
             let live = ["live", "--emulate", "--board", board.folder, "--timeout", "60", "--json"];
             let found =
                 run(&[&live[..], &["--image", &image, "--input", &windows, "--expect"]].concat())
@@ -236,7 +233,6 @@ fn each_emulated_board_streams_the_pcs_bits() {
     let scratch = Scratch::new();
     let Converted { image, input, .. } = Converted::stream("int8", &scratch);
     for board in BOARDS.iter().filter(|board| board.emulated) {
-        let _turn = building();
         let live = ["live", "--emulate", "--board", board.folder, "--timeout", "60", "--json"];
         let found =
             run(&[&live[..], &["--image", &image, "--input", &input, "--expect"]].concat()).json();
@@ -250,21 +246,66 @@ fn each_emulated_board_streams_the_pcs_bits() {
 
 #[test]
 #[ignore = "needs QEMU and thumbv7em-none-eabihf; tests/run runs it"]
-fn an_image_that_is_corrupt_in_flash_is_reported() {
+fn a_model_that_is_missing_or_unusable_in_flash_is_reported() {
     let scratch = Scratch::new();
-    let mut elf = fs::read(built(&NUCLEO_F4, None, &scratch)).unwrap();
-    let image = builtin::image();
-    let start = elf.windows(20).position(|window| window == &image[..20]).unwrap();
-    elf[start + 100_000] ^= 1;
-    let elf = scratch.write("corrupt.elf", elf);
-    run(&["live", "--emulate", &elf, "--json", "--timeout", "60"]).fails(1, &["image is corrupt"]);
+    let good = fs::read(built(&NUCLEO_F4, "builtin", &scratch)).unwrap();
+    let (firmware, image) = good.split_at(good.len() - builtin::image().len());
+    let changed = |at: usize, byte| [&image[..at], &[byte], &image[at + 1..]].concat();
+    let network = fs::read(fixtures().join("stored/networks/kwt-int8-v3.img")).unwrap();
+    for (model, phrase) in [
+        (vec![], "no model in flash"),
+        (changed(100_000, !image[100_000]), "image is corrupt"),
+        (changed(8, 99), "format version 99"),
+        (changed(15, 1), "bytes of flash and the firmware leaves 344064"),
+        (builtin::image_int8(), "another kind of model"),
+        (network, "another kind of model"),
+    ] {
+        let file = scratch.write("bad.bin", [firmware, &model].concat());
+        run(&["live", "--emulate", &file, "--json", "--timeout", "60"]).fails(1, &[phrase]);
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU, Node.js and the boards' targets; tests/run runs it"]
+fn a_network_in_floats_runs_from_the_file_that_convert_writes() {
+    let scratch = Scratch::new();
+    let (image, mut x) = ("stored/networks/kwt-f16-v3.img", tensor(&example("kwt"), "x"));
+    x.values.truncate(x.values.len() / x.shape[0]);
+    x.shape[0] = 1;
+    let window = saved(&scratch, "window", &[("x", &x)]);
+    for board in BOARDS.iter().filter(|board| board.emulated) {
+        let file = scratch.path(&format!("network.{}", board.format.extension()));
+        run(&["convert", image, "--board", board.folder, "-o", &file]).ok();
+        let live = ["live", "--emulate", &file, "--input", &window, "--timeout", "60", "--json"];
+        let found = run(&[&live[..], &["--expect", image]].concat()).json();
+        assert_eq!(found["expect"]["matches"], true, "{}", board.name);
+        assert!(found["board"]["instructions"].as_u64().unwrap() > 10_000, "{}", found["board"]);
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU and thumbv7em-none-eabihf; tests/run runs it"]
+fn cargo_links_a_model_into_the_elf_that_it_hands_to_a_probe() {
+    let scratch = Scratch::new();
+    // Another test's build may take the ELF's place before it is read.
+    let elf = (0..5).find_map(|_| {
+        let printed = cargo_build(&NUCLEO_F4, "").ok();
+        let mut messages = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let elf = messages.find_map(|message| fs::read(message["executable"].as_str()?).ok())?;
+        let start = &builtin::image()[..20];
+        elf.windows(start.len()).any(|window| window == start).then_some(elf)
+    });
+    let elf = scratch.write("demo.elf", elf.unwrap());
+    let found =
+        run(&["live", "--emulate", &elf, "--prompt", PROMPT, "--json", "--timeout", "60"]).json();
+    assert_agrees(&found, &exported("builtin", PROMPT, &scratch), 2e-3);
 }
 
 #[test]
 #[ignore = "needs QEMU and thumbv7em-none-eabihf; tests/run runs it"]
 fn qemu_does_not_outlive_a_killed_explorer() {
     let scratch = Scratch::new();
-    let elf = built(&NUCLEO_F4, None, &scratch).display().to_string();
+    let elf = built(&NUCLEO_F4, "builtin", &scratch);
     let is_running = || {
         let listed = Command::new("ps").args(["-A", "-ww", "-o", "args"]).output().unwrap().stdout;
         String::from_utf8_lossy(&listed).contains(&format!("-kernel {elf}"))
