@@ -29,6 +29,3 @@ pub fn image_int8() -> Vec<u8> {
 pub fn image_for(board: &Board) -> Vec<u8> {
     if board.prefers_integers { image_int8() } else { image() }
 }
-
-/// The refusal of `--ignore` for this model.
-pub const NOTHING_TO_IGNORE: &str = "the built-in model has no tensor to --ignore";

@@ -13,7 +13,7 @@ use attnscope_host::firmware::{is_image, read_image};
 use attnscope_model::Image;
 
 use super::convert::share;
-use super::flags::Ignored;
+use super::flags::FileFlags;
 use super::flash::ForBoard;
 use super::output::{Binary, Force, usage};
 use super::progress::locate_model;
@@ -23,11 +23,11 @@ const MAX_CALIBRATION: u64 = 16 << 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A model with a WordPiece tokenizer: builtin, an alias such as bert-tiny, a hub id or a folder
+    /// A model with a WordPiece or BPE tokenizer: builtin, an alias such as stories, a hub id, a folder or a .bin of llama2.c
     #[arg(long, short, value_name = "MODEL")]
     model: String,
     #[command(flatten)]
-    ignored: Ignored,
+    files: FileFlags,
     /// Keep N pieces in all: the special and single-character ones, then the lowest ids that a board can read
     #[arg(long, value_name = "N")]
     vocab: Option<usize>,
@@ -64,7 +64,8 @@ enum Store {
 impl Args {
     fn changes_the_model(&self) -> bool {
         let is_resized = self.vocab.is_some() || self.tokens.is_some();
-        is_resized || self.store != Store::default() || !self.ignored.ignore.is_empty()
+        let has_files = self.files.tokenizer.is_some() || !self.files.ignore.is_empty();
+        is_resized || has_files || self.store != Store::default()
     }
 }
 
@@ -74,7 +75,7 @@ pub fn run(mut args: Args) -> Result<()> {
     }
     let flash = args.board.check(&mut args.output)?;
     let output = Binary::new(&args.output, args.force)?;
-    output.protect(&args.calibrate)?;
+    output.protect(args.calibrate.iter().chain(&args.files.tokenizer))?;
     let text = args.calibrate.as_ref().map(|path| read_text(path, MAX_CALIBRATION)).transpose()?;
     let failure = || format!("cannot pack {}", args.model);
     let folder = locate_model(&args.model).with_context(failure)?;
@@ -92,7 +93,7 @@ pub fn run(mut args: Args) -> Result<()> {
             safe(&args.output.to_string_lossy())
         )?);
     }
-    let packer = Packer::open(&args.model, folder.as_deref(), &args.ignored.ignore, args.tokens)
+    let packer = Packer::open(&args.model, folder.as_deref(), &(&args.files).into(), args.tokens)
         .with_context(failure)?;
     let packer = if args.store == Store::Int8 {
         packer.in_int8(text, args.max_error.unwrap_or(MAX_ERROR))

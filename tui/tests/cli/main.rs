@@ -12,6 +12,7 @@ mod flash;
 mod installed;
 mod limits;
 mod live;
+mod llama2c;
 #[path = "../../../convert/tests/convert/loud.rs"]
 mod loud;
 mod masks;

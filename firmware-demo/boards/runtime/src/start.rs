@@ -72,7 +72,9 @@ fn run<P: Program>(
     stack: Stack,
     load: impl FnOnce() -> Result<P, Problem>,
 ) -> ! {
-    let mut demo = Demo::new(Running { hardware, stack }, load());
+    let mut program = load();
+    let lent = program.as_mut().map_err(|problem| *problem);
+    let mut demo = Demo::new(Running { hardware, stack }, lent);
     loop {
         demo.step();
     }
