@@ -33,7 +33,7 @@ pub struct KernelFlags {
 pub(super) struct FileFlags {
     /// Run as if the weights lacked this tensor, or every module of this name
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    ignore: Vec<String>,
+    pub ignore: Vec<String>,
     /// The tokenizer of a checkpoint of llama2.c [default: the tok*.bin beside it]
     #[arg(long, short = 'z', value_name = "FILE")]
     pub tokenizer: Option<PathBuf>,
