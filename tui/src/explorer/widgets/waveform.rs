@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::canvas::Canvas;
-use super::heatmap::{pixels, pooled, share};
+use super::pixels::{pixels, pooled, share};
 use super::scale::{Scale, Value};
 
 /// The most channels that are drawn as lines.
