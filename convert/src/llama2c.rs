@@ -58,18 +58,27 @@ fn find(path: &Path, vocab: usize) -> Result<ScoredPieces> {
     fitting.pop().map(|(_, pieces)| pieces).ok_or_else(|| refusal.unwrap_or_else(absent))
 }
 
-fn read(file: &Path, vocab: usize) -> Result<ScoredPieces> {
+fn parse(file: &Path) -> Result<ScoredPieces> {
     let (name, mut bytes) = (file.display(), Vec::new());
     File::open(file)
         .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {name}"))?;
     let failure = || format!("{name} is not a tokenizer as llama2.c's tokenizer.py writes it");
     ensure!(bytes.len() as u64 <= LARGEST, "{}: it has over {LARGEST} bytes", failure());
-    let pieces = ScoredPieces::parse(&bytes).with_context(failure)?;
+    ScoredPieces::parse(&bytes).with_context(failure)
+}
+
+fn read(file: &Path, vocab: usize) -> Result<ScoredPieces> {
+    let (name, pieces) = (file.display(), parse(file)?);
     ensure!(
         pieces.count() == vocab,
         "{name} has {} pieces, and the model {vocab}; name its own tokenizer with --tokenizer",
         pieces.count()
     );
     Ok(pieces)
+}
+
+/// Whether a file is a whole checkpoint or a whole tokenizer.
+pub fn is_whole(path: &Path) -> bool {
+    Checkpoint::open_llama2c(path).is_ok() || parse(path).is_ok()
 }

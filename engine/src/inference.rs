@@ -223,6 +223,7 @@ impl Inference {
         });
         Ok(Trace {
             signal: None,
+            story: None,
             photo: self.photo(),
             by_layer: Vec::new(),
             model: self.loaded.name.clone(),

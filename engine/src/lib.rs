@@ -25,6 +25,7 @@ mod loaded;
 mod locate;
 pub mod network;
 pub mod picture;
+pub mod pieces;
 mod progress;
 mod recorder;
 pub mod saved;

@@ -1,6 +1,7 @@
 //! The converter's tests, as one binary.
 
 mod builtin;
+mod damaged_bpe;
 mod helpers;
 mod int8_text;
 mod loud;

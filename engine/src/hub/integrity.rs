@@ -123,6 +123,9 @@ fn is_well_formed(path: &Path) -> io::Result<bool> {
         let mut first = [0];
         return Ok(file.read(&mut first)? == 1 && first == [0x0a]);
     }
+    if path.extension().is_some_and(|extension| extension == "bin") {
+        return Ok(attnscope_convert::llama2c::is_whole(path));
+    }
     let Ok(text) = read_text(path, 256 << 20) else { return Ok(false) };
     Ok(if path.extension().is_some_and(|extension| extension == "json") {
         // `vocab.json` may give the word "error" an id.

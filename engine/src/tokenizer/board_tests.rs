@@ -58,13 +58,19 @@ fn on_board(image: &Image<'_>, text: &[u8]) -> Result<Vec<u32>, TokenizeError> {
 fn assert_agree(bytes: &[u8], source: Option<&Tokenizer>, name: &str) {
     let (image, mut rng) = (Image::parse(bytes).unwrap(), Rng::with_seed(26));
     let opened = Tokenizer::new(setup_of_packed(&image.tokenizer()), None).unwrap();
+    let mut compared = 0;
     for _ in 0..150 {
         let text = any_text(&mut rng);
         let found = on_board(&image, text.as_bytes()).unwrap();
         for pc in source.into_iter().chain([&opened]) {
-            assert_eq!(found, pc.encode(&text, None, true).unwrap().ids, "{name}: {text:?}");
+            let wanted = pc.encode(&text, None, true).unwrap().ids;
+            // A marker that only the class knows of has no row in the weights, on the PC either.
+            let has_rows = wanted.iter().all(|&id| (id as usize) < image.config().vocab);
+            assert!(found == wanted || !has_rows, "{name}: {text:?} is {found:?}, not {wanted:?}");
+            compared += usize::from(has_rows);
         }
     }
+    assert!(compared >= if source.is_some() { 250 } else { 150 }, "{name}: {compared}");
 }
 
 /// A `tokenizer.json` with random merges, which cross the ends of words unless `in_words`.

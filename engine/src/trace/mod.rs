@@ -61,6 +61,17 @@ pub struct Blank {
     pub candidates: Vec<Prediction>,
 }
 
+/// The text that a board is writing, of which a trace holds what is in the board's cache.
+#[derive(Clone, Debug, Default)]
+pub struct Story {
+    /// The tokens that have left the cache.
+    pub earlier: Arc<[Token]>,
+    /// How many of the trace's first tokens were read again to fill the cache. They have no rows.
+    pub carried: usize,
+    /// How many tokens the cache holds.
+    pub positions: usize,
+}
+
 /// One run of a model, one tensor file, or one sequence from a board.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -77,6 +88,8 @@ pub struct Trace {
     pub signal: Option<Signal>,
     /// The picture that was read, and its patches.
     pub photo: Option<Arc<Photo>>,
+    /// The longer text that a board is writing.
+    pub story: Option<Story>,
     /// What a model was asked. Files and boards have none.
     pub request: Option<Request>,
     /// What the user should know about this run, a sentence each.
@@ -105,6 +118,7 @@ impl Trace {
             verdict: None,
             signal: None,
             photo: None,
+            story: None,
             request: None,
             notes: Vec::new(),
             attentions: vec![attention],

@@ -1,9 +1,11 @@
-//! What a serial monitor shows. It is plain ASCII within 80 columns, so that any monitor will do.
+//! The bars that a serial monitor shows. They are plain ASCII within 80 columns, so that any monitor
+//! will do.
 
 use core::fmt::{self, Write};
 
 use attnscope_model::Prediction;
 
+use crate::sampler::Hundredths;
 use crate::sequence::Sequence;
 
 const LABEL: usize = 11;
@@ -23,14 +25,8 @@ impl<W: embedded_io::Write> Write for Console<'_, W> {
     }
 }
 
-/// A fraction as `0.92`. Formatting a float would cost more flash than the tokenizer.
-struct Hundredths(f32);
-
-impl fmt::Display for Hundredths {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hundredths = (self.0 * 100.0 + 0.5) as u32;
-        write!(f, "{}.{:02}", hundredths / 100, hundredths % 100)
-    }
+fn rounded(fraction: f32) -> Hundredths {
+    Hundredths((fraction * 100.0 + 0.5) as u32)
 }
 
 /// A piece of the vocabulary, without anything that a monitor might not show as it is.
@@ -38,7 +34,11 @@ struct Plain<'a>(&'a str);
 
 impl fmt::Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if self.0.bytes().all(|byte| byte.is_ascii_graphic()) { self.0 } else { "?" })
+        f.pad(match self.0.trim_start_matches([' ', '▁', 'Ġ']) {
+            "" => "_",
+            word if word.bytes().all(|byte| byte.is_ascii_graphic()) => word,
+            _ => "?",
+        })
     }
 }
 
@@ -62,7 +62,7 @@ impl fmt::Display for Bars<'_> {
             let filled = ((weight * BAR as f32 + 0.5) as usize).min(BAR);
             write!(f, " | {:>LABEL$.LABEL$} ", label(key))?;
             write!(f, "{:#<filled$}{:.<2$} ", "", "", BAR - filled)?;
-            Hundredths(weight).fmt(f)?;
+            rounded(weight).fmt(f)?;
         }
         Ok(())
     }
@@ -79,20 +79,7 @@ impl fmt::Display for Guesses<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:>1$}? |", self.label, LABEL - 1)?;
         self.likeliest.iter().take(3).try_for_each(|guess| {
-            write!(f, "  {} {}", Plain(self.sequence.piece(guess.id)), Hundredths(guess.p))
-        })
-    }
-}
-
-/// The words that a sequence spells, each after a space.
-pub struct Sentence<'a>(pub &'a Sequence<'a>);
-
-impl fmt::Display for Sentence<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.words().try_for_each(|piece| match piece.strip_prefix("##") {
-            Some(rest) => Plain(rest).fmt(f),
-            None if matches!(piece, "." | "," | "!" | "?") => f.write_str(piece),
-            None => write!(f, " {}", Plain(piece)),
+            write!(f, "  {} {}", Plain(self.sequence.piece(guess.id)), rounded(guess.p))
         })
     }
 }

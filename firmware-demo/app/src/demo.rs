@@ -203,7 +203,10 @@ impl<B: Board, P: Program> State<B, P> {
         self.rest(TYPING_PAUSE);
         match typed {
             Typed::Added(echo) => self.reporter.print(format_args!("{echo}")),
-            Typed::Erased => self.reporter.print(format_args!("\x08 \x08")),
+            Typed::Begun => {}
+            Typed::Erased(columns) => {
+                (0..columns).for_each(|_| self.reporter.print(format_args!("\x08 \x08")));
+            }
             _ => self.enter(),
         }
     }
@@ -212,16 +215,17 @@ impl<B: Board, P: Program> State<B, P> {
         self.typing = false;
         self.reporter.print(format_args!("\n"));
         self.rest(EXAMPLE_PAUSE);
-        match self.line.text() {
+        match self.line.text().map(<[u8]>::trim_ascii) {
             Ok(b"" | b"/help") => self.banner(),
             Ok(b"/stack") => match self.reporter.board().stack_high_water() {
                 Some(bytes) => self.reporter.print(format_args!("stack: at most {bytes} bytes\n")),
                 None => self.reporter.print(format_args!("stack: not measured here\n")),
             },
-            Ok([b'/', command @ ..]) => {
-                let head = command.strip_prefix(b"head").map(parse_head);
-                match self.check_head(head) {
-                    Ok(head) => (self.reporter.shown, self.due) = (head, 0),
+            Ok([b'/', b'h', b'e', b'a', b'd', head @ ..]) => {
+                match self.check_head(parse_head(head)) {
+                    Ok(head) => {
+                        (self.reporter.shown, self.reporter.wants_bars, self.due) = (head, true, 0)
+                    }
                     Err(problem) => self.reporter.problem(problem, 0),
                 }
             }
@@ -230,14 +234,10 @@ impl<B: Board, P: Program> State<B, P> {
         self.line.clear();
     }
 
-    /// `head` is `None` for another command, and `Some(None)` for a head that is misspelled.
-    fn check_head(
-        &mut self,
-        head: Option<Option<(usize, usize)>>,
-    ) -> Result<(usize, usize), Problem> {
+    /// `head` is `None` if it is misspelled.
+    fn check_head(&mut self, head: Option<(usize, usize)>) -> Result<(usize, usize), Problem> {
         let Description { layers, heads, .. } = self.description()?;
         let (layers, heads) = (usize::from(layers), usize::from(heads));
-        let head = head.ok_or(Problem::NoSuchCommand)?;
         head.filter(|&(layer, head)| layer < layers && head < heads)
             .ok_or(Problem::NoSuchHead { layers, heads })
     }

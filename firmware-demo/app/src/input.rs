@@ -7,6 +7,7 @@ use heapless::Vec;
 
 use crate::limits::MAX_PROMPT;
 use crate::problem::Problem;
+use crate::prose::is_unsafe;
 
 const BACKSPACE: u8 = 0x08;
 const DELETE: u8 = 0x7f;
@@ -17,7 +18,10 @@ pub enum Typed {
     Nothing,
     /// Added a character, which looks like this.
     Added(char),
-    Erased,
+    /// Added a byte of a character that is not whole yet.
+    Begun,
+    /// Took back a character of this many columns.
+    Erased(usize),
     Entered,
 }
 
@@ -50,21 +54,34 @@ impl LineBuffer {
             b'\r' | b'\n' => Typed::Entered,
             BACKSPACE | DELETE if self.excess > 0 => {
                 self.excess -= 1;
-                Typed::Erased
+                Typed::Erased(1)
             }
-            BACKSPACE | DELETE => self.bytes.pop().map_or(Typed::Nothing, |_| Typed::Erased),
+            BACKSPACE | DELETE if self.bytes.is_empty() => Typed::Nothing,
+            BACKSPACE | DELETE => {
+                let last = self.last_character();
+                self.bytes.truncate(self.bytes.len() - last.map_or(1, char::len_utf8));
+                Typed::Erased(last.map_or(1, columns))
+            }
             _ => {
                 if self.bytes.push(byte).is_err() {
                     self.excess = self.excess.saturating_add(1);
                 }
-                // One column a byte keeps backspace in step, and nothing steers the terminal.
-                Typed::Added(match byte {
-                    b'\t' => ' ',
-                    b' '..=b'~' => byte.into(),
-                    _ => '?',
-                })
+                // Nothing that is echoed steers the terminal.
+                match self.last_character().filter(|_| self.excess == 0) {
+                    _ if byte == b'\t' => Typed::Added(' '),
+                    _ if (b' '..=b'~').contains(&byte) => Typed::Added(byte.into()),
+                    Some(c) if !is_unsafe(c) => Typed::Added(c),
+                    None if self.excess == 0 && byte < 0xf5 => Typed::Begun,
+                    _ => Typed::Added('?'),
+                }
             }
         }
+    }
+
+    /// The character that the line ends with, if it is a whole one.
+    fn last_character(&self) -> Option<char> {
+        let start = self.bytes.iter().rposition(|byte| byte & 0xc0 != 0x80)?;
+        str::from_utf8(&self.bytes[start..]).ok()?.chars().next()
     }
 
     /// Adds a piece of a prompt, and says whether that was its last.
@@ -84,16 +101,26 @@ impl LineBuffer {
             && self.bytes.len() == length)
     }
 
-    /// The line without the spaces around it, if it came whole and is text.
+    /// The line, if it came whole. A control byte that is typed is noise or an arrow key.
     pub fn text(&self) -> Result<&[u8], Problem> {
         let is_control = |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
-        match self.bytes.iter().find(is_control) {
+        match self.bytes.iter().find(is_control).filter(|_| self.request.is_none()) {
             _ if self.holed => Err(Problem::Overrun),
             _ if self.excess > 0 => {
                 Err(Problem::TooManyBytes(MAX_PROMPT.saturating_add(self.excess)))
             }
             Some(&byte) => Err(Problem::ControlByte(byte)),
-            None => Ok(self.bytes.trim_ascii()),
+            None => Ok(&self.bytes),
         }
+    }
+}
+
+/// The columns that a terminal gives an echoed character: none for an accent, and two for most of
+/// East Asia's and for an emoji.
+fn columns(c: char) -> usize {
+    match u32::from(c) {
+        0x300..=0x36f | 0x200d | 0xfe0f => 0,
+        0x2e80..=0xd7a3 | 0xff00..=0xff60 | 0x1f300..=0x3ffff => 2,
+        _ => 1,
     }
 }

@@ -1,7 +1,7 @@
 //! The attnscope demo loop, independent of any board.
 //!
-//! A board implements [`Board`] and calls [`Demo::step`] for ever. The demo makes up sentences,
-//! runs typed ones, and shows their attention: as bars for a serial monitor, or as frames once the
+//! A board implements [`Board`] and calls [`Demo::step`] for ever. The demo makes up sentences or stories,
+//! continues typed ones, and shows their attention: as bars for a serial monitor, or as frames once the
 //! explorer has greeted it. With a network in place of a text model, it runs the windows that it is sent.
 
 #![no_std]
@@ -15,8 +15,11 @@ mod network;
 mod pace;
 mod problem;
 mod program;
+mod prose;
 mod report;
+mod sampler;
 mod sequence;
+mod steering;
 mod tensors;
 mod text;
 

@@ -3,6 +3,8 @@
 pub const SECOND: u64 = 1_000_000;
 /// Generated tokens come slowly enough to watch.
 pub const TOKEN_PAUSE: u64 = SECOND / 5;
+/// A story's tokens are parts of words, and come at a reader's pace.
+pub const STORY_PAUSE: u64 = SECOND / 25;
 pub const EXAMPLE_PAUSE: u64 = 3 * SECOND;
 /// What a person asked for stays on the screen for longer.
 pub const PROMPT_PAUSE: u64 = 20 * SECOND;

@@ -92,7 +92,9 @@ impl fmt::Display for Problem {
                     heads.max(1) - 1
                 )
             }
-            Self::NoSuchCommand => f.write_str("the commands are /head L.H, /stack and /help"),
+            Self::NoSuchCommand => f.write_str(
+                "the commands are /head L.H, /story, /temp 0..9.99, /seed N, /stack, /help",
+            ),
             Self::Garbled => f.write_str("the board received bytes that were not a frame"),
             Self::Overrun => f.write_str("bytes were lost on their way in; send them again"),
             Self::Version(theirs) => {

@@ -9,8 +9,10 @@ use attnscope_wire::{Begin, Candidate, Description, MAX_CANDIDATES, RowId, Sende
 use heapless::{String, Vec};
 
 use crate::Board;
-use crate::console::{Bars, Console, Guesses, Sentence};
+use crate::console::{Bars, Console, Guesses};
 use crate::problem::Problem;
+use crate::prose::Prose;
+use crate::sampler::Sampler;
 use crate::sequence::Sequence;
 
 /// Who is listening.
@@ -25,11 +27,21 @@ pub struct Reporter<B> {
     pub audience: Audience,
     /// The layer and head whose bars a monitor shows. The explorer is sent them all.
     pub shown: (usize, usize),
+    /// Whether a monitor has asked for those bars in place of a story's text.
+    pub wants_bars: bool,
+    /// The story that a monitor is being told.
+    story: Option<Prose>,
 }
 
 impl<B: Board> Reporter<B> {
     pub fn new(board: B) -> Self {
-        Self { sender: Sender::new(board), audience: Audience::Monitor, shown: (0, 0) }
+        Self {
+            sender: Sender::new(board),
+            audience: Audience::Monitor,
+            shown: (0, 0),
+            wants_bars: false,
+            story: None,
+        }
     }
 
     pub fn board(&mut self) -> &mut B {
@@ -55,7 +67,8 @@ impl<B: Board> Reporter<B> {
     }
 
     pub fn problem(&mut self, problem: Problem, request: u16) {
-        self.print(format_args!("error: {problem}\n"));
+        let gap = if self.story.take().is_some() { "\n" } else { "" };
+        self.print(format_args!("{gap}error: {problem}\n"));
         if self.audience == Audience::Explorer {
             self.fault(problem, request);
         }
@@ -68,15 +81,39 @@ impl<B: Board> Reporter<B> {
         let _ = self.sender.fault(problem.code(), request, &text);
     }
 
-    pub fn begin(&mut self, begin: Begin) {
+    /// Starts a text on a monitor: as it is written if it `is_story`, and else as bars.
+    pub fn open(&mut self, is_story: bool) {
         let (layer, head) = self.shown;
-        self.print(format_args!("\n      token | looks most at, in head {layer}.{head}\n"));
+        self.story = (is_story && !self.wants_bars).then(Prose::default);
+        match self.story {
+            Some(_) => self.print(format_args!("\n")),
+            None => {
+                self.print(format_args!("\n      token | looks most at, in head {layer}.{head}\n"))
+            }
+        }
+    }
+
+    pub fn begin(&mut self, begin: Begin) {
         self.send(|sender| sender.begin(begin));
     }
 
+    /// Names a token to the explorer.
     pub fn token(&mut self, sequence: &Sequence<'_>, position: usize) {
         let (id, piece) = (sequence.source_id_at(position), sequence.piece_at(position));
         self.send(|sender| sender.token(position as u16, id, piece));
+    }
+
+    /// Adds a token to the story on a monitor.
+    pub fn tell(&mut self, sequence: &Sequence<'_>, position: usize) {
+        if let Some(mut story) = self.story.take() {
+            self.spell(&mut story, sequence, position);
+            self.story = Some(story);
+        }
+    }
+
+    fn spell(&mut self, prose: &mut Prose, sequence: &Sequence<'_>, position: usize) {
+        let print = &mut |c| self.print(format_args!("{c}"));
+        sequence.spell(position, &mut |byte| prose.push(byte, print));
     }
 
     /// The explorer is sent every prediction. A monitor shows those that have a `label`.
@@ -87,7 +124,7 @@ impl<B: Board> Reporter<B> {
         likeliest: &[Prediction],
         label: Option<&str>,
     ) {
-        if let Some(label) = label {
+        if let Some(label) = label.filter(|_| self.story.is_none()) {
             self.print(format_args!("{}\n", Guesses { label, sequence, likeliest }));
         }
         let candidate = |&Prediction { id, p }| Candidate {
@@ -104,15 +141,28 @@ impl<B: Board> Reporter<B> {
         self.send(|sender| sender.timing(tokens as u16, micros));
     }
 
-    /// Sums a finished run up on a monitor.
-    pub fn summary(&mut self, sequence: &Sequence<'_>, micros: u32) {
-        let (sentence, tokens) = (Sentence(sequence), sequence.len());
-        let each = micros / tokens.max(1) as u32;
-        self.print(format_args!("\n {sentence}\n  ({tokens} tokens, {each} us each)\n"));
+    /// Sums a finished text up on a monitor, with all that it takes to write it again.
+    pub fn summary(&mut self, sequence: &Sequence<'_>, tokens: u32, each: u32, sampler: &Sampler) {
+        if self.story.take().is_none() {
+            self.print(format_args!("\n  "));
+            let prose = &mut Prose::default();
+            (0..sequence.len()).for_each(|position| self.spell(prose, sequence, position));
+        }
+        self.print(format_args!("\n  ({tokens} tokens, {each} us each"));
+        let Sampler { temperature, seed, .. } = sampler;
+        if temperature.0 > 0 {
+            self.print(format_args!(", /temp {temperature}, /seed {seed}"));
+        }
+        self.print(format_args!(")\n"));
     }
 
     pub fn end(&mut self, tokens: usize) {
         self.send(|sender| sender.end(tokens as u16));
+    }
+
+    /// Forgets a story that is broken off.
+    pub fn close(&mut self) {
+        self.story = None;
     }
 
     /// Runs `pass` and reports its weights. Also gives its microseconds, less those of reporting.
@@ -142,7 +192,8 @@ impl<B: Board> Observer for Watcher<'_, B> {
     }
 
     fn wants_weights(&self, site: Site) -> bool {
-        self.reporter.audience == Audience::Explorer || site.layer == self.reporter.shown.0
+        let Reporter { audience, shown, story, .. } = &*self.reporter;
+        *audience == Audience::Explorer || (story.is_none() && site.layer == shown.0)
     }
 
     fn weights(&mut self, HeadId { site, head }: HeadId, query: usize, weights: &[f32]) {

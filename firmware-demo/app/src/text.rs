@@ -1,20 +1,18 @@
 //! Takes one sequence at a time through a text model.
 
 use attnscope_model::{Error, Image, Model, Prediction, Session, TokenizeError, builtin};
-use attnscope_wire::{Begin, Description, MAX_CANDIDATES, WindowPiece};
-use fastrand::Rng;
+use attnscope_wire::{Begin, Description, MAX_CANDIDATES, Spelling, WindowPiece};
 use heapless::Vec;
 
 use crate::Board;
-use crate::limits::MAX_TOKENS;
-use crate::pace::{EXAMPLE_PAUSE, PROMPT_PAUSE, TOKEN_PAUSE};
+use crate::limits::{MAX_STORY, MAX_TOKENS};
+use crate::pace::{EXAMPLE_PAUSE, PROMPT_PAUSE, STORY_PAUSE, TOKEN_PAUSE};
 use crate::problem::Problem;
 use crate::program::Program;
 use crate::report::{Audience, Reporter};
+use crate::sampler::{CHOICES, Hundredths, Sampler};
 use crate::sequence::{MASK, Sequence};
-
-/// A decoder draws its own sentences from this many likeliest tokens.
-const CHOICES: usize = 24;
+use crate::steering::Steering;
 
 /// The built-in model's head that looks from a pronoun to its referent.
 const REFERENT_HEAD: (usize, usize) = (1, 1);
@@ -27,28 +25,20 @@ const EXAMPLES: [&str; 4] = [
     "the guide waited beside the river bank",
 ];
 
-/// Who chose a run's input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Origin {
-    /// The board. A decoder samples what follows, so that no two runs are alike.
-    Board,
-    /// A person, in the explorer's request or at a monitor (0). The likeliest token follows.
-    Prompt(u16),
-}
-
-impl Origin {
-    fn request(self) -> u16 {
-        if let Self::Prompt(request) = self { request } else { 0 }
-    }
-}
-
-/// A run under way.
-#[derive(Clone, Copy, Debug)]
+/// A text under way. A story that outgrows the cache takes several runs.
+#[derive(Clone, Copy, Debug, Default)]
 struct RunState {
-    origin: Origin,
+    /// Whether a person chose its start.
+    is_prompted: bool,
+    /// The explorer's request that this run answers, or 0.
+    request: u16,
     given: usize,
-    /// The tokens that have been through the model.
+    /// The given tokens that have been shown in the run before.
+    carried: usize,
+    /// The tokens that have been through the model in this run.
     done: usize,
+    /// The tokens of the whole text so far, and the time that they took.
+    tokens: u32,
     micros: u32,
 }
 
@@ -60,7 +50,8 @@ pub struct TextProgram<'a> {
     sequence: Sequence<'a>,
     run: Option<RunState>,
     examples: usize,
-    rng: Rng,
+    steering: Steering,
+    sampler: Sampler,
 }
 
 impl<'a> TextProgram<'a> {
@@ -85,7 +76,8 @@ impl<'a> TextProgram<'a> {
         let session =
             image.plan().and_then(|plan| Session::new(plan, arena)).map_err(Problem::Model)?;
         let sequence = Sequence { ids: Vec::new(), tokenizer: image.tokenizer() };
-        Ok(Self { image, model, session, sequence, run: None, examples: 0, rng: Rng::with_seed(0) })
+        let (steering, sampler) = (Steering::default(), Sampler::new(Hundredths(0), 0));
+        Ok(Self { image, model, session, sequence, run: None, examples: 0, steering, sampler })
     }
 
     fn is_decoder(&self) -> bool {
@@ -96,9 +88,9 @@ impl<'a> TextProgram<'a> {
         self.image.config().positions.min(MAX_TOKENS)
     }
 
-    /// Who chose the input of the run under way, if there is one.
-    fn origin(&self) -> Option<Origin> {
-        self.run.map(|run| run.origin)
+    /// A decoder whose tokens hold their own spaces and line breaks can write running text.
+    fn tells_stories(&self) -> bool {
+        self.is_decoder() && self.sequence.spelling() != Spelling::Words
     }
 
     /// Whether tokens of the input are still to be computed.
@@ -110,39 +102,53 @@ impl<'a> TextProgram<'a> {
     fn start(
         &mut self,
         text: &[u8],
-        origin: Origin,
+        (is_prompted, request): (bool, u16),
         reporter: &mut Reporter<impl Board>,
     ) -> Result<(), Problem> {
         self.stop(reporter);
-        let (limit, Sequence { ids, tokenizer }) = (self.positions(), &mut self.sequence);
-        let given = match tokenizer.encode(text, ids) {
-            Ok(()) => ids.len(),
+        let (limit, is_story) = (self.positions(), self.tells_stories());
+        let encoded = self.sequence.tokenizer.encode(text, &mut self.sequence.ids);
+        if self.is_decoder() {
+            self.sequence.drop_added_markers();
+        }
+        let given = match encoded {
+            Ok(()) => self.sequence.len(),
             Err(TokenizeError::TooLong { tokens, .. }) => tokens,
             Err(other) => return Err(Problem::Tokenize(other)),
         };
         if given > limit {
             return Err(Problem::Tokenize(TokenizeError::TooLong { tokens: given, limit }));
         }
-        if given == 0 || (text.is_empty() && origin != Origin::Board) {
+        if given == 0 || (text.trim_ascii().is_empty() && is_prompted) {
             return Err(Problem::NoWords);
         }
-        self.session.reset();
-        self.run = Some(RunState { origin, given, done: 0, micros: 0 });
-        let description = self.description(reporter.board().name());
-        reporter.describe(&description);
-        reporter.begin(Begin::new(given as u16).answering(origin.request()));
+        // An encoder draws nothing.
+        if self.is_decoder() {
+            self.sampler = self.steering.sampler(is_story, is_prompted, reporter.board().micros());
+        }
+        reporter.open(is_story);
+        self.begin(RunState { is_prompted, request, given, ..RunState::default() }, reporter);
         Ok(())
     }
 
+    fn begin(&mut self, run: RunState, reporter: &mut Reporter<impl Board>) {
+        self.session.reset();
+        self.run = Some(run);
+        let description = self.description(reporter.board().name());
+        reporter.describe(&description);
+        reporter.begin(
+            Begin::new(run.given as u16).answering(run.request).carrying(run.carried as u16),
+        );
+    }
+
     /// Starts a run of the board's own.
-    fn start_example(&mut self, reporter: &mut Reporter<impl Board>) {
+    fn start_example(&mut self, request: u16, reporter: &mut Reporter<impl Board>) {
         let text = if self.is_decoder() { "" } else { EXAMPLES[self.examples % EXAMPLES.len()] };
         self.examples = self.examples.wrapping_add(1);
-        self.rng.seed(self.rng.get_seed() ^ reporter.board().micros());
         // A model may have no start token, or too few positions for the example.
-        let _ = [text, "the"]
+        let _ = [text, "The"]
             .iter()
-            .any(|text| self.start(text.as_bytes(), Origin::Board, reporter).is_ok());
+            .any(|text| self.start(text.as_bytes(), (false, request), reporter).is_ok());
     }
 
     /// Computes a decoder's next token, or all of an encoder's.
@@ -152,22 +158,40 @@ impl<'a> TextProgram<'a> {
             if self.is_decoder() { self.decode(run, reporter) } else { self.encode(reporter) };
         if let Err(error @ Error::StageOutOfRange { .. }) = stepped {
             // It is said before the run ends, so that nobody takes the run for a good one.
-            reporter.problem(Problem::Input(error), run.origin.request());
+            reporter.problem(Problem::Input(error), run.request);
             self.stop(reporter);
             return Ok(());
         }
-        let (done, micros) =
+        let Step { tokens, micros, next } =
             stepped.inspect_err(|_| self.stop(reporter)).map_err(Problem::Model)?;
-        (run.done, run.micros) = (done, run.micros.saturating_add(micros));
+        run.tokens += if run.done < run.carried { 0 } else { tokens as u32 };
+        (run.done, run.micros) = (run.done + tokens, run.micros.saturating_add(micros));
         self.run = Some(run);
-        if done == self.sequence.len() {
-            reporter.summary(&self.sequence, run.micros);
-            self.stop(reporter);
+        match next.filter(|_| run.tokens < MAX_STORY) {
+            _ if run.done < self.sequence.len() => {}
+            // The positions are within the list's capacity.
+            Some(id) if run.done < self.positions() => _ = self.sequence.ids.push(id),
+            Some(id) if self.tells_stories() && run.done >= 4 => self.go_on(run, id, reporter),
+            _ => {
+                let each = run.micros / run.tokens.max(1);
+                reporter.summary(&self.sequence, run.tokens, each, &self.sampler);
+                self.stop(reporter);
+            }
         }
         Ok(())
     }
 
-    fn encode(&mut self, reporter: &mut Reporter<impl Board>) -> Stepped {
+    /// Takes a story past a full cache, by a new run over its later half and the token `next`. Every
+    /// key is then at a position that the model was trained on, whatever its kind of positions.
+    fn go_on(&mut self, run: RunState, next: u32, reporter: &mut Reporter<impl Board>) {
+        reporter.end(run.done);
+        self.sequence.keep_later_half();
+        let carried = self.sequence.len();
+        let _ = self.sequence.ids.push(next);
+        self.begin(RunState { request: 0, given: carried + 1, carried, done: 0, ..run }, reporter);
+    }
+
+    fn encode(&mut self, reporter: &mut Reporter<impl Board>) -> Result<Step, Error> {
         let Self { image, model, session, sequence, .. } = self;
         (0..sequence.len()).for_each(|position| reporter.token(sequence, position));
         let (encoded, micros) = reporter.watch(sequence, |observer| {
@@ -183,34 +207,43 @@ impl<'a> TextProgram<'a> {
                 reporter.guesses(sequence, position, likeliest, Some(MASK));
             }
         }
-        Ok((sequence.len(), micros))
+        Ok(Step { tokens: sequence.len(), micros, next: None })
     }
 
-    /// Runs one token and, past the input, appends the one that follows it.
-    fn decode(&mut self, run: RunState, reporter: &mut Reporter<impl Board>) -> Stepped {
-        let (limit, position) = (self.positions(), run.done);
-        let Self { image, model, session, sequence, rng, .. } = self;
-        let (model, id, done) = (model(image), sequence.ids[position], position + 1);
-        let mut likeliest = [Prediction::default(); CHOICES];
+    /// Runs one token and, past the input, draws the one that follows it.
+    fn decode(
+        &mut self,
+        run: RunState,
+        reporter: &mut Reporter<impl Board>,
+    ) -> Result<Step, Error> {
+        let Self { image, model, session, sequence, sampler, .. } = self;
+        let (model, position) = (model(image), run.done);
+        let id = sequence.ids[position];
         reporter.token(sequence, position);
+        if position < run.carried {
+            // Sending these rows again would hold the story up for far longer than computing them.
+            let (decoded, micros) =
+                reporter.watch(sequence, |_| session.decode(&model, &[id], &mut ()));
+            return decoded.map(|()| Step { tokens: 1, micros, next: None });
+        }
+        // One token may both open and end a text.
+        let is_last = position + 1 >= run.given;
+        let has_ended = is_last && position > 0 && image.config().is_end(id);
+        if !has_ended {
+            reporter.tell(sequence, position);
+        }
+        let mut likeliest = [Prediction::default(); CHOICES];
+        let likeliest = &mut likeliest[..if is_last { CHOICES } else { MAX_CANDIDATES }];
         let (predicted, micros) = reporter.watch(sequence, |observer| {
             session.decode(&model, &[id], observer)?;
-            session.predict(&model, position, &mut likeliest)
+            session.predict(&model, position, likeliest)
         });
         let likeliest = predicted?;
         reporter.timing(1, micros);
-        let follows_prompt = done == run.given && run.origin != Origin::Board;
+        let follows_prompt = position + 1 == run.given && run.is_prompted && run.carried == 0;
         reporter.guesses(sequence, position, likeliest, follows_prompt.then_some("next"));
-
-        // One token may both open and end a text.
-        let has_ended = position > 0 && image.config().is_end(id);
-        let next =
-            if run.origin == Origin::Board { sample(likeliest, rng) } else { likeliest.first() };
-        if let Some(next) = next.filter(|_| done >= run.given && done < limit && !has_ended) {
-            // `limit` is within the list's capacity.
-            let _ = sequence.ids.push(next.id);
-        }
-        Ok((done, micros))
+        let next = if is_last && !has_ended { sampler.draw(likeliest) } else { None };
+        Ok(Step { tokens: 1, micros, next })
     }
 }
 
@@ -222,6 +255,7 @@ impl Program for TextProgram<'_> {
         Description::new(board, self.image.name(), layers, heads, positions)
             .with_causal(self.is_decoder())
             .with_prompts()
+            .with_spelling(self.sequence.spelling())
             .with_checksum(self.image.checksum())
     }
 
@@ -231,9 +265,15 @@ impl Program for TextProgram<'_> {
             true => ("int8", ""),
             false => ("f16, ", (self.model)(&self.image).backend().name()),
         };
+        let help = match self.tells_stories() {
+            true => {
+                "the start of a story and press Enter. /temp 0.8 and /seed 7 steer it.\n/head L.H shows what a head looks at, /story the text again,"
+            }
+            false => "a sentence and press Enter. /head L.H shows another head,",
+        };
         reporter.print(format_args!(
             "{model}: {layers} layers of {heads} heads, {positions} positions, {numbers}{backend}\n\
-             Type a sentence and press Enter. /head L.H shows another head, and\n\
+             Type {help} and\n\
              `attnscope live` shows them all.\n"
         ));
     }
@@ -244,10 +284,12 @@ impl Program for TextProgram<'_> {
         if model == builtin::NAME && exists { REFERENT_HEAD } else { (usize::from(layers) - 1, 0) }
     }
 
-    /// Input waits until a prompt is answered, so that pasted lines run one by one.
+    /// Input waits until a prompt is answered, so that pasted lines run one by one. A story is too
+    /// long for that, and gives way once its prompt has been read.
     fn is_listening(&self, audience: Audience) -> bool {
-        let prompted = matches!(self.origin(), Some(Origin::Prompt(_)));
-        !prompted || (audience == Audience::Explorer && !self.is_reading())
+        let is_prompted = self.run.is_some_and(|run| run.is_prompted && run.carried == 0);
+        !is_prompted
+            || (!self.is_reading() && (audience == Audience::Explorer || self.tells_stories()))
     }
 
     fn is_running(&self) -> bool {
@@ -257,6 +299,7 @@ impl Program for TextProgram<'_> {
     fn stop(&mut self, reporter: &mut Reporter<impl Board>) {
         if let Some(run) = self.run.take() {
             reporter.end(run.done);
+            reporter.close();
         }
     }
 
@@ -266,7 +309,15 @@ impl Program for TextProgram<'_> {
         request: u16,
         reporter: &mut Reporter<impl Board>,
     ) -> Result<(), Problem> {
-        self.start(text, Origin::Prompt(request), reporter)
+        match text.trim_ascii() {
+            b"/story" => reporter.wants_bars = false,
+            line if self.steering.obey(line).is_some() => {}
+            // The explorer's text may start with anything.
+            [b'/', ..] if request == 0 => return Err(Problem::NoSuchCommand),
+            _ => return self.start(text, (true, request), reporter),
+        }
+        self.start_example(request, reporter);
+        Ok(())
     }
 
     fn take_window(&mut self, piece: &WindowPiece<'_>) -> Result<bool, Problem> {
@@ -275,34 +326,27 @@ impl Program for TextProgram<'_> {
 
     fn compute(&mut self, reporter: &mut Reporter<impl Board>) -> u64 {
         if !self.is_running() {
-            self.start_example(reporter);
+            self.start_example(0, reporter);
         }
-        let origin = self.origin();
+        let was_prompted = self.run.is_some_and(|run| run.is_prompted);
         if let Err(problem) = self.advance(reporter) {
             reporter.problem(problem, 0);
         }
-        match (self.origin(), origin) {
-            (Some(_), _) if self.is_reading() => 0,
-            (Some(_), _) => TOKEN_PAUSE,
-            (None, Some(Origin::Prompt(_))) => PROMPT_PAUSE,
-            (None, _) => EXAMPLE_PAUSE,
+        match self.run {
+            Some(_) if self.is_reading() => 0,
+            Some(_) if self.tells_stories() => STORY_PAUSE,
+            Some(_) => TOKEN_PAUSE,
+            None if was_prompted => PROMPT_PAUSE,
+            None => EXAMPLE_PAUSE,
         }
     }
 }
 
-/// The tokens that are done after a step, and the microseconds that it took.
-type Stepped = Result<(usize, u32), Error>;
-
-/// Draws in proportion to probability, from those that are not far below the likeliest.
-fn sample<'p>(likeliest: &'p [Prediction], rng: &mut Rng) -> Option<&'p Prediction> {
-    let least = likeliest.first()?.p / 20.0;
-    let mut plausible = likeliest.iter().take_while(|choice| choice.p >= least);
-    let mut left = rng.f32() * plausible.clone().map(|choice| choice.p).sum::<f32>();
-    let drawn = plausible.find(|choice| {
-        left -= choice.p;
-        left <= 0.0
-    });
-    drawn.or(likeliest.first())
+/// How many tokens a step computed, in how long, and the token that is to follow them.
+struct Step {
+    tokens: usize,
+    micros: u32,
+    next: Option<u32>,
 }
 
 /// Gives an image's model in one kind of number, so that the firmware links only that pass.

@@ -1,9 +1,10 @@
 //! What a board says about itself.
 
+use attnscope_engine::pieces;
 use attnscope_engine::text::safe;
 use attnscope_engine::trace::Token;
-use attnscope_model::internal::format::Framing;
-use attnscope_wire::{Description, WindowShape};
+use attnscope_model::internal::{self, format::Framing};
+use attnscope_wire::{Description, Spelling, WindowShape};
 
 const MAX_LAYERS_OR_HEADS: usize = 128;
 const MAX_POSITIONS: usize = 1024;
@@ -31,9 +32,25 @@ pub struct BoardInfo {
     pub checksum: u32,
     /// The windows that it waits to be sent, if it runs a network.
     pub windows: Option<WindowShape>,
+    /// How its tokens join up into a text.
+    pub spelling: Spelling,
 }
 
 impl BoardInfo {
+    /// Whether it writes running text.
+    pub(crate) fn tells_stories(&self) -> bool {
+        self.causal && self.spelling != Spelling::Words
+    }
+
+    /// The tokens that it means by some ids and spellings in a row.
+    pub(crate) fn tokens<'a>(&self, all: impl IntoIterator<Item = (u32, &'a str)>) -> Vec<Token> {
+        match self.spelling {
+            Spelling::Spaces => pieces::tokens(all, internal::Spelling::Marked),
+            Spelling::Bytes => pieces::tokens(all, internal::Spelling::Bytes),
+            _ => Token::from_word_pieces(all),
+        }
+    }
+
     /// Whether it runs a network that takes a frame at a time.
     pub(crate) fn is_stream(&self) -> bool {
         self.windows.is_some_and(|shape| shape.frames == 0)
@@ -75,6 +92,7 @@ impl TryFrom<&Description<'_>> for BoardInfo {
             takes_prompts: said.takes_prompts,
             checksum: said.checksum,
             windows: said.windows,
+            spelling: said.spelling,
         })
     }
 }

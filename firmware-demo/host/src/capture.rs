@@ -128,7 +128,7 @@ fn diagnose(session: &Session) -> String {
 /// whole run, or else whatever came last.
 pub fn from_recording(session: &mut Session) -> Result<BoardRun> {
     let rank = |run: &BoardRun| {
-        let is_whole = run.is_intact() && run.has_ended();
+        let is_whole = run.is_intact() && run.has_ended() && run.carried() == 0;
         (run.request().is_some(), is_whole && (run.request().is_none() || run.inputs().is_some()))
     };
     let keep = |best: Option<BoardRun>, later: Option<BoardRun>| {

@@ -182,6 +182,9 @@ impl Stream {
             }
         };
         let added = run.add(&frame.message);
+        if let (Message::Begin(_), Some(before)) = (&frame.message, &self.displaced) {
+            run.follow(before);
+        }
         self.open = !run.has_ended();
         let Err(reason) = added else { return Event::Progress };
         run.damaged = true;

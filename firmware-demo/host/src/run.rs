@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use attnscope_engine::trace::{Attention, Blank, Kind, Prediction, Rows, Token, Trace};
+use attnscope_engine::trace::{Attention, Blank, Kind, Prediction, Rows, Story, Token, Trace};
 use attnscope_wire::{Begin, Message, Next, Place, RowId, RowPiece, TensorPiece, Timing};
 
 use crate::windows::MAX_WINDOWS;
@@ -14,6 +14,9 @@ const LARGEST_WEIGHT: f32 = 1.001;
 
 /// The token at which an encoder guesses a word.
 const MASK: &str = "[MASK]";
+
+/// The most tokens that are kept of a story's earlier runs.
+const MAX_EARLIER: usize = 4096;
 
 /// What a board has said about one input.
 #[derive(Clone, Debug)]
@@ -48,6 +51,8 @@ pub struct BoardRun {
     next: BTreeMap<usize, Vec<Prediction>>,
     /// The given tokens that have been timed, and their microseconds.
     timed: (usize, u64),
+    /// The text of the runs that this one continues, up to the end of the tokens that it carries.
+    told: Arc<[Token]>,
 }
 
 impl BoardRun {
@@ -71,6 +76,7 @@ impl BoardRun {
             growing: None,
             next: BTreeMap::new(),
             timed: (0, 0),
+            told: Arc::default(),
         }
     }
 
@@ -175,7 +181,7 @@ impl BoardRun {
         self.check_length(usize::from(next.position) + 1)?;
         let likely = next.candidates.iter().filter(|one| (0.0..=1.0).contains(&one.probability));
         let predictions = likely.flat_map(|one| {
-            let token = Token::from_word_pieces([(one.id, one.text)]).pop()?;
+            let token = self.board.tokens([(one.id, one.text)]).pop()?;
             Some(Prediction { token, p: one.probability })
         });
         self.next.insert(next.position.into(), predictions.collect());
@@ -211,6 +217,30 @@ impl BoardRun {
         self.begin.map_or(0, |begin| begin.given.into())
     }
 
+    /// How many of its given tokens come from the run before, whose story it continues.
+    pub fn carried(&self) -> usize {
+        self.begin.map_or(0, |begin| begin.carried.min(begin.given).into())
+    }
+
+    /// Takes up the text of the run `before`, if that is the one that it continues.
+    pub(crate) fn follow(&mut self, before: &BoardRun) {
+        if self.carried() == 0 || !before.ended || before.id.wrapping_add(1) != self.id {
+            return;
+        }
+        let Some(trace) = before.trace(before.len) else { return };
+        let earlier = trace.story.iter().flat_map(|story| &story.earlier[..]);
+        let all = Vec::from_iter(earlier.chain(trace.tokens()).filter(|it| !it.special).cloned());
+        self.told = all[all.len().saturating_sub(MAX_EARLIER)..].into();
+    }
+
+    /// The story that `tokens` of this run are the end of.
+    fn story(&self, tokens: &[Token]) -> Story {
+        let carried = self.carried().min(tokens.len());
+        let repeated = tokens[..carried].iter().filter(|token| !token.special).count();
+        let earlier = self.told[..self.told.len().saturating_sub(repeated)].into();
+        Story { earlier, carried, positions: self.board.positions }
+    }
+
     /// Whether its beginning was heard.
     pub fn has_begun(&self) -> bool {
         self.begin.is_some()
@@ -241,11 +271,13 @@ impl BoardRun {
         }
         let Some(last) = self.len.checked_sub(1) else { return 0 };
         let rows = self.row_counts.get(&last).copied().unwrap_or_default();
-        match (self.ended, self.board.causal) {
+        let shown = match (self.ended, self.board.causal) {
             (false, true) if rows < self.board.layers * self.board.heads => last,
             (false, false) => self.len.max(self.given()),
             _ => self.len,
-        }
+        };
+        // The run before stays on screen until this one has something new.
+        if shown > self.carried() { shown } else { 0 }
     }
 
     /// A count that grows with what has arrived, and stops growing if the board only repeats itself.
@@ -269,7 +301,7 @@ impl BoardRun {
         let piece = |at| self.pieces.get(&at).map_or((0, "�"), |(id, text)| (*id, &text[..]));
         let tokens = match self.pieces.is_empty() {
             true => self.board.window_tokens(len).unwrap_or_else(|| Token::numbered(len)),
-            false => Token::from_word_pieces((0..len).map(piece)),
+            false => self.board.tokens((0..len).map(piece)),
         };
         let (model, rows) = (&self.board.model, self.rows.clone());
         let mut trace = match self.other_keys() {
@@ -279,6 +311,7 @@ impl BoardRun {
                 Trace::new(model, Attention::from_rows(Kind::Cross, tokens.into(), keys, rows))
             }
         };
+        trace.story = self.board.tells_stories().then(|| self.story(trace.tokens()));
         let is_mask = |position: &usize| !self.board.causal && piece(*position).1 == MASK;
         let guesses = self.next.range(..len).filter(|(position, _)| is_mask(position));
         trace.blanks =

@@ -6,7 +6,8 @@ use crate::frame::{flag, kind};
 use crate::message::{volume, within};
 use crate::{
     Begin, Candidate, Description, Detail, Fault, FaultCode, Message, Next, Place, Precision,
-    PromptPiece, RowId, RowPiece, TensorPiece, Timing, Token, Values, WindowPiece, WindowShape,
+    PromptPiece, RowId, RowPiece, Spelling, TensorPiece, Timing, Token, Values, WindowPiece,
+    WindowShape,
 };
 
 /// The bytes that are still to be read. Each method gives `None` when they do not make sense.
@@ -46,7 +47,11 @@ impl<'a> Fields<'a> {
     pub fn message(&mut self, kind: u8) -> Option<Message<'a>> {
         Some(match kind {
             kind::DESCRIPTION => Message::Description(self.description()?),
-            kind::BEGIN => Message::Begin(Begin { given: self.u16()?, request: self.u16()? }),
+            kind::BEGIN => Message::Begin(Begin {
+                given: self.u16()?,
+                request: self.u16()?,
+                carried: self.u16().unwrap_or(0),
+            }),
             kind::TOKEN => {
                 Message::Token(Token { position: self.u16()?, id: self.u32()?, text: self.text()? })
             }
@@ -80,6 +85,11 @@ impl<'a> Fields<'a> {
             positions,
             causal: flags & flag::CAUSAL != 0,
             takes_prompts: flags & flag::TAKES_PROMPTS != 0,
+            spelling: match flags & (flag::SPELLS_SPACES | flag::SPELLS_BYTES) {
+                0 => Spelling::Words,
+                flag::SPELLS_SPACES => Spelling::Spaces,
+                _ => Spelling::Bytes,
+            },
             checksum: self.u32()?,
             board: self.text()?,
             model: self.text()?,

@@ -36,6 +36,8 @@ pub(crate) mod flag {
     pub const CAUSAL: u8 = 1;
     pub const TAKES_PROMPTS: u8 = 2;
     pub const TAKES_WINDOWS: u8 = 4;
+    pub const SPELLS_SPACES: u8 = 8;
+    pub const SPELLS_BYTES: u8 = 16;
 }
 
 /// A frame being written. Callers keep within [`room`](Self::room).

@@ -51,7 +51,7 @@ pub use frame::VERSION;
 pub use heapless;
 pub use message::{
     Begin, Candidate, Description, Fault, FaultCode, MAX_CANDIDATES, MAX_RANK, Message, Next,
-    PromptPiece, RowId, RowPiece, TensorPiece, Timing, Token,
+    PromptPiece, RowId, RowPiece, Spelling, TensorPiece, Timing, Token,
 };
 pub use sender::{SendError, Sender};
 pub use values::{Element, Precision, Values};

@@ -74,6 +74,20 @@ pub struct Description<'a> {
     pub checksum: u32,
     /// The windows that the board runs when it is sent them, if it does.
     pub windows: Option<WindowShape>,
+    /// How its tokens join up into a text.
+    pub spelling: Spelling,
+}
+
+/// How the spellings of a board's tokens make a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Spelling {
+    /// Each is a word, unless `##` joins it to the one before.
+    Words,
+    /// They hold their own spaces, as such or as `▁`. One such as `<0x0A>` is that byte.
+    Spaces,
+    /// Each of their letters stands for a byte, as in GPT-2.
+    Bytes,
 }
 
 impl<'a> Description<'a> {
@@ -96,6 +110,7 @@ impl<'a> Description<'a> {
             takes_prompts,
             checksum,
             windows: None,
+            spelling: Spelling::Words,
         }
     }
 
@@ -114,6 +129,11 @@ impl<'a> Description<'a> {
         Self { windows: Some(shape), ..self }
     }
 
+    /// Says how its tokens join up into a text.
+    pub const fn with_spelling(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
+    }
+
     /// Names the flash image, so that a PC that has the same one can check the weights.
     pub const fn with_checksum(self, checksum: u32) -> Self {
         Self { checksum, ..self }
@@ -128,12 +148,20 @@ pub struct Begin {
     pub given: u16,
     /// The prompt or window that this run answers, or 0 when the board chose the input.
     pub request: u16,
+    /// How many of the given tokens are carried over from the run before, whose text this one
+    /// continues. They need have no rows.
+    pub carried: u16,
 }
 
 impl Begin {
     /// A run over `given` tokens or time steps that the board chose itself.
     pub const fn new(given: u16) -> Self {
-        Self { given, request: 0 }
+        Self { given, request: 0, carried: 0 }
+    }
+
+    /// Marks the run as the sequel of the last, from which its first `carried` tokens come.
+    pub const fn carrying(self, carried: u16) -> Self {
+        Self { carried, ..self }
     }
 
     /// Marks the run as the answer to a [`PromptPiece::request`].
@@ -231,7 +259,7 @@ impl FaultCode {
     pub const GARBLED: Self = Self(1);
     /// A frame arrived in another version of the protocol.
     pub const VERSION: Self = Self(2);
-    /// The prompt is empty, too long or not ASCII, or the window is not one that the model takes.
+    /// The prompt is empty, too long or not text that the model reads, or the window is not one that the model takes.
     pub const PROMPT: Self = Self(3);
     /// The model cannot run: its flash image is corrupt, for example.
     pub const MODEL: Self = Self(4);

@@ -10,7 +10,7 @@ use crate::message::{volume, within};
 use crate::values::sealed::Sealed;
 use crate::{
     Begin, Candidate, Description, Detail, Element, FaultCode, MAX_CANDIDATES, MAX_RANK, Place,
-    RowId,
+    RowId, Spelling,
 };
 
 const NAME_BYTES: u8 = 64;
@@ -77,7 +77,9 @@ impl<W: Write> Sender<W> {
     pub fn describe(&mut self, description: &Description<'_>) -> Sent<W> {
         let flags = u8::from(description.causal) * flag::CAUSAL
             + u8::from(description.takes_prompts) * flag::TAKES_PROMPTS
-            + u8::from(description.windows.is_some()) * flag::TAKES_WINDOWS;
+            + u8::from(description.windows.is_some()) * flag::TAKES_WINDOWS
+            + u8::from(description.spelling == Spelling::Spaces) * flag::SPELLS_SPACES
+            + u8::from(description.spelling == Spelling::Bytes) * flag::SPELLS_BYTES;
         self.send(kind::DESCRIPTION, &mut |frame| {
             frame.u16(description.layers).u16(description.heads).u16(description.positions);
             frame.u8(flags).u32(description.checksum);
@@ -95,6 +97,9 @@ impl<W: Write> Sender<W> {
         self.run = self.run.wrapping_add(1);
         self.send(kind::BEGIN, &mut |frame| {
             frame.u16(begin.given).u16(begin.request);
+            if begin.carried > 0 {
+                frame.u16(begin.carried);
+            }
         })
     }
 

@@ -115,7 +115,9 @@ impl Explorer {
         let Some(scope) = self.scope.as_ref().filter(|_| is_framed) else { return 0 };
         match scope.timeline() {
             _ if scope.photo().is_some() && !scope.attention().crosses() => return 0,
-            _ if self.tab == Tab::Map && scope.form() == Form::Text => return 0,
+            _ if self.tab == Tab::Map && matches!(scope.form(), Form::Text | Form::Story) => {
+                return 0;
+            }
             // The Map has the signal above its own columns.
             Some(_) if self.tab == Tab::Map => return 0,
             Some(signal) => {

@@ -95,7 +95,11 @@ impl Live {
         let is_following = |scope: &Scope| scope.query + 1 >= scope.attention().queries().len();
         let follows = grown.is_none() || scope.as_ref().is_none_or(is_following);
         let scope = show(scope, trace, follows);
-        if follows && snapshot.finished && scope.trace.signal.is_none() {
+        if follows
+            && snapshot.finished
+            && scope.trace.signal.is_none()
+            && scope.trace.story.is_none()
+        {
             scope.query = first_look(scope.attention().queries());
             scope.confine();
             scope.select_strongest_key();
@@ -213,7 +217,12 @@ fn show(scope: &mut Option<Scope>, trace: Arc<Trace>, follows: bool) -> &mut Sco
     let follows = if is_window { scope.is_none() } else { follows };
     let scope = scope.get_or_insert_with(|| {
         let (_, layer, head) = tour::showcase(&trace.model);
-        Scope { layer, head, ..Scope::new(Arc::clone(&trace).into()) }
+        Scope {
+            layer,
+            head,
+            all_heads: trace.story.is_some(),
+            ..Scope::new(Arc::clone(&trace).into())
+        }
     });
     scope.trace = trace.into();
     if follows {
@@ -239,7 +248,11 @@ fn length(trace: &Trace) -> usize {
 /// takes all its tokens at once, and so does a network.
 fn stops(trace: &Trace) -> (usize, usize) {
     let grows = trace.primary().kind() == Kind::Decoder && trace.tokens().len() == length(trace);
-    (if grows && trace.signal.is_none() { 1 } else { length(trace) }, length(trace))
+    let first = 1 + trace.story.as_ref().map_or(0, |story| story.carried);
+    (
+        if grows && trace.signal.is_none() { first.min(length(trace)) } else { length(trace) },
+        length(trace),
+    )
 }
 
 /// A causal sequence as it was after `tokens` tokens.
@@ -259,5 +272,7 @@ fn prefix(trace: &Arc<Trace>, tokens: usize) -> Result<Arc<Trace>> {
             }
         }
     }
-    Ok(Arc::new(Trace::from_rows(&trace.model, trace.tokens()[..tokens].to_vec(), rows)))
+    let mut start = Trace::from_rows(&trace.model, trace.tokens()[..tokens].to_vec(), rows);
+    start.story.clone_from(&trace.story);
+    Ok(Arc::new(start))
 }

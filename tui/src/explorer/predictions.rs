@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use attnscope_engine::text::safe;
-use attnscope_engine::trace::{Kind, Prediction, Task, Trace};
+use attnscope_engine::trace::{Kind, Prediction, Task, Token, Trace};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -47,8 +47,10 @@ fn tags(scope: &Scope) -> Option<Vec<Tagged<'_>>> {
 /// A task head reads such a text like any other.
 fn has_ended(trace: &Trace) -> bool {
     let tokens = trace.attention(Kind::Decoder).map(|attention| attention.queries());
-    trace.verdict.is_none()
-        && matches!(tokens, Some([_, .., last]) if matches!(&*last.piece, "[EOS]" | "[SEP]"))
+    let ends = |last: &Token| {
+        matches!(&*last.piece, "[EOS]" | "[SEP]") || (last.special && trace.story.is_some())
+    };
+    trace.verdict.is_none() && matches!(tokens, Some([_, .., last]) if ends(last))
 }
 
 /// A candidate's text or, where another among `all` reads the same, its spelling in the vocabulary.

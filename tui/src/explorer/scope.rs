@@ -139,6 +139,8 @@ pub enum Form {
     Text,
     /// One query's, over the picture.
     Picture,
+    /// One query's, over the story that a board is writing, with the map beside it.
+    Story,
 }
 
 /// What a view wants from the shell.
@@ -240,6 +242,9 @@ impl Scope {
     pub fn other_form(&self) -> Option<Form> {
         if self.photo().is_some() {
             return Some(Form::Picture);
+        }
+        if self.trace.story.is_some() {
+            return Some(Form::Story);
         }
         let attention = self.attention();
         let has_words = attention.keys().iter().any(|key| key.text.contains(char::is_alphabetic));

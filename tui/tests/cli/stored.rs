@@ -38,3 +38,14 @@ fn an_export_of_the_same_text_has_all_that_it_had() {
     let found = run(&["export", "the cat was [MASK]", "--model", "./bert", "-o", "-"]).json();
     assert_close(&found, &stored("export.json"), 1e-4, "export");
 }
+
+#[test]
+fn images_with_bpe_give_their_models_ids_and_answers() {
+    for (name, source) in [("llama2c", "llama2c/v0.bin"), ("gpt2", "./gpt2")] {
+        let exported = |model| run(&["export", "the café's 1", "--model", model, "-o", "-"]).json();
+        let image = format!("stored/text/{name}-bpe-v2.img");
+        let (found, wanted) = (exported(&image), exported(source));
+        assert_eq!([&found["ids"], &found["tokens"]], [&wanted["ids"], &wanted["tokens"]]);
+        assert_close(&found["attention"], &wanted["attention"], 5e-3, name);
+    }
+}

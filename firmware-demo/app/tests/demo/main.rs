@@ -5,6 +5,7 @@ mod explorer;
 mod loud;
 mod monitor;
 mod network;
+mod story;
 
 use std::collections::VecDeque;
 use std::mem;

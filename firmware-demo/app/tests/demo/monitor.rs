@@ -74,7 +74,7 @@ fn bad_lines_get_errors_and_it_keeps_running() {
         let screen =
             Rig::new().text(&[line, b"\rthe dog scared the cat because it\r"].concat(), 5.0);
         assert!(matches!(errors(&screen)[..], [one] if one.contains(error)), "{screen}");
-        assert!(screen.contains(ANSWER) && screen.is_ascii());
+        assert!(screen.contains(ANSWER) && screen.replace("> café", "").is_ascii());
     }
 }
 

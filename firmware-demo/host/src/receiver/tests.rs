@@ -197,3 +197,35 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_story_keeps_the_text_that_has_left_the_boards_cache() {
+    let windows = [(0, "<s>| a| b| c"), (2, "<s>| c| d| e"), (2, "<s>| e| caf|<0xC3>|<0xA9>")];
+    let all = frames(|sender| {
+        for (carried, pieces) in windows {
+            sender.describe(&DECODER.with_spelling(attnscope_wire::Spelling::Spaces))?;
+            sender.begin(Begin::new(carried + 1).carrying(carried))?;
+            for (position, piece) in (0..).zip(pieces.split('|')) {
+                sender.token(position, 0, piece)?;
+                if position >= carried {
+                    sender.row(row(position), &vec![0.2; usize::from(position) + 1])?;
+                }
+            }
+            sender.end(pieces.split('|').count() as u16)?;
+        }
+        Ok(())
+    });
+    let told = |frames: &[Vec<u8>]| {
+        let (receiver, _) = receive(frames);
+        let trace = receiver.run().and_then(|run| run.trace(run.shown()))?;
+        Some(
+            [&trace.story.as_ref()?.earlier, trace.tokens()].map(attnscope_engine::trace::sentence),
+        )
+    };
+    assert_eq!(told(&all).unwrap(), ["a b c d", "e café"]);
+    // While the board reads its last half again, there is nothing new to show.
+    assert_eq!(told(&all[..16]), None);
+    assert_eq!(told(&all[..17]).unwrap(), ["a b", "c d"]);
+    // With a whole run lost, what went before is not joined on.
+    assert_eq!(told(&[&all[..11], &all[20..]].concat()).unwrap(), ["", "e café"]);
+}

@@ -89,7 +89,9 @@ pub fn line(
                 run.outputs().first().copied().map_or("no output".into(), gist)
             ))
         }
-        None => trace_of(session, run).map(|trace| sentence(trace.primary().queries())),
+        None => trace_of(session, run).map(|trace| {
+            sentence(trace.primary().queries().get(run.carried()..).unwrap_or_default())
+        }),
     };
     if tokens.is_none() && verdict.is_none() {
         return Ok(());

@@ -1,8 +1,10 @@
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, ensure};
-use attnscope_engine::trace::{Signal, Vectors};
+use attnscope_engine::pieces;
+use attnscope_engine::trace::{Signal, Story, Vectors};
 use attnscope_host::{Link, Snapshot, Status};
+use attnscope_model::internal::Spelling;
 use insta::assert_snapshot;
 
 use super::*;
@@ -127,4 +129,26 @@ fn trouble_is_spelled_out_with_or_without_a_picture() {
     bench.send(0, 0).shows("press the reset button");
     bench.status.link = Link::Unplugged("plug it in again".into());
     bench.send(1, 3).shows("plug it in again").shows("unplugged");
+}
+
+/// Sends a story of which `count` tokens are in the cache, the first four of them read again.
+fn send_story(bench: &mut Bench, count: usize) -> &mut Rig {
+    let read = |text: &str| pieces::tokens((0..).zip(text.split('|')), Spelling::Marked);
+    let all = "<s>| a| red| bird|.|<0x0A>|\"|H|i|<0x1B>|\"|,| said| the| |c|af|<0xC3>|<0xA9>| cat";
+    let mut trace = invented(read(all)[..count].to_vec(), Some(2));
+    trace.story =
+        Some(Story { earlier: read(" Once| there| was").into(), carried: 4, positions: 20 });
+    let (trace, status) = (Some(Arc::new(trace)), bench.status.clone());
+    bench.snapshots.send(Snapshot { trace, status, ..Snapshot::default() }).unwrap();
+    bench.rig.resize(80, 24)
+}
+
+#[test]
+fn a_story_runs_as_text_beside_its_map() {
+    let mut bench = Bench::new();
+    send_story(&mut bench, 5).shows("Once there was a red bird.").shows("5 of 20 positions");
+    assert_snapshot!(send_story(&mut bench, 14).survives_any_size().snapshot());
+    send_story(&mut bench, 20).shows(r#""Hi\u{1b}", said the café cat"#).shows("cache is full");
+    assert_eq!(bench.rig.keys("Home").scope().query, 4);
+    bench.rig.keys("M").shows("looks at").keys("M { {").shows("18 of 20 positions").shows("Once");
 }

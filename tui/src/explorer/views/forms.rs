@@ -6,6 +6,7 @@ use ratatui::layout::Position;
 use super::map::{self, MapView};
 use super::picture::{self, PictureView};
 use super::reading::{self, ReadingView};
+use super::story::{self, StoryView};
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::jobs::Jobs;
 use crate::explorer::scope::{Form, Scope};
@@ -18,6 +19,7 @@ pub struct Forms {
     map: MapView,
     text: ReadingView,
     picture: PictureView,
+    story: StoryView,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +27,7 @@ pub enum Action {
     Map(map::Action),
     Text(reading::Action),
     Picture(picture::Action),
+    Story(story::Action),
     Switch,
     Pool,
 }
@@ -35,6 +38,7 @@ impl Forms {
             Form::Map => &self.map,
             Form::Text => &self.text,
             Form::Picture => &self.picture,
+            Form::Story => &self.story,
         }
     }
 
@@ -43,6 +47,7 @@ impl Forms {
             Form::Map => &mut self.map,
             Form::Text => &mut self.text,
             Form::Picture => &mut self.picture,
+            Form::Story => &mut self.story,
         }
     }
 }
@@ -63,6 +68,7 @@ impl View for Forms {
             Form::Map => wrapped(&self.map, scope, Action::Map),
             Form::Text => wrapped(&self.text, scope, Action::Text),
             Form::Picture => wrapped(&self.picture, scope, Action::Picture),
+            Form::Story => wrapped(&self.story, scope, Action::Story),
         };
         let switch = |name| {
             Command::letter("M", name, "Switch between the map and what was read", Action::Switch)
@@ -70,6 +76,7 @@ impl View for Forms {
         match (scope.form(), scope.other_form()) {
             (_, None) => {}
             (Form::Map, Some(Form::Picture)) => commands.push(switch("picture")),
+            (Form::Map, Some(Form::Story)) => commands.push(switch("story")),
             (Form::Map, Some(_)) => {
                 commands.push(switch("words").rank(if scope.is_long() {
                     Rank::Footer
@@ -91,6 +98,7 @@ impl View for Forms {
             Action::Map(action) => self.map.act(action, scope),
             Action::Text(action) => self.text.act(action, scope),
             Action::Picture(action) => self.picture.act(action, scope),
+            Action::Story(action) => self.story.act(action, scope),
             Action::Switch => scope.shows_map = Some(scope.form() != Form::Map),
             Action::Pool => scope.all_heads ^= true,
         }

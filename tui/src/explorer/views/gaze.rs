@@ -22,6 +22,11 @@ impl Gaze {
         Self { focus: scope.focus(), query: scope.query, is_pooled: scope.pools_heads() }
     }
 
+    /// The same, from another token.
+    pub fn at(&self, query: usize) -> Self {
+        Self { query, ..self.clone() }
+    }
+
     /// What each key token gets. Merged into words, the query is the mean of its pieces.
     pub fn row(&self) -> Result<Vec<f32>> {
         let (Focus { layer, head, lens, .. }, attention) = (&self.focus, self.focus.attention());

@@ -10,6 +10,7 @@ pub mod picture;
 pub mod probe;
 mod reading;
 pub mod steps;
+mod story;
 pub mod why;
 
 use super::tab::Tab;

@@ -278,3 +278,18 @@ fn qemu_does_not_outlive_a_killed_explorer() {
     let mut looks = (0..600).inspect(|_| thread::sleep(Duration::from_millis(100)));
     assert!(looks.any(|_| !is_running()));
 }
+
+#[test]
+#[ignore = "needs QEMU and riscv32imc-unknown-none-elf; tests/run runs it"]
+fn a_board_reads_any_text_with_bpe_and_gives_the_pcs_bits() {
+    const TEXT: &str = " the café ☕ 王\n";
+    let (scratch, _turn) = (Scratch::new(), building());
+    let image = scratch.path("story.img");
+    run(&["pack", "--model", "llama2c/v0.bin", "--store", "int8", "-o", &image]).ok();
+    let live = ["live", "--emulate", "--board", RISCV_VIRT.folder, "--timeout", "60", "--json"];
+    let found = run(&[&live[..], &["--image", &image, "--prompt", TEXT]].concat()).json();
+    let pc = run(&["export", TEXT, "--model", &image, "-o", "-"]).json();
+    assert_agrees(&found, &pc, 5e-4);
+    assert_eq!(found["next"][0]["p"], pc["next"][0]["p"]);
+    assert!(found["board"]["instructions"].as_u64().unwrap() > 10_000, "{}", found["board"]);
+}

@@ -1,0 +1,138 @@
+//! Story: a board's text as it is written, with the words that a token looks at lit, beside the map.
+
+mod page;
+
+use anyhow::Result;
+use attnscope_engine::trace::{Story, Token};
+use crossterm::event::KeyCode;
+use ratatui::layout::Position;
+
+use self::page::Page;
+use super::gaze::Gaze;
+use crate::explorer::command::{Command, Rank};
+use crate::explorer::jobs::{Derived, Jobs};
+use crate::explorer::scope::Scope;
+use crate::explorer::view::View;
+use crate::explorer::widgets::{Canvas, clip, percent};
+
+/// One moment of a story. The text and its light are drawn from the same one, so they never disagree.
+struct Moment {
+    gaze: Gaze,
+    story: Story,
+    /// What each query from the first that is not carried gives each key.
+    rows: Vec<Vec<f32>>,
+    /// For each token, what the selected query gives its whole word.
+    light: Vec<f32>,
+}
+
+impl Moment {
+    fn new(gaze: &Gaze) -> Result<Self> {
+        let (story, tokens) = (gaze.focus.trace.story.clone(), gaze.focus.attention().keys());
+        let story = story.unwrap_or_default();
+        let rows = (story.carried..tokens.len()).map(|query| gaze.at(query).row());
+        let (row, mut light) = (gaze.row()?, Vec::new());
+        for word in tokens.chunk_by(|a, b| a.word == b.word) {
+            let own = light.len()..light.len() + word.len();
+            let sum = own.filter(|&key| key != gaze.query).map(|key| row[key]).sum::<f32>();
+            light.extend(word.iter().map(|token| if is_unseen(token) { 0.0 } else { sum }));
+        }
+        Ok(Self { gaze: gaze.clone(), rows: rows.collect::<Result<_>>()?, story, light })
+    }
+
+    fn tokens(&self) -> &[Token] {
+        self.gaze.focus.attention().keys()
+    }
+
+    /// A token of the word that gets most, other than the query's own, and what that word gets.
+    fn brightest(&self) -> Option<(usize, f32)> {
+        let own = self.tokens().get(self.gaze.query)?.word;
+        let others = (0..self.light.len()).filter(|&key| self.tokens()[key].word != own);
+        let lit = others.map(|key| (key, self.light[key])).filter(|&(_, light)| light > 0.0);
+        lit.max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+}
+
+/// Whether a token is a marker or a line break, which leave nothing on the page to light.
+fn is_unseen(token: &Token) -> bool {
+    token.special || token.text.replace("\\n", "").is_empty()
+}
+
+/// A board's story, beside its map.
+#[derive(Default)]
+pub struct StoryView {
+    moment: Derived<Gaze, Result<Moment>>,
+    page: Page,
+}
+
+/// What the keys ask of a story.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Token(isize),
+    Line { is_below: bool },
+    Scroll(isize),
+}
+
+impl View for StoryView {
+    type Action = Action;
+
+    fn commands(&self, _: &Scope) -> Vec<Command<Action>> {
+        vec![
+            Command::new("←↓↑→", "token", "Select the token that looks; End follows the newest")
+                .key(KeyCode::Left, Action::Token(-1))
+                .key(KeyCode::Right, Action::Token(1))
+                .key(KeyCode::Up, Action::Line { is_below: false })
+                .key(KeyCode::Down, Action::Line { is_below: true })
+                .key(KeyCode::Home, Action::Token(isize::MIN))
+                .key(KeyCode::End, Action::Token(isize::MAX)),
+            Command::new("pgup pgdn", "scroll", "Scroll back through the story, or on")
+                .key(KeyCode::PageUp, Action::Scroll(-1))
+                .key(KeyCode::PageDown, Action::Scroll(1))
+                .rank(Rank::Help),
+        ]
+    }
+
+    fn act(&mut self, action: Action, scope: &mut Scope) {
+        match action {
+            Action::Token(step) => scope.move_query(step),
+            Action::Line { is_below } => scope.query = self.page.neighbour(scope.query, is_below),
+            Action::Scroll(pages) => return self.page.scroll(pages),
+        }
+        scope.select_strongest_key();
+        self.page.follow();
+    }
+
+    fn sync(&mut self, scope: &mut Scope, jobs: &Jobs) {
+        scope.query = scope.query.max(scope.trace.story.as_ref().map_or(0, |story| story.carried));
+        scope.confine();
+        self.moment.sync(jobs, Gaze::new(scope), |gaze, _| Moment::new(gaze));
+    }
+
+    fn draw(&mut self, scope: &Scope, canvas: &mut Canvas) {
+        match self.moment.latest() {
+            Some(Ok(moment)) => self.page.draw(canvas, scope, moment),
+            Some(Err(error)) => canvas.notice(&format!("{error:#}")),
+            None => {}
+        }
+    }
+
+    fn click(&mut self, position: Position, scope: &mut Scope) {
+        scope.query = self.page.at(position).unwrap_or(scope.query);
+    }
+
+    fn caption(&self, _: &Scope) -> Option<String> {
+        let moment = self.moment.latest()?.as_ref().ok()?;
+        let (tokens, query) = (moment.tokens(), moment.gaze.query);
+        if query + 1 == moment.story.positions && !tokens[query].special {
+            return Some(
+                "The board's cache is full. It reads the later half again, and goes on.".into(),
+            );
+        }
+        let Some((key, share)) = moment.brightest() else {
+            return Some("Press i to start a story, or to set /temp 0.8 or /seed 7.".into());
+        };
+        let word = tokens.iter().filter(|token| token.word == tokens[key].word);
+        let word = attnscope_engine::trace::sentence(&Vec::from_iter(word.cloned()));
+        let (query, word) = (clip(&tokens[query].text, 16), clip(&word, 16));
+        Some(format!("“{query}” looks most at “{word}”, with {} of its attention.", percent(share)))
+    }
+}
