@@ -68,6 +68,8 @@ pub struct Story {
     pub earlier: Arc<[Token]>,
     /// How many of the trace's first tokens were read again to fill the cache. They have no rows.
     pub carried: usize,
+    /// The trace that ends with those, and has the rows with which they were written.
+    pub before: Option<Arc<Trace>>,
     /// How many tokens the cache holds.
     pub positions: usize,
 }

@@ -53,6 +53,8 @@ pub struct BoardRun {
     timed: (usize, u64),
     /// The text of the runs that this one continues, up to the end of the tokens that it carries.
     told: Arc<[Token]>,
+    /// The last of those runs.
+    before: Option<Arc<Trace>>,
 }
 
 impl BoardRun {
@@ -77,6 +79,7 @@ impl BoardRun {
             next: BTreeMap::new(),
             timed: (0, 0),
             told: Arc::default(),
+            before: None,
         }
     }
 
@@ -227,10 +230,13 @@ impl BoardRun {
         if self.carried() == 0 || !before.ended || before.id.wrapping_add(1) != self.id {
             return;
         }
-        let Some(trace) = before.trace(before.len) else { return };
+        let Some(mut trace) = before.trace(before.len) else { return };
         let earlier = trace.story.iter().flat_map(|story| &story.earlier[..]);
         let all = Vec::from_iter(earlier.chain(trace.tokens()).filter(|it| !it.special).cloned());
         self.told = all[all.len().saturating_sub(MAX_EARLIER)..].into();
+        // With its own story, it would keep every run before it.
+        trace.story = None;
+        self.before = Some(Arc::new(trace));
     }
 
     /// The story that `tokens` of this run are the end of.
@@ -238,7 +244,7 @@ impl BoardRun {
         let carried = self.carried().min(tokens.len());
         let repeated = tokens[..carried].iter().filter(|token| !token.special).count();
         let earlier = self.told[..self.told.len().saturating_sub(repeated)].into();
-        Story { earlier, carried, positions: self.board.positions }
+        Story { earlier, carried, before: self.before.clone(), positions: self.board.positions }
     }
 
     /// Whether its beginning was heard.

@@ -141,7 +141,7 @@ fn an_unknown_version_or_code_is_refused_by_its_number() {
     }
     let flags = [22, 25, 27, 28, 29, 32, 33, 34, 35, 36, 101].map(|tag| (tag, 2));
     for (tag, code) in
-        [(10, 99), (21, 2), (24, 4), (26, 4), (70, 4), (100, 2)].into_iter().chain(flags)
+        [(10, 99), (21, 2), (24, 4), (26, 4), (70, 4), (100, 3)].into_iter().chain(flags)
     {
         let error = refusal(|parts| parts.set(tag, &bytes(&[code])));
         assert_eq!(error, ImageError::UnknownCode { tag, code });

@@ -136,8 +136,13 @@ fn send_story(bench: &mut Bench, count: usize) -> &mut Rig {
     let read = |text: &str| pieces::tokens((0..).zip(text.split('|')), Spelling::Marked);
     let all = "<s>| a| red| bird|.|<0x0A>|\"|H|i|<0x1B>|\"|,| said| the| |c|af|<0xC3>|<0xA9>| cat";
     let mut trace = invented(read(all)[..count].to_vec(), Some(2));
-    trace.story =
-        Some(Story { earlier: read(" Once| there| was").into(), carried: 4, positions: 20 });
+    let before = Some(Arc::new(invented(read("<s>| Once| there| was| a| red| bird"), None)));
+    trace.story = Some(Story {
+        earlier: read(" Once| there| was").into(),
+        carried: 4,
+        before,
+        positions: 20,
+    });
     let (trace, status) = (Some(Arc::new(trace)), bench.status.clone());
     bench.snapshots.send(Snapshot { trace, status, ..Snapshot::default() }).unwrap();
     bench.rig.resize(80, 24)

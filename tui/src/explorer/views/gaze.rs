@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use attnscope_engine::export::{Figure, Shown};
-use attnscope_engine::trace::{Lens, Map};
+use attnscope_engine::trace::{Lens, Map, Trace};
 use ratatui::text::{Line, Span};
 
 use super::map::title;
-use crate::explorer::scope::{Focus, Scope};
+use crate::explorer::scope::{Focus, Same, Scope};
 use crate::explorer::theme::Theme;
 
 /// Everything that the row depends on.
@@ -22,9 +22,9 @@ impl Gaze {
         Self { focus: scope.focus(), query: scope.query, is_pooled: scope.pools_heads() }
     }
 
-    /// The same, from another token.
-    pub fn at(&self, query: usize) -> Self {
-        Self { query, ..self.clone() }
+    /// The same, from a token of another trace.
+    pub fn at(&self, trace: &Same<Trace>, query: usize) -> Self {
+        Self { focus: Focus { trace: trace.clone(), ..self.focus }, query, ..*self }
     }
 
     /// What each key token gets. Merged into words, the query is the mean of its pieces.

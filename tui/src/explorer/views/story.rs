@@ -3,7 +3,7 @@
 mod page;
 
 use anyhow::Result;
-use attnscope_engine::trace::{Story, Token};
+use attnscope_engine::trace::{Story, Token, sentence};
 use crossterm::event::KeyCode;
 use ratatui::layout::Position;
 
@@ -11,7 +11,7 @@ use self::page::Page;
 use super::gaze::Gaze;
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::jobs::{Derived, Jobs};
-use crate::explorer::scope::Scope;
+use crate::explorer::scope::{Same, Scope};
 use crate::explorer::view::View;
 use crate::explorer::widgets::{Canvas, clip, percent};
 
@@ -19,7 +19,7 @@ use crate::explorer::widgets::{Canvas, clip, percent};
 struct Moment {
     gaze: Gaze,
     story: Story,
-    /// What each query from the first that is not carried gives each key.
+    /// What each token gave each key up to itself, as it was written. It is empty if that is not known.
     rows: Vec<Vec<f32>>,
     /// For each token, what the selected query gives its whole word.
     light: Vec<f32>,
@@ -29,14 +29,18 @@ impl Moment {
     fn new(gaze: &Gaze) -> Result<Self> {
         let (story, tokens) = (gaze.focus.trace.story.clone(), gaze.focus.attention().keys());
         let story = story.unwrap_or_default();
-        let rows = (story.carried..tokens.len()).map(|query| gaze.at(query).row());
+        let rows = (0..tokens.len()).map(|query| match query < story.carried {
+            true => carried_row(gaze, &story, query),
+            false => gaze.at(&gaze.focus.trace, query).row(),
+        });
+        let rows = rows.collect::<Result<_>>()?;
         let (row, mut light) = (gaze.row()?, Vec::new());
         for word in tokens.chunk_by(|a, b| a.word == b.word) {
             let own = light.len()..light.len() + word.len();
             let sum = own.filter(|&key| key != gaze.query).map(|key| row[key]).sum::<f32>();
             light.extend(word.iter().map(|token| if is_unseen(token) { 0.0 } else { sum }));
         }
-        Ok(Self { gaze: gaze.clone(), rows: rows.collect::<Result<_>>()?, story, light })
+        Ok(Self { gaze: gaze.clone(), rows, story, light })
     }
 
     fn tokens(&self) -> &[Token] {
@@ -50,6 +54,18 @@ impl Moment {
         let lit = others.map(|key| (key, self.light[key])).filter(|&(_, light)| light > 0.0);
         lit.max_by(|a, b| a.1.total_cmp(&b.1))
     }
+}
+
+/// The row that a token had in the run before, over the keys that are still in the cache.
+fn carried_row(gaze: &Gaze, story: &Story, query: usize) -> Result<Vec<f32>> {
+    let before = story.before.clone().map(Same::from);
+    let shift = before.as_ref().and_then(|it| it.tokens().len().checked_sub(story.carried));
+    let Some((before, shift)) = before.zip(shift) else { return Ok(Vec::new()) };
+    // An opening token stays in front.
+    let opens = gaze.focus.attention().keys()[0].special;
+    let place = |token| if token == 0 && opens { 0 } else { token + shift };
+    let row = gaze.at(&before, place(query)).row()?;
+    Ok((0..=query).map(|key| row[place(key)]).collect())
 }
 
 /// Whether a token is a marker or a line break, which leave nothing on the page to light.
@@ -131,7 +147,7 @@ impl View for StoryView {
             return Some("Press i to start a story, or to set /temp 0.8 or /seed 7.".into());
         };
         let word = tokens.iter().filter(|token| token.word == tokens[key].word);
-        let word = attnscope_engine::trace::sentence(&Vec::from_iter(word.cloned()));
+        let word = sentence(&Vec::from_iter(word.cloned()));
         let (query, word) = (clip(&tokens[query].text, 16), clip(&word, 16));
         Some(format!("“{query}” looks most at “{word}”, with {} of its attention.", percent(share)))
     }

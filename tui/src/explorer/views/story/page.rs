@@ -22,6 +22,9 @@ const LONGEST_LINE: usize = 84;
 /// The most pixels along a side of one cell of the map.
 const LARGEST_CELL: usize = 4;
 
+/// A word that gets less than this share of what the brightest does is not lit, so the page stays clean.
+const DIMMEST: f32 = 0.1;
+
 /// The columns and the lines of a panel's frame.
 const FRAME: (usize, usize) = (4, 2);
 
@@ -78,8 +81,9 @@ impl Page {
 
     fn text(&mut self, canvas: &mut Canvas, area: Rect, scope: &Scope, moment: &Moment) {
         let theme = canvas.theme;
-        let scale = Scale::Between(0.0, moment.brightest().map_or(1.0, |(_, light)| light));
-        let (words, breaks) = words(theme, moment);
+        let brightest = moment.brightest().map_or(1.0, |(_, light)| light);
+        let (scale, (words, mut breaks)) =
+            (Scale::Heat(brightest), words(theme, moment, brightest));
         self.earlier = moment.story.earlier.len();
         let focus = self.earlier + moment.gaze.query;
         let sentence = Sentence { words, scale, selected: focus..focus + 1, focus };
@@ -88,6 +92,7 @@ impl Page {
         let (width, margin) = (panel.width().min(LONGEST_LINE), usize::from(panel.height() >= 20));
         let x = (panel.width() - width) / 2;
         self.height = panel.height() - 2 * margin;
+        breaks.iter_mut().for_each(|lines| *lines = (*lines).min(1) * (1 + margin));
         self.prose = sentence.lay_out(width, &breaks);
         let (line, lines) = (self.prose.line_of(focus), self.prose.lines());
         self.top = match self.is_scrolled {
@@ -109,7 +114,7 @@ impl Page {
 
 /// The whole story as a reader would have it, and the line breaks before each token. What the
 /// selected token cannot see is muted.
-fn words<'a>(theme: &Theme, moment: &'a Moment) -> (Vec<Word<'a>>, Vec<usize>) {
+fn words<'a>(theme: &Theme, moment: &'a Moment, brightest: f32) -> (Vec<Word<'a>>, Vec<usize>) {
     let (earlier, query) = (moment.story.earlier.len(), moment.gaze.query);
     let (mut words, mut breaks, mut is_spaced) = (Vec::new(), Vec::new(), false);
     for (index, token) in moment.story.earlier.iter().chain(moment.tokens()).enumerate() {
@@ -127,12 +132,15 @@ fn words<'a>(theme: &Theme, moment: &'a Moment) -> (Vec<Word<'a>>, Vec<usize>) {
             _ if is_unseen(token) => "",
             text => text,
         };
+        let light = key.map(|key| moment.light[key]);
         // A space before what is not shown passes to the next token that is.
         is_spaced |= token.space_before || token.text == SPACE;
         words.push(Word {
             text,
             spaced: !text.is_empty() && std::mem::take(&mut is_spaced),
-            value: key.map_or(Value::Masked, |key| Value::Number(moment.light[key])),
+            value: light
+                .filter(|&it| it >= DIMMEST * brightest)
+                .map_or(Value::Masked, Value::Number),
             style: if key.is_some() { theme.text() } else { theme.muted() },
         });
         breaks.push(token.breaks);
@@ -140,30 +148,30 @@ fn words<'a>(theme: &Theme, moment: &'a Moment) -> (Vec<Word<'a>>, Vec<usize>) {
     (words, breaks)
 }
 
-/// Every row that the board has sent, fitted to the panel, with a mark beside the selected one.
+/// The tokens in the board's cache, fitted to the panel, with a mark beside the selected one.
 fn draw_map(canvas: &mut Canvas, area: Rect, moment: &Moment) {
     let (theme, Moment { rows, story, .. }) = (canvas.theme, moment);
     let keys = moment.tokens().len();
     let title = Span::styled("map", theme.strong());
     let held = format!("{keys} of {}", counted(story.positions, "position"));
     let mut inside = canvas.panel(area, title, Span::styled(held, theme.muted()));
-    let width = inside.width().min(keys * LARGEST_CELL);
-    let height = (2 * inside.height()).min(rows.len() * LARGEST_CELL);
-    if width.min(height) == 0 {
+    let side = inside.width().min(2 * inside.height()).min(keys * LARGEST_CELL);
+    if side == 0 {
         return;
     }
     // Each row has its own scale. A later token spreads its weight over more keys, and would fade.
-    let is_word = |key: &usize| !moment.tokens()[*key].special;
-    let most = |row: &Vec<f32>| (0..keys).filter(is_word).map(|key| row[key]).fold(1e-6, f32::max);
-    let largest = Vec::from_iter(rows.iter().map(most));
-    let cell = |row: usize, key: usize| match key <= story.carried + row {
-        true => Value::Number(rows[row][key] / largest[row]),
-        false => Value::Masked,
+    let most = |row: &Vec<f32>| {
+        let words = row.iter().zip(moment.tokens()).filter(|(_, key)| !key.special);
+        words.fold(1e-6, |most, (weight, _)| weight.max(most))
     };
-    pixels(&mut inside, (height, width), Scale::Heat(1.0), |y, x| {
-        pooled(share(y, height, rows.len()), share(x, width, keys), cell)
+    let largest = Vec::from_iter(rows.iter().map(most));
+    let cell = |query: usize, key: usize| match rows[query].get(key).filter(|_| key <= query) {
+        Some(weight) => Value::Number(weight / largest[query]),
+        None => Value::Masked,
+    };
+    pixels(&mut inside, (side, side), Scale::Heat(1.0), |y, x| {
+        pooled(share(y, side, keys), share(x, side, keys), cell)
     });
-    let row = moment.gaze.query.saturating_sub(story.carried);
-    let line = (2 * row + 1) * height / (4 * rows.len());
+    let line = (2 * moment.gaze.query + 1) * side / (4 * keys);
     canvas.within(area).text(1, 1 + line, "▸", theme.accent());
 }
