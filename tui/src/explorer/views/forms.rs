@@ -87,7 +87,11 @@ impl View for Forms {
             _ => {
                 let name = if scope.all_heads { "one head" } else { "all heads" };
                 let help = "Show the mean of all heads, or the selected one";
-                commands.extend([switch("map"), Command::letter("*", name, help, Action::Pool)]);
+                let pool = Command::letter("*", name, help, Action::Pool);
+                // A board's own keys need the room in the footer.
+                let is_story = scope.form() == Form::Story;
+                commands
+                    .extend([switch("map"), if is_story { pool.rank(Rank::Spare) } else { pool }]);
             }
         }
         commands

@@ -3,7 +3,7 @@
 mod page;
 
 use anyhow::Result;
-use attnscope_engine::trace::{Story, Token, sentence};
+use attnscope_engine::trace::{Story, Token, Trace, sentence};
 use crossterm::event::KeyCode;
 use ratatui::layout::Position;
 
@@ -58,7 +58,7 @@ impl Moment {
 
 /// The row that a token had in the run before, over the keys that are still in the cache.
 fn carried_row(gaze: &Gaze, story: &Story, query: usize) -> Result<Vec<f32>> {
-    let before = story.before.clone().map(Same::from);
+    let before = story.before.clone().map(Same::<Trace>::from);
     let shift = before.as_ref().and_then(|it| it.tokens().len().checked_sub(story.carried));
     let Some((before, shift)) = before.zip(shift) else { return Ok(Vec::new()) };
     // An opening token stays in front.

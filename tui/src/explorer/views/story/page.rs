@@ -23,7 +23,7 @@ const LONGEST_LINE: usize = 84;
 const LARGEST_CELL: usize = 4;
 
 /// A word that gets less than this share of what the brightest does is not lit, so the page stays clean.
-const DIMMEST: f32 = 0.1;
+const DIMMEST: f32 = 0.06;
 
 /// The columns and the lines of a panel's frame.
 const FRAME: (usize, usize) = (4, 2);
@@ -76,7 +76,8 @@ impl Page {
         let [upper, lower] = rows(right, [Length(map), Fill(1)]);
         self.text(canvas, left, scope, moment);
         draw_map(canvas, upper, moment);
-        predictions::panel(canvas, lower, scope);
+        // The stream may be a token ahead of the moment.
+        predictions::panel(canvas, lower, &Scope::new(moment.gaze.focus.trace.clone()));
     }
 
     fn text(&mut self, canvas: &mut Canvas, area: Rect, scope: &Scope, moment: &Moment) {
