@@ -277,8 +277,11 @@ impl BoardRun {
         }
         let Some(last) = self.len.checked_sub(1) else { return 0 };
         let rows = self.row_counts.get(&last).copied().unwrap_or_default();
+        // A story is watched token by token, and its guesses would flicker if they came after.
+        let guesses = self.board.tells_stories() && !self.next.is_empty();
+        let is_awaited = guesses && !self.next.contains_key(&last);
         let shown = match (self.ended, self.board.causal) {
-            (false, true) if rows < self.board.layers * self.board.heads => last,
+            (false, true) if rows < self.board.layers * self.board.heads || is_awaited => last,
             (false, false) => self.len.max(self.given()),
             _ => self.len,
         };
