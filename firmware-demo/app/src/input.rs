@@ -103,16 +103,20 @@ impl LineBuffer {
 
     /// The line, if it came whole. A control byte that is typed is noise or an arrow key.
     pub fn text(&self) -> Result<&[u8], Problem> {
-        let is_control = |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
-        match self.bytes.iter().find(is_control).filter(|_| self.request.is_none()) {
+        match control_byte(&self.bytes).filter(|_| self.request.is_none()) {
             _ if self.holed => Err(Problem::Overrun),
             _ if self.excess > 0 => {
                 Err(Problem::TooManyBytes(MAX_PROMPT.saturating_add(self.excess)))
             }
-            Some(&byte) => Err(Problem::ControlByte(byte)),
+            Some(byte) => Err(Problem::ControlByte(byte)),
             None => Ok(&self.bytes),
         }
     }
+}
+
+/// The first byte of `text` that is a control, and no white space.
+pub fn control_byte(text: &[u8]) -> Option<u8> {
+    text.iter().copied().find(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
 }
 
 /// The columns that a terminal gives an echoed character: none for an accent, and two for most of

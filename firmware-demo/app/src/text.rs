@@ -5,6 +5,7 @@ use attnscope_wire::{Begin, Description, MAX_CANDIDATES, Spelling, WindowPiece};
 use heapless::Vec;
 
 use crate::Board;
+use crate::input::control_byte;
 use crate::limits::{MAX_STORY, MAX_TOKENS};
 use crate::pace::{EXAMPLE_PAUSE, PROMPT_PAUSE, STORY_PAUSE, TOKEN_PAUSE};
 use crate::problem::Problem;
@@ -105,6 +106,11 @@ impl<'a> TextProgram<'a> {
         (is_prompted, request): (bool, u16),
         reporter: &mut Reporter<impl Board>,
     ) -> Result<(), Problem> {
+        // BPE has a token for such a byte, and WordPiece would drop it in silence.
+        let dropped = control_byte(text).filter(|_| self.sequence.spelling() == Spelling::Words);
+        if let Some(byte) = dropped {
+            return Err(Problem::ControlByte(byte));
+        }
         self.stop(reporter);
         let (limit, is_story) = (self.positions(), self.tells_stories());
         let encoded = self.sequence.tokenizer.encode(text, &mut self.sequence.ids);
