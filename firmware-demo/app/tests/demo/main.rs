@@ -6,6 +6,7 @@ mod loud;
 mod monitor;
 mod network;
 mod stored;
+mod story;
 
 use std::collections::VecDeque;
 use std::mem;
