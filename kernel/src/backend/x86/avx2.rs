@@ -135,14 +135,23 @@ impl Simd for Avx2 {
     }
 }
 
-/// Loads from 1 to 7 elements of 16 bits. A mask selects only pairs, so the last comes by itself.
+/// Loads from 1 to 7 elements of 16 bits.
 ///
 /// # Safety
 /// They must be readable.
 #[inline(always)]
 unsafe fn load_halves(simd: Avx2, from: *const i16, len: usize) -> __m128i {
-    // SAFETY: the pairs and the last element are among those that the caller vouches for.
+    // SAFETY: every load is among the elements that the caller vouches for.
     unsafe {
+        if len >= 4 {
+            // The last four overlap the first four, by as many as are shifted out of them.
+            let both = _mm_unpacklo_epi64(
+                _mm_loadl_epi64(from.cast()),
+                _mm_loadl_epi64(from.add(len - 4).cast()),
+            );
+            return _mm_srlv_epi64(both, _mm_set_epi64x(16 * (8 - len as i64), 0));
+        }
+        // A mask selects only pairs, so the last comes by itself.
         let pairs = _mm_maskload_epi32(from.cast(), _mm256_castsi256_si128(simd.first(len / 2)));
         let last = _mm_set1_epi16(from.add(len - 1).read_unaligned());
         let counts = _mm_setr_epi16(1, 2, 3, 4, 5, 6, 7, 8);

@@ -29,7 +29,9 @@ pub fn run<Q: Input, O: Output>(
     let (members, strips) = (call.group * shape.rows, shape.cols.min(MOST_COLS).div_ceil(TILE));
     let height = BLOCK.checked_div(strips).unwrap_or(1).min(members);
     let mut room = Room::new();
-    let (terms, rows) = room.cut(height, height * (1 + strips));
+    // With one tile, a strip of sums can take the place of its scores, which spares the cache.
+    let sums = if call.keys.shape().rows <= TILE && strips == 1 { 0 } else { height * strips };
+    let (terms, rows) = room.cut(height, height + sums);
     let (scores, sums) = rows.split_at_mut_checked(height).unwrap_or_default();
     let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
     let (mut places, mut queries) = ([(0, 0); BLOCK], [&[][..]; BLOCK]);
@@ -78,7 +80,8 @@ struct Work<'a> {
     terms: &'a mut [Terms],
     /// A tile's scores, and then its new sums.
     scores: &'a mut [Row],
-    /// The weighted sums so far: a row for each query, for each strip of columns in turn.
+    /// The weighted sums so far: a row for each query, for each strip of columns in turn. If it is
+    /// empty, they are in `scores`.
     sums: &'a mut [Row],
     seen: [Seen; BLOCK],
     running: Running,
@@ -134,8 +137,9 @@ impl<Q: Input> Block<'_, '_, Q> {
             for (((max, total), halvings), seen) in running {
                 (*max, *total, *halvings) = (seen.max, seen.total, 0);
             }
+            let sums = if work.sums.is_empty() { scores } else { &mut *work.sums };
             for (start, values) in strips {
-                vectors.mix((terms, seen), &values, work.sums.get_mut(start..).unwrap_or_default());
+                vectors.mix((terms, seen), &values, sums.get_mut(start..).unwrap_or_default());
             }
             return;
         }
@@ -155,8 +159,9 @@ impl<Q: Input> Block<'_, '_, Q> {
     /// Divides each query's sums by its total, into its row of the output from `first_col` on.
     #[inline(always)]
     fn finish<O: Output>(&self, work: &Work<'_>, first_col: usize, output: &mut TensorMut<'_, O>) {
+        let sums = if work.sums.is_empty() { &*work.scores } else { &*work.sums };
         for strip in 0..self.values.cols().div_ceil(TILE) {
-            let sums = work.sums.get(strip * self.places.len()..).unwrap_or_default();
+            let sums = sums.get(strip * self.places.len()..).unwrap_or_default();
             let rows = (sums, &work.running.totals, self.call.options.output);
             self.vectors.round_rows(rows, (self.places, first_col + strip * TILE), output);
         }
