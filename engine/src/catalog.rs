@@ -81,6 +81,12 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
     match ALIASES.iter().find(|alias| alias.name.eq_ignore_ascii_case(name)) {
         Some(alias) if alias.name == BUILTIN => Ok(Origin::Builtin),
         Some(alias) => Ok(Origin::Hub(alias.id)),
+        None if let Some(file) = lone_checkpoint(path) => {
+            bail!(
+                "{name} has no config.json; for llama2.c's checkpoint, give the file {}",
+                file.display()
+            )
+        }
         None if path.is_dir() => Ok(Origin::Folder(path.to_owned())),
         None if let Some(page) = hub_page(name) => {
             id_on(page).map(Origin::Hub).with_context(|| {
@@ -100,6 +106,9 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
         {
             Ok(Origin::File(path.to_owned()))
         }
+        None if path.is_file() && extension(path) == "uf2" => {
+            bail!("{name} is firmware; `attnscope live --emulate {name}` runs it")
+        }
         None if path.is_file() => {
             bail!("{name} is a file; give the folder that holds config.json and model.safetensors")
         }
@@ -109,6 +118,16 @@ pub(crate) fn origin(name: &str) -> Result<Origin<'_>> {
         None if is_hub_id(name) => Ok(Origin::Hub(name)),
         None => bail!("there is no model or folder {name:?}; {}", choices()),
     }
+}
+
+/// A checkpoint of llama2.c in a folder that holds no other kind of model.
+fn lone_checkpoint(folder: &Path) -> Option<PathBuf> {
+    let files = folder.read_dir().ok().filter(|_| !folder.join("config.json").exists())?;
+    files
+        .flatten()
+        .map(|file| file.path())
+        .filter(|file| extension(file) == "bin" && is_llama2c(file))
+        .min()
 }
 
 /// What exports call the model in `folder`. They are for sharing, so this is only its own name. The

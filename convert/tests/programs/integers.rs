@@ -157,11 +157,20 @@ fn a_quiet_input_is_right_or_out_of_range_and_is_refused_only_if_the_network_sca
             assert!(out_of_range == 0 || is_levelled && halvings > 3, "{case}");
         }
         if kind == 0 {
-            // One channel may be quiet by itself, and silence is exact.
-            let quiet = |at: usize, x: f32| if at % CHANNELS == 1 { x / 400.0 } else { x };
-            assert_eq!(error_on(&graph, &converted, &changed(samples(&graph, 8, 2), quiet)).1, 8);
+            // One channel may be quiet by itself, even so quiet that it rounds to zeros.
+            for gain in [2e-3, 1e-5] {
+                let quiet = |at: usize, x: f32| if at % CHANNELS == 1 { x * gain } else { x };
+                assert_eq!(
+                    error_on(&graph, &converted, &changed(samples(&graph, 8, 2), quiet)).1,
+                    8
+                );
+            }
+        } else if kind == 2 {
             let silence = changed(samples(&graph, 1, 2), |_, x| x * 0.0);
-            assert_eq!(error_on(&graph, &converted, &silence).1, 0);
+            assert!(!matches!(
+                converted.network.run(&silence[0], &mut ()).unwrap().out_of_range,
+                Some(0)
+            ));
         }
     }
 }

@@ -6,17 +6,20 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use attnscope_convert::tensors::{PRODUCER, TensorFile};
-use attnscope_model::internal::is_llama2c;
+use attnscope_model::internal::MAGIC;
 
 use super::extension;
 
 /// The extensions of files that take hours to make again: weights, and source code.
-const PRECIOUS: [&str; 12] =
-    ["safetensors", "onnx", "pt", "pth", "gguf", "npy", "npz", "rs", "h", "c", "cpp", "py"];
+const PRECIOUS: [&str; 13] =
+    ["safetensors", "bin", "onnx", "pt", "pth", "gguf", "npy", "npz", "rs", "h", "c", "cpp", "py"];
 
 /// How our Rust, C, flash images and recordings begin.
 const BEGINNINGS: [&[u8]; 4] =
     [b"// Written by `attnscope ", b"/* Written by `attnscope ", b"ATTNSIMG", b"\x89ATTNREC"];
+
+/// In a `.bin` for a board, our flash image starts at a whole KiB within this many bytes.
+const FIRMWARE: u64 = 1 << 20;
 
 /// Which existing file an output may take the place of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +35,6 @@ pub(super) fn protect_others(output: &Path, replace: Replace) -> Result<()> {
     let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
     let is_precious = [output, &target].iter().any(|path| PRECIOUS.contains(&&*extension(path)));
     let has_contents = fs::metadata(&target).is_ok_and(|file| file.is_file() && file.len() > 0);
-    // Firmware ends in `.bin` too, so llama2.c's weights are known by their header.
-    let is_precious = is_precious || (has_contents && is_llama2c(&target));
     ensure!(
         replace == Replace::ByForce || !(is_precious && has_contents) || is_ours(&target),
         "{} exists, and attnscope did not write it; give another name, or --force to replace it",
@@ -44,8 +45,9 @@ pub(super) fn protect_others(output: &Path, replace: Replace) -> Result<()> {
 
 fn is_ours(path: &Path) -> bool {
     let mut start = Vec::new();
-    File::open(path).and_then(|file| file.take(32).read_to_end(&mut start)).is_ok()
+    File::open(path).and_then(|file| file.take(FIRMWARE).read_to_end(&mut start)).is_ok()
         && (BEGINNINGS.iter().any(|beginning| start.starts_with(beginning))
+            || extension(path) == "bin" && start.chunks(1024).any(|it| it.starts_with(&MAGIC))
             || TensorFile::open(path).is_ok_and(|file| are_our_tensors(&file)))
 }
 

@@ -38,7 +38,7 @@ pub struct BoardInfo {
 
 impl BoardInfo {
     /// Whether it writes running text.
-    pub(crate) fn tells_stories(&self) -> bool {
+    pub fn tells_stories(&self) -> bool {
         self.causal && self.spelling != Spelling::Words
     }
 

@@ -51,6 +51,8 @@ pub struct BoardRun {
     next: BTreeMap<usize, Vec<Prediction>>,
     /// The given tokens that have been timed, and their microseconds.
     timed: (usize, u64),
+    /// The microseconds of the newest token that it has generated.
+    newest_micros: Option<f64>,
     /// The text of the runs that this one continues, up to the end of the tokens that it carries.
     told: Arc<[Token]>,
     /// The last of those runs.
@@ -78,6 +80,7 @@ impl BoardRun {
             growing: None,
             next: BTreeMap::new(),
             timed: (0, 0),
+            newest_micros: None,
             told: Arc::default(),
             before: None,
         }
@@ -115,7 +118,14 @@ impl BoardRun {
         let (tokens, micros) = self.timed;
         if tokens < self.given() {
             self.timed = (tokens + usize::from(timing.tokens), micros + u64::from(timing.micros));
+        } else if self.place.is_none() && timing.tokens == 1 {
+            self.newest_micros = Some(timing.micros.into());
         }
+    }
+
+    /// Like [`micros`](Self::micros), until it generates tokens, which cost more as the text grows.
+    pub(crate) fn micros_now(&self) -> Option<f64> {
+        self.newest_micros.or(self.micros().filter(|_| self.carried() == 0))
     }
 
     /// The mean microseconds of computing for one of its given tokens, or for its whole window.

@@ -287,7 +287,7 @@ impl Session {
         status.accepts_prompts = board.takes_prompts && !self.line.is_recorded();
         status.runs_windows = board.windows.is_some();
         status.tokens_per_second = self.receiver.tokens_per_second();
-        let micros = self.receiver.run().and_then(BoardRun::micros);
+        let micros = self.receiver.run().and_then(BoardRun::micros_now);
         let counted =
             status.emulation.zip(micros).and_then(|(how, micros)| how.instructions(micros));
         status.instructions = counted.or(status.instructions);

@@ -17,7 +17,7 @@ use super::limits::MAX_SHORT_INPUTS;
 use super::linear::{Linear, Work};
 use super::long_sums;
 use super::multiplier::Multiplier;
-pub use super::shown::{show_weights, weights_scratch_len};
+pub use super::shown::{most_weights_scratch_len, show_weights, weights_scratch_len};
 use crate::{Error, Matrix, MatrixMut};
 
 /// Brings each column down to bytes, along the line that `line` draws from its channel and its least

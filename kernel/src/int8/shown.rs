@@ -18,16 +18,18 @@ const fn most_lanes(keys: usize) -> Lanes {
     if keys <= TILE { Lanes::Four } else { Lanes::One }
 }
 
-/// Calls `show` with each query of the first head, and its weights.
+/// Calls `show` with each query of one `head`, and its weights.
 ///
 /// Like those that [`Attention::run`] uses, they are rounded to 1/32767 of the largest. That makes
 /// them several times faster than [`Attention::weights`]. They add up to within 10⁻⁴ of 1.
 pub fn show_weights(
     Attention(call): &Attention<'_, i16>,
+    head: usize,
     scratch: &mut [i32],
     show: &mut dyn FnMut(usize, &[f32]),
 ) -> Result<(), Error> {
-    let (keys, queries, backend) = (call.keys.head(0), call.queries.head(0), call.options.backend);
+    let keys = call.keys.head(head.checked_div(call.group).unwrap_or_default());
+    let (queries, backend) = (call.queries.head(head), call.options.backend);
     let needed = weights_scratch_len(keys.rows(), keys.cols());
     Error::unless_holds("the scratch", needed, scratch.len())?;
     let (row, rest) = scratch.split_at_mut_checked(keys.rows()).unwrap_or_default();
@@ -40,7 +42,8 @@ pub fn show_weights(
     while done < queries.rows() {
         let lanes = most.filled_by(queries.rows() - done);
         let rows = done..done + lanes.count();
-        let (set, block) = (RowSet::down(0, rows.clone()), queries.part(rows, 0..queries.cols()));
+        let (set, block) =
+            (RowSet::down(head, rows.clone()), queries.part(rows, 0..queries.cols()));
         let scores = lanes.cut(scores, keys.rows());
         backend.pack(&block, packed);
         backend.dots(&block, packed, &keys, scores);
@@ -57,4 +60,9 @@ pub fn show_weights(
         }
     }
     Ok(())
+}
+
+/// The most scratch that [`show_weights`] needs for any number of keys up to `keys`.
+pub fn most_weights_scratch_len(keys: usize, key_dim: usize) -> usize {
+    weights_scratch_len(keys, key_dim).max(weights_scratch_len(keys.min(TILE), key_dim))
 }

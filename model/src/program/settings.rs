@@ -88,7 +88,7 @@ records! {
         input: View,
         /// 1 if the mean is subtracted.
         is_centred: u16,
-        /// In integers, a row that varies is out of range unless its root has this many counts.
+        /// In integers, a row is out of range unless its root has this many counts.
         floor: u16,
         /// One for each column.
         gains: Span,

@@ -11,6 +11,7 @@ use attnscope_convert::source::{Costs, Source, c, rust};
 use attnscope_convert::{onnx, open, report};
 use attnscope_engine::files::{extension, protect, write_atomically};
 use attnscope_engine::text::safe;
+use attnscope_model::internal::is_llama2c;
 
 use super::flash::{Flash, ForBoard};
 use super::output::{Binary, Force, print, usage};
@@ -118,6 +119,11 @@ fn conclude(mut report: Vec<String>, output: &Path, next_step: Option<String>) -
 }
 
 fn from_graph(Args { model, example, store, max_error, stream, .. }: &Args) -> Result<Made> {
+    ensure!(
+        !is_llama2c(model),
+        "{} is a text model of llama2.c's; give it to `attnscope pack --model`",
+        model.display()
+    );
     onnx::check_file(model)?;
     let example: &Path = example.as_ref().ok_or_else(|| {
         usage("a graph needs --example FILE, with real samples of each of its inputs")
@@ -162,10 +168,11 @@ fn text_image(args: &Args, format: &Format, image: TextImage) -> Result<()> {
     );
     let next_step = write_image(args, format, &image.bytes)?;
     let report = match image.migrated_from {
-        Some(_) => "The text model is migrated from version 2 of the format.",
-        None => "The text model needs no migration, and is unchanged.",
+        Some(_) => Some("The text model is migrated from version 2 of the format."),
+        None if matches!(format, Format::Board(_)) => None,
+        None => Some("The text model needs no migration, and is unchanged."),
     };
-    conclude(vec![report.into()], output, next_step)
+    conclude(Vec::from_iter(report.map(String::from)), output, next_step)
 }
 
 /// A share above 0, as a number or a percentage.

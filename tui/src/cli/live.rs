@@ -83,6 +83,14 @@ pub fn run(mut args: Args) -> Result<()> {
         args.image = env::var_os(IMAGE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
     }
     let is_interactive = !args.json && io::stdout().is_terminal();
+    let command = args.prompt.as_deref().and_then(|prompt| prompt.split_whitespace().next());
+    if let Some(command @ ("/seed" | "/temp" | "/temperature" | "/story")) =
+        command.filter(|_| !is_interactive)
+    {
+        return Err(usage(format!(
+            "{command} is a command to the board, and has no attention to print; type it in the explorer or a serial monitor"
+        )));
+    }
     let (mut session, windows) = connect(&args, is_interactive)?;
     let (prompt, compares) = (args.prompt.map(Question::Prompt), args.expect.is_some());
     if is_interactive {
@@ -103,8 +111,9 @@ pub fn run(mut args: Args) -> Result<()> {
         })?,
         _ => capture::from_board(&mut session, prompt.as_ref(), timeout)?,
     };
-    if let Some(fault) = &run.fault {
-        bail!("the board gave up its run: {fault}");
+    require_no_fault(&run)?;
+    if run.board.tells_stories() && !args.json && !compares {
+        return tell(&mut session, run.number, timeout);
     }
     let (difference, verdict) = session.judge(&run);
     let verdict = session.answers().verdict().or(verdict);
@@ -119,6 +128,24 @@ pub fn run(mut args: Args) -> Result<()> {
         verdict.filter(|_| args.json).inspect(|verdict| note(&verdict.summary));
     }
     printed
+}
+
+fn require_no_fault(run: &BoardRun) -> Result<()> {
+    run.fault.as_ref().map_or(Ok(()), |fault| bail!("the board gave up its run: {fault}"))
+}
+
+/// Prints the story that starts in the run `first`, with a line for each time that it fills the cache.
+fn tell(session: &mut Session, first: u64, timeout: Duration) -> Result<()> {
+    capture::each_run(session, timeout, |session, run| {
+        if run.number != first && run.carried() == 0 {
+            return Ok(ControlFlow::Break(()));
+        }
+        require_no_fault(run)?;
+        let (difference, _) = session.judge(run);
+        print::line(session, run, difference, None)?;
+        let goes_on = run.shown() == run.board.positions;
+        Ok(if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })
 }
 
 /// Fails unless a run was compared, and matched.

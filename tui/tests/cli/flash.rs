@@ -100,6 +100,8 @@ fn a_model_that_does_not_fit_or_a_file_of_the_wrong_kind_is_refused() {
     installed.run(&long).fails(1, &phrases);
     assert!(!Path::new(&installed.0.path("a.bin")).exists());
 
+    fs::write(installed.0.path("pytorch_model.bin"), b"PK weights").unwrap();
+    pack(&installed, "nucleo-f4", "pytorch_model.bin").fails(1, &["did not write it", "--force"]);
     pack(&installed, "pico", "a.bin").fails(2, &["Pico", ".uf2"]);
     pack(&installed, "uno", "a.bin").fails(2, &["esp32c3"]);
     installed.run(&["pack", "--model", "builtin", "-o", "a.uf2"]).fails(2, &["--board pico"]);

@@ -80,6 +80,14 @@ fn the_tokenizer_is_the_one_that_fits_or_the_one_that_is_named() {
 }
 
 #[test]
+fn a_file_in_the_wrong_place_is_sent_to_the_right_one() {
+    let scratch = Scratch::new();
+    export("a cat", "llama2c/", &[]).fails(1, &["give the file", "v0-untied.bin"]);
+    export("a cat", &scratch.write("a.uf2", "UF2"), &[]).fails(1, &["live --emulate"]);
+    run(&["convert", "llama2c/v0.bin", "-o", &scratch.path("a.img")]).fails(1, &["pack --model"]);
+}
+
+#[test]
 fn a_damaged_file_is_refused_with_its_cause() {
     let scratch = Scratch::new();
     scratch.write("tok300.bin", read("tok300.bin"));

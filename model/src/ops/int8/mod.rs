@@ -33,7 +33,6 @@ mod vector;
 pub use self::curve::Curve;
 pub use self::norm::Normaliser;
 pub use self::scale::Scale;
-pub(crate) use self::scale::compose;
 pub use self::softmax::Softmax;
 pub use self::vector::{add, multiply, narrow, rotate};
 pub(crate) use self::vector::{is_saturated, saturate, shift_rounding};

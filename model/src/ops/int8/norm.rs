@@ -55,8 +55,8 @@ impl<'a> Normaliser<'a> {
         }
     }
 
-    /// Gives whether the vector varies, but with less than `floor` under the root. Its rounding would
-    /// then be a large share of the result.
+    /// Gives whether it has less than `floor` under the root. Its rounding may then be a large share of
+    /// the result, or all of it.
     pub(crate) fn apply_to_one(&self, vector: &mut [i16], floor: u32) -> bool {
         let (sum, squares) = passes::moments(vector);
         let (len, is_centred) = (vector.len(), self.norm == Norm::Layer);
@@ -67,7 +67,7 @@ impl<'a> Normaliser<'a> {
         let excess = i64::from(centre) * i64::from(sum.wrapping_add(rest));
         let squares = squares.wrapping_sub(excess.cast_unsigned());
         let whole = squares.saturating_add(self.epsilon);
-        let (inverse, is_faint) = (inverse_root(whole), whole < floor.into() && squares != 0);
+        let (inverse, is_faint) = (inverse_root(whole), whole < floor.into());
         // Rounding the mean would move every value the same way, which the next layer adds up.
         let fraction = mean(rest << 8).wrapping_mul(inverse >> 8);
         // No centred value is larger than the root, so whatever wraps here, their sum is within 2³⁰.

@@ -75,7 +75,7 @@ const SIGN: u32 = 1 << 31;
 
 /// The bits of `mantissa · 2^exponent`, cut to a float's 24. What is too small to be normal is 0.
 #[inline]
-pub(crate) fn compose(mantissa: u32, exponent: i32) -> u32 {
+pub(super) fn compose(mantissa: u32, exponent: i32) -> u32 {
     let Some(top) = mantissa.checked_ilog2() else { return 0 };
     match u32::try_from(exponent + top as i32 + 127) {
         Ok(biased @ 1..) => biased << 23 | mantissa << (31 - top) << 1 >> 9,

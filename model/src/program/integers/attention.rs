@@ -49,7 +49,7 @@ pub(in crate::program) fn show_weights(call: &mut Call<'_>) -> Done {
         narrowed.prepare(&call.memory, [batch, head])?;
         let Some(attention) = narrowed.attention(&call.memory, [batch, head])? else { continue };
         let (id, observer) = (site.head(batch * heads + head), &mut *call.observer);
-        passes::show_weights(&attention, cast_mut(scratch), &mut |query, weights| {
+        passes::show_weights(&attention, 0, cast_mut(scratch), &mut |query, weights| {
             observer.weights(id, query, shown(site, query, weights));
         })?;
     }

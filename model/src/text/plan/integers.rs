@@ -1,6 +1,7 @@
 //! How much memory a pass in integers needs, and how it divides that memory.
 
 use attnscope_kernel::int8::{linear_scratch_len, scratch_len};
+use attnscope_kernel::internal::passes::most_weights_scratch_len;
 use bytemuck::{Pod, try_cast_slice_mut};
 
 use crate::ops::int8::narrowing::Range;
@@ -24,7 +25,7 @@ pub(crate) struct Memory<'a> {
     pub branch: &'a mut [i16],
     /// In turn an attention's stages, the inner vectors, and the logits.
     pub work: &'a mut [f32],
-    /// One vector or one row of weights, for the observer.
+    /// One vector, for the observer.
     pub row: &'a mut [f32],
     /// The kernel's.
     pub scratch: &'a mut [i32],
@@ -58,7 +59,8 @@ impl Layout {
         // The logits are widened to floats where they lie.
         let work = product(batch, work).max(vocab);
         let scratch = scratch_len(head_dim, head_dim).max(linear_scratch_len(widest));
-        Self { parts: [caches, vectors, vectors, work, widest.max(tokens), scratch], cache }
+        let scratch = scratch.max(most_weights_scratch_len(tokens, head_dim));
+        Self { parts: [caches, vectors, vectors, work, widest, scratch], cache }
     }
 
     /// The words of it all.

@@ -80,6 +80,8 @@ pub fn line(
     difference: Option<f32>,
     verdict: Option<&Verdict>,
 ) -> Result<()> {
+    let text =
+        |trace: Trace| sentence(trace.primary().queries().get(run.carried()..).unwrap_or_default());
     let tokens = match run.window() {
         Some(window) => {
             let name =
@@ -89,9 +91,8 @@ pub fn line(
                 run.outputs().first().copied().map_or("no output".into(), gist)
             ))
         }
-        None => trace_of(session, run).map(|trace| {
-            sentence(trace.primary().queries().get(run.carried()..).unwrap_or_default())
-        }),
+        None if run.board.tells_stories() => session.trace(run, run.shown()).map(text),
+        None => trace_of(session, run).map(text),
     };
     if tokens.is_none() && verdict.is_none() {
         return Ok(());

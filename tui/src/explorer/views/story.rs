@@ -58,6 +58,9 @@ impl Moment {
 
 /// The row that a token had in the run before, over the keys that are still in the cache.
 fn carried_row(gaze: &Gaze, story: &Story, query: usize) -> Result<Vec<f32>> {
+    if query == 0 {
+        return Ok(vec![1.0]);
+    }
     let before = story.before.clone().map(Same::<Trace>::from);
     let shift = before.as_ref().and_then(|it| it.tokens().len().checked_sub(story.carried));
     let Some((before, shift)) = before.zip(shift) else { return Ok(Vec::new()) };
@@ -146,9 +149,15 @@ impl View for StoryView {
         let Some((key, share)) = moment.brightest() else {
             return Some("Press i to start a story, or to set /temp 0.8 or /seed 7.".into());
         };
-        let word = tokens.iter().filter(|token| token.word == tokens[key].word);
-        let word = sentence(&Vec::from_iter(word.cloned()));
-        let (query, word) = (clip(&tokens[query].text, 16), clip(&word, 16));
-        Some(format!("“{query}” looks most at “{word}”, with {} of its attention.", percent(share)))
+        let [own, word] = [query, key].map(|at| {
+            let word = tokens[..=query].iter().filter(|token| token.word == tokens[at].word);
+            sentence(&Vec::from_iter(word.cloned()))
+        });
+        let whose = if own.trim() == tokens[query].text { "" } else { "The end of " };
+        let (own, word) = (clip(&own, 16), clip(&word, 16));
+        Some(format!(
+            "{whose}“{own}” looks most at “{word}”, with {} of its attention.",
+            percent(share)
+        ))
     }
 }

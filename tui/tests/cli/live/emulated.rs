@@ -333,4 +333,10 @@ fn a_board_reads_any_text_with_bpe_and_gives_the_pcs_bits() {
     assert_agrees(&found, &pc, 5e-4);
     assert_eq!(found["next"][0]["p"], pc["next"][0]["p"]);
     assert!(found["board"]["instructions"].as_u64().unwrap() > 10_000, "{}", found["board"]);
+
+    // Without a terminal or `--json`, what the board adds to the prompt is printed too.
+    let told = run(&[&live[..6], &["--image", &image, "--prompt", "the hat"]].concat()).ok();
+    let (first, _) = told.split_once(" | ").unwrap();
+    assert!(first.split_once("the hat").is_some_and(|(_, story)| !story.is_empty()), "{told}");
+    run(&[&live[..], &["--prompt", "/seed 3"]].concat()).fails(2, &["a command to the board"]);
 }

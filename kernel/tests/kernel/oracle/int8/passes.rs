@@ -256,6 +256,6 @@ fn weights(rng: &mut Rng) {
         assert!((total - f32::from(has_key)).abs() < 1e-4, "the weights add up to {total}");
         next += 1;
     };
-    show_weights(&attention, &mut scratch, &mut check).unwrap();
+    show_weights(&attention, 0, &mut scratch, &mut check).unwrap();
     assert_eq!(next, queries);
 }

@@ -1,12 +1,11 @@
 //! The one place where a stage leaves the pass in integers: to be checked, and to be shown to an
 //! observer as the floats that it stands for.
 
-use attnscope_kernel::int8::{Attention, WEIGHT_ONE};
-use attnscope_kernel::internal::passes::may_be_saturated;
+use attnscope_kernel::int8::Attention;
+use attnscope_kernel::internal::passes::{may_be_saturated, show_weights};
 
-use crate::ops::int8::{Scale, compose, is_saturated};
+use crate::ops::int8::{Scale, is_saturated};
 use crate::ops::vector::{rows, take};
-use crate::text::plan::integers::cast;
 use crate::text::weights::integers::Fault;
 use crate::{Activations, ActivationsMut, Error, Observer, Site, Stage};
 
@@ -76,18 +75,13 @@ impl<'a> Reporter<'a> {
         (site, first): (Site, usize),
         scratch: &mut [i32],
     ) -> Result<(), Fault> {
-        const EXPONENT: i32 = -(WEIGHT_ONE.ilog2() as i32);
         if !self.observer.wants_weights(site) {
             return Ok(());
         }
-        let shape = attention.weights_shape();
-        let row = take(&mut &mut *self.row, shape.cols);
-        for query in 0..shape.rows {
-            for head in 0..shape.heads {
-                attention.weights(head, query, cast(row), scratch)?;
-                cast(row).iter_mut().for_each(|x: &mut u32| *x = compose(*x, EXPONENT));
+        for head in 0..attention.weights_shape().heads {
+            show_weights(attention, head, scratch, &mut |query, row| {
                 self.observer.weights(site.head(head), first + query, row);
-            }
+            })?;
         }
         Ok(())
     }
