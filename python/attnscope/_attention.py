@@ -93,7 +93,19 @@ def _labels(tokens: Any, item: int | None) -> list[str]:
     return [str(label) for label in labels]
 
 
+def _drop_unread(arrays: dict[str, Array], role: str, sequences: Any) -> None:
+    """No step reads the last token that was written, or the padding after a beam that ended early."""
+    rows, keys = arrays[role].shape[-2:]
+    written = "tokens" if rows == keys else "query_tokens"
+    if role != "attention":
+        written = "decoder_tokens"
+    lengths = [rows + 1] if sequences is None else [rows + 1, np.shape(sequences)[-1]]
+    if written in arrays and len(arrays[written]) in lengths:
+        arrays[written] = arrays[written][:rows]
+
+
 def _drop_padding(arrays: dict[str, Array], mask: Any, item: int | None, has_reply: bool) -> None:
+    """The mask is the text's, so it has nothing for a reply, or for what a decoder beside an encoder read."""
     mask = as_array(mask)
     mask = _choose(mask, item) if mask.ndim == 2 else mask
     queries, keys = arrays["attention"].shape[-2:]
@@ -130,14 +142,9 @@ def gather(
     arrays = {name: np.atleast_2d(array).astype(np.float32, copy=False) for name, array in arrays.items()}
     arrays |= {name: np.array(_labels(it, item), str) for name, it in labels.items() if it is not None}
 
-    for name in filter(lambda name: _is_generated(given[name]), given):
-        rows, keys = arrays[ROLES[name]].shape[-2:]
-        is_own = ROLES[name] == "attention"
-        written = "decoder_tokens" if not is_own else "tokens" if rows == keys else "query_tokens"
-        # No step reads the last token that was written, or the padding after a beam that ended early.
-        longest = np.shape(outputs["sequences"])[-1] if is_whole and "sequences" in outputs else rows + 1
-        if written in arrays and len(arrays[written]) in (rows + 1, longest):
-            arrays[written] = arrays[written][:rows]
+    for name, attention in given.items():
+        if _is_generated(attention):
+            _drop_unread(arrays, ROLES[name], outputs.get("sequences") if is_whole else None)
     if mask is not None:
         _drop_padding(arrays, mask, item, _is_generated(given.get("attentions")))
     return arrays, item if is_stacked else None
