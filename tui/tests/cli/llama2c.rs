@@ -75,7 +75,7 @@ fn the_tokenizer_is_the_one_that_fits_or_the_one_that_is_named() {
 
     export("a cat", "gpt2/", &["--tokenizer", &named]).fails(1, &["has its own tokenizer"]);
     export("a cat", &beside, &[]).fails(1, &["it is a tokenizer"]);
-    run(&["pack", "-m", &model, "-o", &beside]).fails(1, &["would replace the input"]);
+    run(&["pack", "-m", &model, "-o", &beside, "--force"]).fails(1, &["would replace the input"]);
     run(&["pack", "-m", "builtin", "-o", &model]).fails(1, &["attnscope did not write it"]);
 }
 
