@@ -118,7 +118,9 @@ impl BoardRun {
         let (tokens, micros) = self.timed;
         if tokens < self.given() {
             self.timed = (tokens + usize::from(timing.tokens), micros + u64::from(timing.micros));
-        } else if self.place.is_none() && timing.tokens == 1 {
+        }
+        // The tokens that a run carries over are not timed.
+        if self.place.is_none() && timing.tokens == 1 && tokens + self.carried() >= self.given() {
             self.newest_micros = Some(timing.micros.into());
         }
     }
