@@ -39,8 +39,11 @@ pub fn dots<I: Input>(
         (Lanes::Four, Some(product)) => unsafe {
             four_lanes(&product, rows.stride().wrapping_mul(size_of::<I>()))
         },
-        (Lanes::One, Some(product @ Product { cols: ..4, .. })) => dots_few_columns::<I>(&product),
-        (Lanes::One, Some(product)) => {
+        // Only a network, whose rows have 16 bits, ends in so few outputs that this repays its flash.
+        (Lanes::One, Some(product @ Product { cols: ..4, .. })) if I::WIDE => {
+            dots_few_columns::<I>(&product)
+        }
+        (Lanes::One, Some(product @ Product { cols: 4.., .. })) => {
             product.in_tiles::<4>(
                 lanes,
                 0,
