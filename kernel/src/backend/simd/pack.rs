@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use super::access::{Grid, Lanes, for_vectors, load_transposed};
+use super::access::{Grid, Lanes, Ragged, Whole, for_vectors, load_transposed};
 use super::isa::{Simd, Vector};
 use crate::backend::kernels::Kernels;
 use crate::backend::scalar::Scalar;
@@ -39,12 +39,25 @@ pub fn copy<S: Simd, T: Element>(simd: S, from: Matrix<'_, T>, mut to: MatrixMut
         // Rows that lie end to end on both sides are one long row, with one ragged end.
         let (rows, cols) =
             if from.1 == cols && to.1 == cols { (1, rows * cols) } else { (rows, cols) };
-        for row in 0..rows {
-            for_vectors!(simd, cols, |col, lanes| {
+        macro_rules! copy {
+            ($lanes:expr, $row:expr, $col:expr) => {
                 // SAFETY: the lanes end within `rows` and `cols`, which both matrices have. The pin
                 // keeps the compiler from making each short row a call to `memcpy`.
-                unsafe { lanes.store(lanes.load(from.at(row, col)).pin(), to.at(row, col)) }
-            });
+                unsafe { $lanes.store($lanes.load(from.at($row, $col)).pin(), to.at($row, $col)) }
+            };
+        }
+        if let Some(last) = cols.checked_sub(S::LANES) {
+            // The last vector steps back to fit, and so redoes a few elements.
+            for row in 0..rows {
+                for vector in 0..last.div_ceil(S::LANES) {
+                    copy!(Whole(simd), row, vector * S::LANES);
+                }
+                copy!(Whole(simd), row, last);
+            }
+        } else if let Some(lanes) = Ragged::end_of(simd, cols) {
+            for row in 0..rows {
+                copy!(lanes, row, 0);
+            }
         }
     });
 }

@@ -105,8 +105,8 @@ impl Simd for Avx2 {
         Ymm(unsafe {
             match T::FORMAT {
                 Format::F32 => _mm256_maskload_ps(from.cast(), self.first(len)),
-                Format::F16 => _mm256_cvtph_ps(load_halves(self, from.cast(), len)),
-                Format::Bf16 => widen_bf16(load_halves(self, from.cast(), len)),
+                Format::F16 => _mm256_cvtph_ps(load_halves(from.cast(), len)),
+                Format::Bf16 => widen_bf16(load_halves(from.cast(), len)),
                 Format::Flag => load_one_by_one(self, from, len).0,
             }
         })
@@ -140,25 +140,24 @@ impl Simd for Avx2 {
 /// # Safety
 /// They must be readable.
 #[inline(always)]
-unsafe fn load_halves(simd: Avx2, from: *const i16, len: usize) -> __m128i {
+unsafe fn load_halves(from: *const i16, len: usize) -> __m128i {
     // SAFETY: every load is among the elements that the caller vouches for.
     unsafe {
         if len >= 4 {
             // The last four overlap the first four, by as many as are shifted out of them.
-            let both = _mm_unpacklo_epi64(
-                _mm_loadl_epi64(from.cast()),
-                _mm_loadl_epi64(from.add(len - 4).cast()),
-            );
-            return _mm_srlv_epi64(both, _mm_set_epi64x(16 * (8 - len as i64), 0));
+            let (first, last) =
+                (_mm_loadl_epi64(from.cast()), _mm_loadl_epi64(from.add(len - 4).cast()));
+            _mm_srlv_epi64(
+                _mm_unpacklo_epi64(first, last),
+                _mm_set_epi64x(16 * (8 - len as i64), 0),
+            )
+        } else if len == 3 {
+            _mm_insert_epi16::<2>(_mm_loadu_si32(from.cast()), from.add(2).read_unaligned().into())
+        } else if len == 2 {
+            _mm_loadu_si32(from.cast())
+        } else {
+            _mm_loadu_si16(from.cast())
         }
-        // A mask selects only pairs, so the last comes by itself.
-        let pairs = _mm_maskload_epi32(from.cast(), _mm256_castsi256_si128(simd.first(len / 2)));
-        let last = _mm_set1_epi16(from.add(len - 1).read_unaligned());
-        let counts = _mm_setr_epi16(1, 2, 3, 4, 5, 6, 7, 8);
-        _mm_or_si128(
-            pairs,
-            _mm_and_si128(last, _mm_cmpeq_epi16(counts, _mm_set1_epi16(len as i16))),
-        )
     }
 }
 
