@@ -41,7 +41,7 @@ def install() -> None:
     subprocess.run([HERE / "collect", SHARE], check=True)
     command = os.environ.get("ATTNSCOPE_COMMAND")
     if not command:
-        subprocess.run(["cargo", "build", "--quiet", "--locked", "--bin", "attnscope"], cwd=ROOT, check=True)
+        subprocess.run(["cargo", "test", "--quiet", "--locked", "--no-run"], cwd=ROOT, check=True)
     built = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/attnscope"
     (PREFIX / "bin").mkdir(exist_ok=True)
     subprocess.run(["install", command or built, PREFIX / "bin/attnscope"], check=True)
