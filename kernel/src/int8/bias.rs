@@ -20,10 +20,10 @@ pub struct Bias<'a> {
     pub(super) entries: Tensor<'a, i16>,
     /// What one unit of such a score is worth.
     pub scale: Multiplier,
-    dot_left: u8,
-    dot_right: u8,
-    entry_right: u8,
-    factor: u16,
+    pub(super) dot_left: u8,
+    pub(super) dot_right: u8,
+    pub(super) entry_right: u8,
+    pub(super) factor: u16,
     /// Only [`new`](Self::new) names the loop, so a program that has no bias does not link it.
     add: fn(&Bias<'_>, &RowSet, usize, &mut [i32]),
 }

@@ -47,7 +47,7 @@ pub fn run<Q: Input, O: Output>(
     let across_heads = shape.rows < Lanes::Four.count();
     let (sets, len) =
         if across_heads { (shape.rows, call.group) } else { (call.group, shape.rows) };
-    let mut running = Running { peaks: Peaks::NONE, halvings: [0; 4] };
+    let mut running = Running::NONE;
     for kv_head in 0..call.keys.shape().heads {
         let every_key = RowSet::down(kv_head, 0..call.keys.shape().rows);
         let (keys, values) = (&matrix(&call.keys, every_key), &matrix(&call.values, every_key));

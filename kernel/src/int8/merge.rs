@@ -18,11 +18,34 @@ const TOTAL_BITS: i32 = 21;
 const OUTWEIGHED: i32 = 64;
 
 /// The weights of all tiles so far, in each lane.
-pub struct Running {
+pub struct Running<const N: usize = 4> {
     /// The score that the first tile with any weight was weighed against, and the total.
-    pub peaks: Peaks,
+    pub peaks: Peaks<N>,
     /// How often the total and the sums have been halved since.
-    pub halvings: [i32; 4],
+    pub halvings: [i32; N],
+}
+
+impl<const N: usize> Running<N> {
+    /// Before any tile.
+    pub const NONE: Self = Self { peaks: Peaks::NONE, halvings: [0; N] };
+
+    /// Adds a `tile`'s total to each lane's in turn, and gives the shares of that lane's old sums and
+    /// its new, unless it saw nothing there.
+    #[cfg(int8_vectors)]
+    #[inline(always)]
+    pub fn add_totals<Q: Input>(
+        &mut self,
+        tile: &Peaks<N>,
+        rate: &Rate,
+    ) -> impl Iterator<Item = Option<[Multiplier; 2]>> {
+        let lanes = self.peaks.maxes.iter_mut().zip(&mut self.peaks.totals).zip(&mut self.halvings);
+        lanes.zip(tile.maxes.iter().zip(&tile.totals)).map(
+            #[inline(always)]
+            |(((first_max, total), halvings), (&max, &new))| {
+                (new > 0).then(|| add_total::<Q>(first_max, total, halvings, (max, new), rate))
+            },
+        )
+    }
 }
 
 impl Running {
@@ -60,7 +83,7 @@ impl Running {
 /// Adds the total of a tile that has some weight to one query's. Returns the shares of its old sums
 /// and of the tile's, which must be added likewise.
 #[inline(always)]
-pub fn add_total<Q: Input>(
+fn add_total<Q: Input>(
     first_max: &mut i32,
     total: &mut u32,
     halvings: &mut i32,

@@ -8,14 +8,14 @@ use crate::int8::multiplier::Multiplier;
 /// For each lane of a tile, its largest score and the sum of its weights.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Peaks {
-    pub maxes: [i32; 4],
-    pub totals: [u32; 4],
+pub struct Peaks<const N: usize = 4> {
+    pub maxes: [i32; N],
+    pub totals: [u32; N],
 }
 
-impl Peaks {
+impl<const N: usize> Peaks<N> {
     /// Those of a tile with no key.
-    pub const NONE: Self = Self { maxes: [FLOOR; 4], totals: [0; 4] };
+    pub const NONE: Self = Self { maxes: [FLOOR; N], totals: [0; N] };
 }
 
 /// How each output of a linear layer is made from its sum.

@@ -113,7 +113,7 @@ fn add_bias(vectors: Vectors, &bias: &Bias<'_>, run: &Run<'_>, scores: &mut [Row
 
 /// Hides a score whose flag is 0, and keeps one whose flag is 1.
 #[inline(always)]
-pub fn masked(score: i32, flag: i32) -> i32 {
+fn masked(score: i32, flag: i32) -> i32 {
     // The number under `HIDDEN` is the largest. A choice would become a masked store, which is slow.
     score.min(HIDDEN.wrapping_sub(flag))
 }
@@ -142,7 +142,7 @@ pub fn narrow<Q: Input>(
         return;
     };
     if oldest == 0 && window.allows_all(earliest, latest, rows) {
-        return seen.fill(Seen { end: col(rows.end), ..Seen::default() });
+        return seen.fill(Seen { start: 0, end: col(rows.end) });
     }
     for ((&(_, query), scores), seen) in places.iter().zip(scores).zip(seen) {
         let keys = window.allowed(query);

@@ -32,7 +32,7 @@ pub fn attend<Q: Input, O: Output>(
     output: &mut TensorMut<'_, O>,
 ) {
     #[cfg(x86)]
-    if small_heads::suit(call) {
+    if small_heads::suit(vectors, call) {
         return small_heads::run(vectors, call, output);
     }
     rows::run(vectors, call, output);

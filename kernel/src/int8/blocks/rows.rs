@@ -3,12 +3,13 @@
 use core::ops::Range;
 
 use super::{masks, tiles};
+use crate::int8::backend::Peaks;
 use crate::int8::backend::vectors::{BLOCK, Room, Row, Seen, Terms, Vectors};
 use crate::int8::call::Call;
 use crate::int8::exp::Rate;
 use crate::int8::input::Input;
 use crate::int8::limits::TILE;
-use crate::int8::merge;
+use crate::int8::merge::Running;
 use crate::int8::output::Output;
 use crate::matrix::{ALL, pieces};
 use crate::window::Window;
@@ -35,8 +36,14 @@ pub fn run<Q: Input, O: Output>(
     let (scores, sums) = rows.split_at_mut_checked(height).unwrap_or_default();
     let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
     let (mut places, mut queries) = ([(0, 0); BLOCK], [&[][..]; BLOCK]);
-    let mut work =
-        Work { terms, scores, sums, seen: [Seen::default(); _], running: Running::default() };
+    let mut work = Work {
+        terms,
+        scores,
+        sums,
+        seen: [Seen::default(); _],
+        newest: Peaks::NONE,
+        running: Running::NONE,
+    };
 
     for kv_head in 0..call.keys.shape().heads {
         let (keys, heads) =
@@ -66,14 +73,6 @@ fn first<T>(items: &mut [T], len: usize) -> &mut [T] {
     items.get_mut(..len).unwrap_or_default()
 }
 
-/// A [`merge::Running`] for each query of a block.
-#[derive(Default)]
-struct Running {
-    first_maxes: [i32; BLOCK],
-    totals: [u32; BLOCK],
-    halvings: [i32; BLOCK],
-}
-
 /// What is held for each query of a block.
 struct Work<'a> {
     /// The query as the back end likes it, and then its weights.
@@ -84,7 +83,9 @@ struct Work<'a> {
     /// empty, they are in `scores`.
     sums: &'a mut [Row],
     seen: [Seen; BLOCK],
-    running: Running,
+    /// The peaks of a tile that is not the first.
+    newest: Peaks<BLOCK>,
+    running: Running<BLOCK>,
 }
 
 struct Block<'a, 'c, Q: Input> {
@@ -110,7 +111,7 @@ impl<Q: Input> Block<'_, '_, Q> {
         };
         let rows = self.call.rows_of(&self.window.seen_by_any(earliest, latest));
         if rows.is_empty() {
-            work.running.totals = [0; _];
+            work.running.peaks.totals = [0; _];
         }
         for (index, rows) in tiles(rows).enumerate() {
             self.tile(rows, index > 0, work);
@@ -126,31 +127,25 @@ impl<Q: Input> Block<'_, '_, Q> {
         vectors.dots((self.queries, Q::WIDE), &self.keys.part(rows.clone(), ALL), terms, scores);
         masks::adjust(vectors, self.call, self.places, &rows, scores);
         masks::narrow(self.call, self.window, self.places, &rows, scores, seen);
-        vectors.weigh((scores, rows.len()), &self.rate, seen, terms);
+        let peaks = if later { &mut work.newest } else { &mut work.running.peaks };
+        vectors.weigh((scores, rows.len()), &self.rate, seen, terms, peaks);
 
-        let Running { first_maxes, totals, halvings } = &mut work.running;
-        let running = first_maxes.iter_mut().zip(totals).zip(halvings).zip(&*seen);
         let strips = pieces(0..self.values.cols(), TILE).enumerate();
         let strips =
             strips.map(|(strip, cols)| (strip * len, self.values.part(rows.clone(), cols)));
         if !later {
-            for (((max, total), halvings), seen) in running {
-                (*max, *total, *halvings) = (seen.max, seen.total, 0);
-            }
+            work.running.halvings = [0; _];
             let sums = if work.sums.is_empty() { scores } else { &mut *work.sums };
             for (start, values) in strips {
-                vectors.mix((terms, seen), &values, sums.get_mut(start..).unwrap_or_default());
+                vectors.mix(terms, seen, &values, sums.get_mut(start..).unwrap_or_default());
             }
             return;
         }
         let mut shares = [None; BLOCK];
-        for ((((max, total), halvings), seen), shares) in running.zip(&mut shares) {
-            let tile = (seen.max, seen.total);
-            *shares = (seen.total > 0)
-                .then(|| merge::add_total::<Q>(max, total, halvings, tile, &self.rate));
-        }
+        let found = work.running.add_totals::<Q>(&work.newest, &self.rate);
+        first(&mut shares, len).iter_mut().zip(found).for_each(|(to, shares)| *to = shares);
         for (start, values) in strips {
-            vectors.mix((terms, seen), &values, scores);
+            vectors.mix(terms, seen, &values, scores);
             let sums = work.sums.get_mut(start..).unwrap_or_default();
             vectors.join((sums, values.cols()), scores, &shares);
         }
@@ -162,7 +157,7 @@ impl<Q: Input> Block<'_, '_, Q> {
         let sums = if work.sums.is_empty() { &*work.scores } else { &*work.sums };
         for strip in 0..self.values.cols().div_ceil(TILE) {
             let sums = sums.get(strip * self.places.len()..).unwrap_or_default();
-            let rows = (sums, &work.running.totals, self.call.options.output);
+            let rows = (sums, &work.running.peaks.totals, self.call.options.output);
             self.vectors.round_rows(rows, (self.places, first_col + strip * TILE), output);
         }
     }

@@ -4,29 +4,30 @@ use core::ops::Range;
 
 use bytemuck::NoUninit;
 
-use super::{masks, tiles};
-use crate::int8::backend::vectors::columns::{Across, Peaks, SIDE};
+use super::tiles;
+use crate::int8::backend::Peaks;
+use crate::int8::backend::vectors::columns::{Across, Columns, SIDE};
 use crate::int8::backend::vectors::{Room, Vectors};
 use crate::int8::bias::Bias;
 use crate::int8::call::Call;
 use crate::int8::exp::Rate;
 use crate::int8::input::Input;
 use crate::int8::limits::TILE;
-use crate::int8::merge;
+use crate::int8::merge::Running;
 use crate::int8::multiplier::Multiplier;
 use crate::int8::output::Output;
 use crate::matrix::{ALL, pieces};
 use crate::tensor::RowSet;
 use crate::window::Window;
-use crate::{Matrix, Tensor, TensorMut};
+use crate::{Matrix, TensorMut};
 
 /// Whether the heads are small, and the queries fill three quarters of their lanes. The keys must
 /// lie in order, with an entry each in any mask or bias.
 #[inline(always)]
-pub fn suit<Q: Input>(call: &Call<'_, Q>) -> bool {
+pub fn suit<Q: Input>(vectors: Vectors, call: &Call<'_, Q>) -> bool {
     let (queries, keys) = (call.queries.shape().rows, call.keys.shape());
     keys.cols.max(call.values.shape().cols) <= SIDE
-        && queries.wrapping_neg() % SIDE <= queries / 3
+        && queries.wrapping_neg() & (vectors.lanes() - 1) <= queries / 3
         && call.oldest == 0
         && call.mask.is_none_or(|mask| mask.shape().cols == keys.rows)
         && Q::get::<Bias<'_>>(&call.bias).is_none_or(|bias| bias.entries.shape().cols == keys.rows)
@@ -41,23 +42,22 @@ pub fn run<Q: Input, O: Output>(
 ) {
     let shape = output.shape();
     let (cols, keys) = (shape.cols.min(SIDE), call.keys.shape().rows.min(TILE).div_ceil(2) * 2);
-    let has_entries = call.mask.is_some() || Q::get::<Bias<'_>>(&call.bias).is_some();
-    let entries = if has_entries { keys } else { 0 };
     let mut room = Room::new();
-    let rows = room.cut(0, (keys + entries + 2 * cols).div_ceil(TILE / SIDE)).1;
+    let rows = room.cut(0, (keys + 2 * cols).div_ceil(TILE / SIDE)).1;
     let mut rest = rows.as_flattened_mut().as_chunks_mut().0;
-    let [scores, entries, sums, new_sums] =
-        [keys, entries, cols, cols].map(|len| rest.split_off_mut(..len).unwrap_or_default());
-    let mut work = Work { scores, entries, sums, new_sums };
+    let [scores, sums, new_sums] =
+        [keys, cols, cols].map(|len| rest.split_off_mut(..len).unwrap_or_default());
+    let mut work = Work { scores, sums, new_sums };
     let (window, rate) = (call.window(), Rate::new::<Q>(call.score_scale()));
 
     for head in 0..shape.heads {
         let kv_head = head.checked_div(call.group).unwrap_or_default();
         let (keys, values) = (call.keys.head(kv_head), call.values.head(kv_head));
         for set in pieces(0..shape.rows, SIDE).map(|rows| RowSet::down(head, rows)) {
-            let totals = Block { vectors, call, window, rate, keys, values, set }.attend(&mut work);
+            let columns = Columns { vectors, queries: set.len };
+            let totals = Block { columns, call, window, rate, keys, values, set }.attend(&mut work);
             if let Some(mut output) = output.matrix(set) {
-                vectors.round_across((work.sums, &totals, call.options.output), &mut output);
+                columns.round((work.sums, &totals, call.options.output), &mut output);
             }
         }
     }
@@ -75,8 +75,6 @@ fn bytes<'a, T: NoUninit>(matrix: &Matrix<'a, T>) -> Matrix<'a, i8> {
 struct Work<'a> {
     /// A tile's scores, and then its weights.
     scores: &'a mut [Across],
-    /// Its entries of a mask or a bias.
-    entries: &'a mut [Across],
     /// The weighted sums of the values so far.
     sums: &'a mut [Across],
     /// Those of the newest tile.
@@ -84,7 +82,7 @@ struct Work<'a> {
 }
 
 struct Block<'a, 'c, Q: Input> {
-    vectors: Vectors,
+    columns: Columns,
     call: &'a Call<'c, Q>,
     window: Window,
     rate: Rate,
@@ -97,64 +95,47 @@ impl<Q: Input> Block<'_, '_, Q> {
     /// Leaves the queries' weighted sums in `work`, and returns their totals. Where one is 0, the
     /// sums may be anything.
     #[inline(never)]
-    fn attend(&self, work: &mut Work<'_>) -> Across {
-        let (vectors, mut queries) = (self.vectors, [[0; _]; _]);
+    fn attend(&self, work: &mut Work<'_>) -> [u32; SIDE] {
+        let (columns, mut queries) = (self.columns, [[0; _]; _]);
         let rows = self.call.queries.matrix(self.set).unwrap_or(Matrix::EMPTY);
-        vectors.pair_queries((&bytes(&rows), Q::WIDE), &mut queries);
-        let (mut running, mut halvings, mut tile) = (Peaks::default(), [0; SIDE], Peaks::default());
+        columns.pair_queries((&bytes(&rows), Q::WIDE), &mut queries);
+        let (mut running, mut tile) = (Running::NONE, Peaks::NONE);
         for (index, keys) in
             tiles(self.window.seen_by_any(self.set.row, self.set.last_row())).enumerate()
         {
-            vectors.dots_across(&queries, &self.keys.part(keys.clone(), ALL), work.scores);
-            self.adjust(&keys, work);
+            columns.dots(&queries, &self.keys.part(keys.clone(), ALL), work.scores);
+            self.adjust(&keys, work.scores);
             let (edges, values) = (self.edges(&keys), self.values.part(keys.clone(), ALL));
             let (peaks, sums) = if index == 0 {
-                (&mut running, &mut *work.sums)
+                (&mut running.peaks, &mut *work.sums)
             } else {
                 (&mut tile, &mut *work.new_sums)
             };
-            vectors.weigh_across((work.scores, keys.len()), edges.as_ref(), &self.rate, peaks);
-            vectors.mix_across(work.scores, &values, sums);
+            columns.weigh((work.scores, keys.len()), edges.as_ref(), &self.rate, peaks);
+            columns.mix(work.scores, &values, sums);
             if index > 0 {
-                let shares = self.add_totals((&mut running, &mut halvings), &tile);
-                vectors.join_across(work.sums, (work.new_sums, &tile.totals), &shares);
+                let [mut old, mut new] = [[Multiplier::ZERO; SIDE]; 2];
+                let lanes =
+                    running.add_totals::<Q>(&tile, &self.rate).zip(old.iter_mut().zip(&mut new));
+                lanes
+                    .for_each(|(shares, (old, new))| [*old, *new] = shares.unwrap_or([*old, *new]));
+                columns.join(work.sums, (work.new_sums, &tile.totals), &[old, new]);
             }
         }
-        running.totals
+        running.peaks.totals
     }
 
     /// Applies any bias and mask.
     #[inline(always)]
-    fn adjust(&self, keys: &Range<usize>, work: &mut Work<'_>) {
-        if let Some(&bias) = Q::get::<Bias<'_>>(&self.call.bias) {
-            self.change(&bias.entries, keys, work, move |dot, entry| bias.score(dot, entry as i16));
+    fn adjust(&self, keys: &Range<usize>, scores: &mut [Across]) {
+        if let Some(bias) = Q::get::<Bias<'_>>(&self.call.bias) {
+            let entries = bytes(&bias.entries.broadcast(self.set).part(ALL, keys.clone()));
+            self.columns.bias((bias, &entries), scores);
         }
         if let Some(mask) = &self.call.mask {
-            self.change(mask, keys, work, masks::masked);
+            let flags = bytes(&mask.broadcast(self.set).part(ALL, keys.clone()));
+            self.columns.hide(&flags, scores);
         }
-    }
-
-    /// Replaces each score by what `change` makes of it and of its entry.
-    #[inline(never)]
-    fn change<T: NoUninit>(
-        &self,
-        tensor: &Tensor<'_, T>,
-        keys: &Range<usize>,
-        work: &mut Work<'_>,
-        change: impl Fn(i32, i32) -> i32,
-    ) {
-        let entries = tensor.broadcast(self.set).part(ALL, keys.clone());
-        self.vectors.spread((&bytes(&entries), size_of::<T>() == 2), work.entries);
-        let entries = work.entries.get(..keys.len()).unwrap_or_default().as_flattened();
-        let scores = work.scores.as_flattened_mut();
-        self.vectors.vectorise(
-            #[inline(always)]
-            move || {
-                for (score, &entry) in scores.iter_mut().zip(entries) {
-                    *score = change(*score, entry);
-                }
-            },
-        );
     }
 
     /// Where each query's window starts and ends among these keys, unless all see them all.
@@ -170,26 +151,5 @@ impl<Q: Input> Block<'_, '_, Q> {
             lanes.iter_mut().zip(0..).for_each(|(to, lane)| *to = edge + lane);
         }
         Some(edges)
-    }
-
-    /// Adds a tile's totals to the running ones, and returns the shares of the old sums and the new.
-    #[inline(always)]
-    fn add_totals(
-        &self,
-        (running, halvings): (&mut Peaks, &mut Across),
-        tile: &Peaks,
-    ) -> [[Multiplier; SIDE]; 2] {
-        let [mut old, mut new] = [[Multiplier::ZERO; SIDE]; 2];
-        let totals: &mut [u32; SIDE] = bytemuck::cast_mut(&mut running.totals);
-        let lanes = running.maxes.iter_mut().zip(totals).zip(halvings);
-        let lanes =
-            lanes.zip(tile.maxes.iter().zip(&tile.totals)).zip(old.iter_mut().zip(&mut new));
-        for ((((first_max, total), halvings), (&max, &new_total)), (old, new)) in lanes {
-            if new_total > 0 {
-                let tile = (max, new_total.cast_unsigned());
-                [*old, *new] = merge::add_total::<Q>(first_max, total, halvings, tile, &self.rate);
-            }
-        }
-        [old, new]
     }
 }

@@ -52,7 +52,7 @@ mod weigh;
 use self::isa::Simd;
 pub use self::room::{BLOCK, Room, Row, Terms};
 pub use self::weigh::Seen;
-use super::Channels;
+use super::{Channels, Peaks};
 use crate::int8::exp::Rate;
 use crate::int8::multiplier::Multiplier;
 use crate::int8::output::Output;
@@ -99,6 +99,16 @@ impl Vectors {
         dispatch!(self, |simd| name(simd))
     }
 
+    /// The 32-bit lanes in a vector, which are a power of two.
+    #[cfg(x86)]
+    #[inline(always)]
+    pub fn lanes(self) -> usize {
+        fn lanes<S: Simd>(_: S) -> usize {
+            S::LANES
+        }
+        dispatch!(self, |simd| lanes(simd))
+    }
+
     /// Lets the compiler turn the plain loops that are inlined into `work` into these vectors.
     #[inline(always)]
     pub fn vectorise(self, work: impl FnOnce()) {
@@ -130,15 +140,16 @@ impl Vectors {
         rate: &Rate,
         seen: &mut [Seen],
         weights: &mut [Terms],
+        peaks: &mut Peaks<BLOCK>,
     ) {
-        enabled!(self, |simd| weigh::weigh(simd, (scores, keys), rate, seen, weights));
+        enabled!(self, |simd| weigh::weigh(simd, (scores, keys), rate, seen, (weights, peaks)));
     }
 
     /// Sets `sums` to the sums of up to a tile of the values' columns, under each row of `weights`,
     /// which are 0 past the keys that its query has seen.
     #[inline(never)]
-    pub fn mix(self, weights: (&[Terms], &[Seen]), values: &Matrix<'_, i8>, sums: &mut [Row]) {
-        enabled!(self, |simd| product::mix(simd, weights, values, sums));
+    pub fn mix(self, weights: &[Terms], seen: &[Seen], values: &Matrix<'_, i8>, sums: &mut [Row]) {
+        enabled!(self, |simd| product::mix(simd, (weights, seen), values, sums));
     }
 
     /// Sets the first `cols` of each row of `sums` to its share of them, plus its share of the

@@ -15,6 +15,9 @@ use crate::Matrix;
 /// The most lanes across a register tile.
 const WIDEST: usize = 32;
 
+/// The bytes of the widest vector.
+const VECTOR_BYTES: usize = 64;
+
 /// Adds 128 to each byte of a word, which makes it unsigned.
 pub const SIGNS: i32 = i32::from_ne_bytes([0x80; 4]);
 
@@ -153,7 +156,8 @@ impl<'a> Source<'a> {
             unsafe { to.cast::<[i8; PIECE]>().add(row).write(padded(rest)) };
             rest = rest.get(self.stride..).unwrap_or_default();
         }
-        (to.cast_const().cast(), PIECE)
+        // A compiler that knew where these bytes came from would load every piece in scraps.
+        (core::hint::black_box(to).cast_const().cast(), PIECE)
     }
 }
 
@@ -200,6 +204,9 @@ fn convert<T: Pod>(bytes: &[i8], terms: &mut Terms, each: impl Fn(i8) -> T + Cop
     }
     let Some(to) = to.get_mut(..len) else { return };
     match len {
+        VECTOR_BYTES.. if len.is_multiple_of(VECTOR_BYTES) => {
+            in_chunks::<T, VECTOR_BYTES>(bytes, to, each)
+        }
         PIECE.. => in_chunks::<T, PIECE>(bytes, to, each),
         8.. => in_chunks::<T, 8>(bytes, to, each),
         4.. => in_chunks::<T, 4>(bytes, to, each),

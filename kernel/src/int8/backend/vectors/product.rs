@@ -12,6 +12,8 @@ use crate::matrix::{ALL, pieces};
 
 /// The rows of a full register tile.
 const HEIGHT: usize = 4;
+/// The rows of a tile that is one vector wide, which needs more of them to hide a product's latency.
+const NARROW_HEIGHT: usize = 8;
 
 /// Sets or adds to `sums` the dot products of `rows` with those of `matrix`, from term `first` on.
 /// With `wide`, the bytes of `rows` are 16-bit numbers.
@@ -176,6 +178,13 @@ pub unsafe fn strip<S: Simd, const QUADS: bool, const WIDTH: usize>(
     let mut row = 0;
     // SAFETY: no tile is taller than the rows that remain.
     unsafe {
+        while const { WIDTH == 1 } && operands.rows - row >= NARROW_HEIGHT {
+            tile::<S, QUADS, NARROW_HEIGHT, WIDTH>(simd, operands, row, col);
+            row += NARROW_HEIGHT;
+        }
+        if const { WIDTH == 1 } && operands.rows - row == 6 {
+            return tile::<S, QUADS, 6, WIDTH>(simd, operands, row, col);
+        }
         while operands.rows - row >= HEIGHT {
             tile::<S, QUADS, HEIGHT, WIDTH>(simd, operands, row, col);
             row += HEIGHT;

@@ -25,6 +25,12 @@ impl Vnni {
     }
 }
 
+/// Takes 16-bit numbers from the two halves of a vector in turns.
+const IN_TURNS: [i16; 32] = [
+    0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28,
+    13, 29, 14, 30, 15, 31,
+];
+
 impl Simd for Vnni {
     const NAME: &str = "avx512-vnni";
     const LANES: usize = 16;
@@ -69,9 +75,32 @@ impl Simd for Vnni {
     unsafe fn interleave(self, first: *const i8, second: *const i8, to: *mut i32) {
         // SAFETY: the caller vouches for the pieces, and for a vector.
         unsafe {
-            let (a, b) = (_mm_loadu_si128(first.cast()), _mm_loadu_si128(second.cast()));
-            let bytes = _mm256_set_m128i(_mm_unpackhi_epi8(a, b), _mm_unpacklo_epi8(a, b));
-            Zmm(_mm512_cvtepi8_epi16(bytes)).store(to);
+            let halves = _mm512_cvtepi8_epi16(_mm256_loadu2_m128i(second.cast(), first.cast()));
+            Zmm(_mm512_permutexvar_epi16(bytemuck::cast(IN_TURNS), Zmm(halves).pin().0)).store(to);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store_halved<O: Output>(self, [a, b, c, d]: [Zmm; 4], bits: Zmm, to: *mut O) {
+        // SAFETY: the caller vouches for 64 numbers.
+        unsafe {
+            if size_of::<O>() == 2 {
+                let order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+                for (to, first, second) in [(to, a, b), (to.add(32), c, d)] {
+                    let halves =
+                        _mm512_packs_epi32(self.halve(first, bits).0, self.halve(second, bits).0);
+                    let halves = _mm512_permutexvar_epi64(order, Zmm(halves).pin().0);
+                    _mm512_storeu_si512(to.cast(), halves);
+                }
+                return;
+            }
+            // As with AVX2, the last step is taken in 16 bits.
+            let half = Zmm(_mm512_set1_epi16(1 << 14)).pin().0;
+            let low = _mm512_mulhrs_epi16(_mm512_packs_epi32((a >> bits).0, (b >> bits).0), half);
+            let high = _mm512_mulhrs_epi16(_mm512_packs_epi32((c >> bits).0, (d >> bits).0), half);
+            let order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            let bytes = Zmm(_mm512_packs_epi16(low, high)).pin().0;
+            _mm512_storeu_si512(to.cast(), _mm512_permutexvar_epi32(order, bytes));
         }
     }
 

@@ -3,19 +3,16 @@
 use core::ops::Range;
 
 use super::isa::{Simd, Vector};
-use super::room::{Row, Terms};
+use super::room::{BLOCK, Row, Terms};
+use crate::int8::backend::Peaks;
 use crate::int8::exp::{FLOOR, FRACTION, HALF_ENTRY, HIDDEN, INDEX, POWERS_AS_POLYNOMIAL, Rate};
 use crate::int8::limits::TILE;
 
-/// One query's part in a tile.
+/// One query's part in a tile: the scores from `start` up to `end` count. The others may hold anything.
 #[derive(Clone, Copy, Default)]
 pub struct Seen {
-    /// The scores from `start` up to `end` count. The others may hold anything.
     pub start: u32,
     pub end: u32,
-    /// The largest of them, and the sum of their weights.
-    pub max: i32,
-    pub total: u32,
 }
 
 /// The queries that share their loops, and the steps across the lanes.
@@ -45,16 +42,21 @@ pub fn weigh<S: Simd>(
     (scores, keys): (&mut [Row], usize),
     rate: &Rate,
     seen: &mut [Seen],
-    weights: &mut [Terms],
+    (weights, peaks): (&mut [Terms], &mut Peaks<BLOCK>),
 ) {
+    let (maxes, totals) = (peaks.maxes.as_chunks_mut().0, peaks.totals.as_chunks_mut().0);
     // In a pass of its own, no query waits for its largest score.
-    for (scores, seen) in scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP)) {
-        as_arrays!(|scores, seen| find_largest(simd, scores, seen));
+    let groups = scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP));
+    for ((scores, seen), maxes) in groups.zip(&mut *maxes) {
+        as_arrays!(|scores, seen| *maxes = find_largest(simd, scores, seen));
     }
     let fall = Fall::new(simd, *rate);
     let groups = scores.chunks_mut(GROUP).zip(seen.chunks_mut(GROUP));
-    for ((scores, seen), weights) in groups.zip(weights.chunks_mut(GROUP)) {
-        as_arrays!(|scores, seen, weights| set_weights(simd, (scores, keys), fall, seen, weights));
+    let groups = groups.zip(weights.chunks_mut(GROUP)).zip(maxes.iter().zip(totals));
+    for (((scores, seen), weights), (maxes, totals)) in groups {
+        as_arrays!(|scores, seen, weights| {
+            *totals = set_weights(simd, (scores, keys), (fall, maxes), seen, weights);
+        });
     }
 }
 
@@ -71,8 +73,8 @@ fn seen_by_any<S: Simd>(seen: &[Seen]) -> Range<usize> {
 fn find_largest<S: Simd, const ROWS: usize>(
     simd: S,
     scores: &mut [Row; ROWS],
-    seen: &mut [Seen; ROWS],
-) {
+    seen: &[Seen; ROWS],
+) -> [i32; GROUP] {
     static LANE_NUMBERS: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
     let Range { start: mut col, end } = seen_by_any::<S>(seen);
     let all_from = seen.iter().fold(0, |start, seen| start.max(seen.start)) as usize;
@@ -87,7 +89,7 @@ fn find_largest<S: Simd, const ROWS: usize>(
                 }
             } else {
                 let cols = simd.load(LANE_NUMBERS.as_ptr()) + simd.splat(col as i32);
-                for ((scores, max), seen) in scores.iter_mut().zip(&mut maxes).zip(&*seen) {
+                for ((scores, max), seen) in scores.iter_mut().zip(&mut maxes).zip(seen) {
                     let edges = [simd.splat(seen.start as i32), simd.splat(seen.end as i32)];
                     let at = scores.as_mut_ptr().add(col);
                     let score = within(simd, simd.load(at), cols, edges);
@@ -98,25 +100,26 @@ fn find_largest<S: Simd, const ROWS: usize>(
         }
         col += S::LANES;
     }
-    seen.iter_mut().zip(Vector::maxes(maxes)).for_each(|(seen, max)| seen.max = max);
+    Vector::maxes(maxes)
 }
 
+/// Returns the sum of each query's weights.
 #[inline(always)]
 fn set_weights<S: Simd, const ROWS: usize>(
     simd: S,
     (scores, keys): (&[Row; ROWS], usize),
-    fall: Fall<S>,
-    seen: &mut [Seen; ROWS],
+    (fall, largest): (Fall<S>, &[i32; GROUP]),
+    seen: &[Seen; ROWS],
     weights: &mut [Terms; ROWS],
-) {
+) -> [u32; GROUP] {
     let Range { start: mut col, end } = seen_by_any::<S>(seen);
     if col > 0 || end < keys {
         weights.iter_mut().for_each(|weights| *weights = [0; _]);
     }
     let zero = simd.splat(0);
     let (mut totals, mut maxes) = ([zero; GROUP], [zero; ROWS]);
-    for (max, seen) in maxes.iter_mut().zip(&*seen) {
-        *max = simd.hold(seen.max);
+    for (max, &largest) in maxes.iter_mut().zip(largest) {
+        *max = simd.hold(largest);
     }
     while col < end {
         // Each step is taken for every query before the next, so that none waits for the last.
@@ -135,7 +138,7 @@ fn set_weights<S: Simd, const ROWS: usize>(
         }
         col += S::LANES;
     }
-    seen.iter_mut().zip(Vector::sums(totals)).for_each(|(seen, total)| seen.total = total as u32);
+    bytemuck::cast(Vector::sums(totals))
 }
 
 /// Hides a score, unless its key is from the first edge up to the second.
