@@ -32,19 +32,19 @@ pub fn block_len<T: Element>(plan: &Plan<'_, T>, queries: usize) -> usize {
     let as_vector = key_dim + SOFTMAX_COST;
     let second_reading = if queries > rest { key_dim / 2 } else { 0 };
     let as_rows = || rest * (as_vector.div_ceil(plan.backend.lanes()) + ACROSS_LANES_COST);
+    let left_out = if as_vector <= as_rows() + second_reading { 0 } else { rest };
     match queries {
         ..FEWEST => 0,
-        _ if size_of::<T>() < size_of::<f32>() && !repays_widening(queries, rest, key_dim) => 0,
-        _ if rest > 0 && as_vector <= as_rows() + second_reading => queries,
-        _ => queries - rest,
+        _ if size_of::<T>() < size_of::<f32>() && !repays_widening(queries, left_out, key_dim) => 0,
+        _ => queries - left_out,
     }
 }
 
 /// A block copies 16-bit keys and values to widen them, where rows widen them as they read. The
-/// copy costs more as keys grow, and gains less if the `rest` of the queries need rows anyway.
+/// copy costs more as keys grow, and gains less if some queries are `left_out` for rows anyway.
 #[inline(always)]
-fn repays_widening(queries: usize, rest: usize, key_dim: usize) -> bool {
-    let numbers_a_query = if 0 < rest && rest < queries && queries < STRIP { 3 } else { 7 };
+fn repays_widening(queries: usize, left_out: usize, key_dim: usize) -> bool {
+    let numbers_a_query = if 0 < left_out && left_out < queries && queries < STRIP { 3 } else { 7 };
     queries > STRIP + STRIP / 2 || key_dim < numbers_a_query * queries
 }
 

@@ -9,6 +9,9 @@ use crate::backend::scalar::Scalar;
 use crate::element::Element;
 use crate::{Matrix, MatrixMut};
 
+/// The vectors that one turn of a copy's loop moves.
+const UNROLL: usize = 4;
+
 #[inline(always)]
 pub fn transpose<S: Simd, T: Element>(simd: S, from: Matrix<'_, T>, mut to: MatrixMut<'_>) {
     let (rows, cols) = (from.rows().min(to.cols()), from.cols().min(to.rows()));
@@ -48,8 +51,15 @@ pub fn copy<S: Simd, T: Element>(simd: S, from: Matrix<'_, T>, mut to: MatrixMut
         }
         if let Some(last) = cols.checked_sub(S::LANES) {
             // The last vector steps back to fit, and so redoes a few elements.
+            let vectors = last.div_ceil(S::LANES);
+            let turns = vectors / UNROLL;
             for row in 0..rows {
-                for vector in 0..last.div_ceil(S::LANES) {
+                for turn in 0..turns {
+                    for vector in UNROLL * turn..UNROLL * (turn + 1) {
+                        copy!(Whole(simd), row, vector * S::LANES);
+                    }
+                }
+                for vector in UNROLL * turns..vectors {
                     copy!(Whole(simd), row, vector * S::LANES);
                 }
                 copy!(Whole(simd), row, last);

@@ -135,7 +135,7 @@ impl Simd for Avx2 {
     }
 }
 
-/// Loads from 1 to 7 elements of 16 bits.
+/// Loads from 1 to 7 elements of 16 bits. A mask selects only pairs of them.
 ///
 /// # Safety
 /// They must be readable.
@@ -143,7 +143,10 @@ impl Simd for Avx2 {
 unsafe fn load_halves(from: *const i16, len: usize) -> __m128i {
     // SAFETY: every load is among the elements that the caller vouches for.
     unsafe {
-        if len >= 4 {
+        if len.is_multiple_of(2) {
+            let pairs = _mm_cmpgt_epi32(_mm_set1_epi32(len as i32 / 2), _mm_setr_epi32(0, 1, 2, 3));
+            _mm_maskload_epi32(from.cast(), pairs)
+        } else if len > 4 {
             // The last four overlap the first four, by as many as are shifted out of them.
             let (first, last) =
                 (_mm_loadl_epi64(from.cast()), _mm_loadl_epi64(from.add(len - 4).cast()));
@@ -153,8 +156,6 @@ unsafe fn load_halves(from: *const i16, len: usize) -> __m128i {
             )
         } else if len == 3 {
             _mm_insert_epi16::<2>(_mm_loadu_si32(from.cast()), from.add(2).read_unaligned().into())
-        } else if len == 2 {
-            _mm_loadu_si32(from.cast())
         } else {
             _mm_loadu_si16(from.cast())
         }
