@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::check::Errors;
 use super::narrowing::Reference;
+use crate::compile::image::Image;
 use crate::compile::program::{Job, Operation};
 use crate::graph::{Kind, Tensor};
 use crate::loaded::LoadedNetwork;
@@ -20,20 +21,24 @@ const SAMPLES: usize = 8;
 /// The counts that the loudest of them reach. Above this, rounding is far under any other error.
 const LOUDEST: u16 = 256;
 
-/// For each input, the counts that some value must reach for `network` to stay within `max_error`.
+/// For each input, the counts that some value must reach for `image` to stay within `max_error`.
 /// One frame of a stream says nothing of how loud its signal is, so only its norms watch for that.
 pub(super) fn floors(
     floats: &Reference<'_>,
-    (network, scales): (&LoadedNetwork, &Scales),
+    (image, scales): (&Image, &Scales),
     samples: &[usize],
     max_error: f64,
 ) -> Result<Vec<u16>> {
     let program = floats.writer.program;
     let mut floors = vec![0; program.inputs.len()];
+    if program.stream.is_some() || program.inputs.iter().all(|port| port.kind != Kind::Float) {
+        return Ok(floors);
+    }
+    let network = &LoadedNetwork::new(image.bytes.clone())?;
     // So few samples only estimate an error, so the limit leaves room where the usual error allows.
     let usual = samples.iter().take(SAMPLES).map(|&at| floats.inputs[at].clone());
     let limit = (1.5 * error(floats, network, usual)?).max(max_error / 2.0).min(max_error);
-    for operation in program.operations.iter().filter(|_| program.stream.is_none()) {
+    for operation in &program.operations {
         let Job::Input(port) = operation.job else { continue };
         let input = Input::new(port, operation, scales);
         let peaks = floats.inputs.iter().filter_map(|sample| input.peak(sample));

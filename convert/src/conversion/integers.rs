@@ -147,38 +147,39 @@ pub(super) fn fit(
     samples: &[usize],
     [goal, max_error]: [f64; 2],
 ) -> Result<(Image, BTreeSet<usize>)> {
-    let (scales, widened) = &choose(floats, ranges, samples, goal)?;
-    let write = |floors| floats.writer.write(&Integers { ranges, scales, widened, floors });
-    let network = LoadedNetwork::new(write(&[])?.bytes)?;
-    let floors = faint::floors(floats, (&network, scales), samples, max_error)?;
-    Ok((write(&floors)?, widened.clone()))
+    let (mut image, ref scales, widened) = choose(floats, ranges, samples, goal)?;
+    let floors = &faint::floors(floats, (&image, scales), samples, max_error)?;
+    if floors.iter().any(|&floor| floor > 0) {
+        image = floats.writer.write(&Integers { ranges, scales, widened: &widened, floors })?;
+    }
+    Ok((image, widened))
 }
 
-/// The scales, and the operations to widen, that bring the error on `samples` within `goal` or near it.
+/// An image within `goal` on `samples`, or near it, with its scales and the operations that it widens.
 fn choose(
     floats: &Reference<'_>,
     ranges: &Ranges,
     samples: &[usize],
     goal: f64,
-) -> Result<(Scales, BTreeSet<usize>)> {
+) -> Result<(Image, Scales, BTreeSet<usize>)> {
     let program = floats.writer.program;
     let attempt = |scales: &Scales, widened: &BTreeSet<usize>| {
         let image = floats.writer.write(&Integers { ranges, scales, widened, floors: &[] })?;
-        anyhow::Ok(floats.errors(&image, samples)?.severity())
+        anyhow::Ok((floats.errors(&image, samples)?.severity(), image))
     };
     let (mut scales, mut widened) =
         (Scales::new(program, ranges, InputScales::Shared), BTreeSet::new());
-    let mut error = attempt(&scales, &widened)?;
+    let (mut error, mut image) = attempt(&scales, &widened)?;
     // Scales of their own leave quiet channels less room, so they must earn their place.
     let apart = Scales::new(program, ranges, InputScales::Apart);
     if apart != scales
-        && let less = attempt(&apart, &widened)?
+        && let (less, better) = attempt(&apart, &widened)?
         && less < 0.7 * error
     {
-        (scales, error) = (apart, less);
+        (scales, error, image) = (apart, less, better);
     }
     if error <= goal {
-        return Ok((scales, widened));
+        return Ok((image, scales, widened));
     }
 
     let round = |index: usize, weights: &[f32]| {
@@ -213,11 +214,11 @@ fn choose(
         }
         widened.insert(index);
         match attempt(&scales, &widened)? {
-            less if less < error => error = less,
+            (less, better) if less < error => (error, image) = (less, better),
             _ => _ = widened.remove(&index),
         }
     }
-    Ok((scales, widened))
+    Ok((image, scales, widened))
 }
 
 /// The first of each set of equal samples.
