@@ -3,12 +3,15 @@
 use std::fs;
 use std::path::Path;
 
+use attnscope_convert::graph::Tensor;
+use attnscope_convert::measure::distance;
 use attnscope_convert::open;
+use attnscope_convert::pack::{PackOptions, Precision};
 use attnscope_model::internal::CRC;
 use attnscope_model::{Image, ImageError};
 use serde_json::Value;
 
-use crate::helpers::{logits, relative_error};
+use crate::helpers::{logits, packed, relative_error};
 use crate::support::read;
 
 fn stored(name: &str) -> Vec<u8> {
@@ -21,7 +24,8 @@ fn now_and_then(image: &[u8], name: &str) -> [Vec<f32>; 2] {
     let gave: Value = serde_json::from_slice(&stored(name)).unwrap();
     let ids: Vec<u32> = serde_json::from_value(gave[0]["ids"].clone()).unwrap();
     let image = Image::parse(image).unwrap();
-    let now = logits(&image.integer_model(), image.plan().unwrap(), &ids, &mut ());
+    let model = if image.has_integers() { image.integer_model() } else { image.model() };
+    let now = logits(&model, image.plan().unwrap(), &ids, &mut ());
     [now, serde_json::from_value(gave[0]["logits"].clone()).unwrap()]
 }
 
@@ -42,6 +46,24 @@ fn version_2_is_refused_on_a_chip_and_migrates_to_nearly_the_same_logits() {
         let image = Image::parse(&new.bytes).unwrap();
         assert_eq!((image.version(), image.tokenizer().id("cat")), (4, Some(19)));
         assert!(new.bytes.len() < old.len() + 2048, "{name} grows to {}", new.bytes.len());
+    }
+}
+
+/// Version 2 rounded every layer's input to 8 bits. Most of what a migration changes is that error.
+#[test]
+fn a_migrated_image_is_closer_to_its_model_in_floats_than_it_was() {
+    for name in ["bert", "gpt2", "modernbert", "qwen2"] {
+        let floats = packed(name, &PackOptions::new(name).tokens(12).precision(Precision::F32));
+        let new = open::text(stored(&format!("{name}-v2.img"))).unwrap().bytes;
+        let vocab = Image::parse(&new).unwrap().config().vocab;
+        let [[exact, _], [now, then]] =
+            [floats.unwrap(), new].map(|image| now_and_then(&image, &format!("{name}-v2.json")));
+        let [exact, now, then] = [exact, now, then].map(|all| {
+            Vec::from_iter(all.chunks(vocab).map(|row| Tensor::floats(&[vocab], row.to_vec())))
+        });
+        let [now, then] =
+            [now, then].map(|rows| distance(&Vec::from_iter(&rows), &Vec::from_iter(&exact)).whole);
+        assert!(now < 0.05 && now < 0.85 * then, "{name} is off by {now}, and was by {then}");
     }
 }
 
