@@ -76,7 +76,7 @@ fn job_of(operation: Operation<'_>) -> Option<String> {
             word::<Function>(operation.settings::<settings::Map>()?.function)
         }
         "ARITHMETIC" | "SUM" => {
-            word::<Arithmetic>(operation.settings::<settings::Pair>()?.function)
+            word::<Arithmetic>(operation.settings::<settings::Pair>()?.function.into())
         }
         "REDUCE" => word::<Reduction>(operation.settings::<settings::Reduce>()?.function),
         "LINEAR" if operation.settings::<settings::Linear>()?.weights.place == View::ARENA => {

@@ -22,7 +22,7 @@ const SAMPLES: usize = 8;
 const LOUDEST: u16 = 256;
 
 /// For each input, the counts that some value must reach for `image` to stay within `max_error`.
-/// One frame of a stream says nothing of how loud its signal is, so only its norms watch for that.
+/// One frame of a stream says nothing of how loud its signal is, so only its operations have floors.
 pub(super) fn floors(
     floats: &Reference<'_>,
     (image, scales): (&Image, &Scales),

@@ -5,10 +5,12 @@
 //! | `ranges` | runs the program in floats, and notes how far each value reaches |
 //! | `masks` | finds the results in which the least integer can stand for −∞ |
 //! | `scales` | finds which values must share a scale, and chooses each |
+//! | `floors` | finds how small a divisor, or the like, may be |
 //! | `weights`, `tables` | round a layer, and tabulate a function |
 //! | `encode` | chooses each operation's operator and settings |
 
 mod encode;
+mod floors;
 mod masks;
 mod ranges;
 mod scales;

@@ -3,9 +3,10 @@
 use anyhow::{Result, bail};
 use attnscope_model::Observer;
 
+use super::floors::magnified;
 use super::masks;
 use crate::compile::image::Cost;
-use crate::compile::program::{BufferId, Job, Norm, Operation};
+use crate::compile::program::{BufferId, Job, Operation};
 use crate::compile::{MASKING, Program};
 use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
@@ -13,7 +14,7 @@ use crate::loaded::LoadedNetwork;
 /// A result has room for at least this many times what calibration saw, and for less than twice that.
 pub const HEADROOM: f64 = 8.0;
 
-/// Nothing is refused as too faint unless it is this many times fainter than all that calibration saw.
+/// There is room for values this many times fainter than all that calibration saw, if they keep any bits.
 pub const FAINTER: f64 = 4.0;
 
 /// A score to which [`MASKING`] was added is below this.
@@ -54,7 +55,7 @@ pub struct Ranges {
     sums: Vec<Vec<f64>>,
     /// Those values in the latest run.
     latest: Vec<Vec<f32>>,
-    /// For a norm's result, the least that it has divided a row by.
+    /// For each operation, the least size of its [`magnified`] input: for a norm, of a row's root.
     pub faintest: Vec<f64>,
     /// How often the program has run: once for each sample, or for each frame of a stream.
     runs: usize,
@@ -77,7 +78,7 @@ impl Ranges {
             lens().map(|len| vec![0.0; len]).collect(),
         );
         let latest = lens().map(|len| vec![0.0; len]).collect();
-        let faintest = vec![f64::INFINITY; program.buffers.len()];
+        let faintest = vec![f64::INFINITY; program.operations.len()];
         Self {
             ranges,
             sums,
@@ -125,9 +126,12 @@ impl Ranges {
     }
 }
 
-/// The least that a norm divides any row of its `input` by.
-fn least_root(operation: &Operation, norm: &Norm, input: &[f32]) -> f64 {
-    let values = Vec::from_iter(operation.reads(0).filter_map(|at| input.get(at)).copied());
+/// The least size of an input's values in `buffer`, or the least that a norm divides any row by.
+fn least_size(operation: &Operation, input: usize, buffer: &[f32]) -> f64 {
+    let values = Vec::from_iter(operation.reads(input).map(|at| buffer[at]));
+    let Job::Norm(norm) = &operation.job else {
+        return values.iter().fold(f64::INFINITY, |least, x| least.min(x.abs().into()));
+    };
     let root = |row: &[f32]| {
         let mean = |term: &dyn Fn(f64) -> f64| {
             row.iter().map(|&x| term(x.into())).sum::<f64>() / row.len() as f64
@@ -149,15 +153,16 @@ struct Watcher<'a> {
 
 impl Observer for Watcher<'_> {
     fn operation(&mut self, number: usize, first: usize, values: &[f32]) {
-        let operation = &self.program.operations[self.costs[number].index];
+        let index = self.costs[number].index;
+        let operation = &self.program.operations[index];
         self.ranges.runs += usize::from((number, first) == (0, 0));
         let (buffer, Ranges { ranges, sums, latest, faintest, hides, .. }) =
             (operation.output.buffer, &mut *self.ranges);
         if first == 0 {
             self.places = Box::new(operation.results());
-            if let Job::Norm(norm) = &operation.job {
-                let root = least_root(operation, norm, &latest[operation.inputs[0].buffer]);
-                faintest[buffer] = faintest[buffer].min(root);
+            if let Some(input) = magnified(self.program, operation) {
+                let least = least_size(operation, input, &latest[operation.inputs[input].buffer]);
+                faintest[index] = faintest[index].min(least);
             }
         }
         for (&value, at) in values

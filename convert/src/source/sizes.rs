@@ -58,7 +58,7 @@ const ROWS: &[Row] = &[
     (Operator::INT_LOOKUP, Some(Operator::INT_COPY), 360, 700),
     (Operator::INT_RESCALE, Some(Operator::INT_COPY), 560, 720),
     (Operator::INT_SUM, Some(Operator::INT_COPY), 1080, 880),
-    (Operator::INT_ARITHMETIC, Some(Operator::INT_COPY), 1260, 840),
+    (Operator::INT_ARITHMETIC, Some(Operator::INT_COPY), 1360, 860),
     (Operator::INT_NORM, Some(Operator::INT_COPY), 1060, 740),
     (Operator::INT_SOFTMAX, Some(Operator::INT_COPY), 780, 680),
     (Operator::INT_LOG_SOFTMAX, Some(Operator::INT_COPY), 980, 760),

@@ -107,8 +107,7 @@ fn no_calibration_and_no_loudness_gives_a_large_error_with_a_good_status() {
             let case = format!(
                 "seed {seed}, {loudness} times as loud: {error:?}, with {out_of_range} out of range"
             );
-            // A few samples have too little spread to measure by.
-            assert!(error.whole < 0.1 || out_of_range > 20, "{case}");
+            assert!(error.whole < 0.1, "{case}");
             assert!(out_of_range == 0 || loudness > 2.0, "{case}");
             (right, refused) = (right + test.len() - out_of_range, refused + out_of_range);
         }
@@ -153,7 +152,7 @@ fn a_quiet_input_is_right_or_out_of_range_and_is_refused_only_if_the_network_sca
             let (error, out_of_range) = error_on(&graph, &converted, &test);
             let case =
                 format!("{kind}, {halvings} halvings: {error:?}, {out_of_range} out of range");
-            assert!(!is_levelled || error.whole < 0.05 || out_of_range > 20, "{case}");
+            assert!(!is_levelled || error.whole < 0.05, "{case}");
             assert!(out_of_range == 0 || is_levelled && halvings > 3, "{case}");
         }
         if kind == 0 {
@@ -172,6 +171,75 @@ fn a_quiet_input_is_right_or_out_of_range_and_is_refused_only_if_the_network_sca
                 Some(0)
             ));
         }
+    }
+}
+
+/// Ways to scale each column of `[FRAMES, CHANNELS]` up by itself, of which none is a norm.
+const COLUMN_LEVELLERS: [Function; 5] = [
+    |net, x| {
+        let peak = column_peak(net, x);
+        net.of(of(x) / (of(peak) + 1e-8))
+    },
+    |net, x| {
+        let peak = column_peak(net, x);
+        net.of(of(x) * of(peak).pow(-1.0))
+    },
+    |net, x| {
+        let peak = column_peak(net, x);
+        net.of((of(peak) + 1e-8).log())
+    },
+    |net, x| {
+        let [least, most] =
+            [Reduce::Min, Reduce::Max].map(|how| net.graph.reduce(how, x, 0..1).unwrap());
+        net.of((of(x) - least) / (of(most) - least + 1e-8))
+    },
+    |net, x| {
+        let squares = net.of(of(x) * x);
+        let power = net.graph.reduce(Reduce::Mean, squares, 0..1).unwrap();
+        net.of(of(x) / (of(power).sqrt() + 1e-3))
+    },
+];
+
+fn column_peak(net: &mut Net, x: Id) -> Id {
+    let sizes = net.of(of(x).abs());
+    net.graph.reduce(Reduce::Max, sizes, 0..1).unwrap()
+}
+
+#[test]
+fn one_quiet_channel_is_right_or_out_of_range_wherever_it_is_scaled_up() {
+    for (kind, level) in COLUMN_LEVELLERS.iter().enumerate() {
+        let mut net = Net::new(kind as u64);
+        let x = net.input(&[4 * FRAMES, CHANNELS]);
+        let y = level(&mut net, x);
+        let graph = net.finish(&[y]);
+        let converted = in_integers(&graph, samples(&graph, 64, 1)).unwrap();
+        for (halvings, offset) in (0..16).flat_map(|it| [(it, 0.0), (it, 0.7)]) {
+            let quiet = |at: usize, x: f32| match at % CHANNELS {
+                1 => x / 2_f32.powi(halvings) + offset,
+                _ => x,
+            };
+            let (error, out_of_range) =
+                error_on(&graph, &converted, &changed(samples(&graph, 24, 2), quiet));
+            let case = format!(
+                "{kind}, {halvings} halvings about {offset}: {error:?}, {out_of_range} out of range"
+            );
+            assert!(error.whole < 0.05, "{case}");
+            assert!(out_of_range == 0 || halvings > 1, "{case}");
+        }
+    }
+}
+
+#[test]
+fn a_divisor_that_is_never_small_takes_any_quiet_input() {
+    let mut net = Net::new(1);
+    let x = net.input(&[FRAMES, CHANNELS]);
+    let peak = column_peak(&mut net, x);
+    let y = net.of(of(x) / (of(peak) + 0.5));
+    let graph = net.finish(&[y]);
+    let converted = in_integers(&graph, samples(&graph, 64, 1)).unwrap();
+    for gain in [0.1, 1e-3, 0.0] {
+        let test = changed(samples(&graph, 8, 2), |_, x| x * gain);
+        assert_eq!(error_on(&graph, &converted, &test).1, 0, "{gain}");
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use attnscope_convert::conversion::{Converted, Options, Precision, convert};
 use attnscope_convert::graph::{Formula, Graph, Id, Kind, Port, Tensor, evaluate};
-use attnscope_convert::measure::{Distance, distance};
+use attnscope_convert::measure::{Distance, distance_among};
 use attnscope_convert::samples::Samples;
 use fastrand::Rng;
 
@@ -118,21 +118,23 @@ pub fn plain(graph: &Graph, sample: &[Tensor]) -> Vec<Tensor> {
     evaluate(graph, sample, &mut |_, _| ()).unwrap()
 }
 
-/// The worst output's error on those of `samples` that are in range, and how many are not.
+/// The worst output's error on those of `samples` that are in range, and how many are not. All of them
+/// give the spread, so that even one is measured fairly.
 pub fn error_on(
     graph: &Graph,
     converted: &Converted,
     samples: &[Vec<Tensor>],
 ) -> (Distance, usize) {
+    let all = Vec::from_iter(samples.iter().map(|sample| plain(graph, sample)));
     let answers =
-        samples.iter().map(|sample| (converted.network.run(sample, &mut ()).unwrap(), sample));
+        samples.iter().map(|sample| converted.network.run(sample, &mut ()).unwrap()).zip(&all);
     let within = answers.filter(|(answer, _)| answer.out_of_range.is_none());
     let (found, wanted): (Vec<_>, Vec<_>) =
-        within.map(|(answer, sample)| (answer.outputs, plain(graph, sample))).unzip();
+        within.map(|(answer, wanted)| (answer.outputs, wanted.clone())).unzip();
     let output = |at: usize| {
-        let [found, wanted] =
-            [&found, &wanted].map(|all| Vec::from_iter(all.iter().map(|outputs| &outputs[at])));
-        distance(&found, &wanted)
+        let [found, wanted, all] = [&found, &wanted, &all]
+            .map(|all| Vec::from_iter(all.iter().map(|outputs| &outputs[at])));
+        distance_among(&found, &wanted, &all)
     };
     let errors = (0..graph.outputs.len()).filter(|_| !found.is_empty()).map(output);
     (

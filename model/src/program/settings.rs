@@ -51,7 +51,9 @@ records! {
         /// The second.
         right: View,
         /// An [`Arithmetic`](crate::ops::function::Arithmetic).
-        function: u32,
+        function: u16,
+        /// In integers, a divisor is out of range unless it has this many counts.
+        floor: u16,
     }
 
     /// `input · factor + offset` in integers, where each channel may have its own.

@@ -46,7 +46,7 @@ pub struct Extras {
     pub points: Span,
     pub epsilon: [u32; 2],
     pub shift: u32,
-    /// The counts under which an input, or a norm's row, is too faint.
+    /// The counts under which an input, a norm's row or a divisor is too faint.
     pub floor: u16,
     /// What is added to a gather's ids.
     pub centre: i32,
@@ -152,10 +152,13 @@ impl Encoded {
                 of(settings::Map { input, function: 0 })
             }
             Job::Function(function) => of(settings::Map { input, function: *function as u32 }),
-            Job::Arithmetic(function) => {
-                of(settings::Pair { left: input, right: view(1), function: *function as u32 })
-            }
-            Job::Power => of(settings::Pair { left: input, right: view(1), function: 0 }),
+            Job::Arithmetic(function) => of(settings::Pair {
+                left: input,
+                right: view(1),
+                function: *function as u16,
+                floor,
+            }),
+            Job::Power => of(settings::Pair { left: input, right: view(1), function: 0, floor: 0 }),
             Job::Select => {
                 of(settings::Select { otherwise: input, chosen: view(1), condition: view(2) })
             }

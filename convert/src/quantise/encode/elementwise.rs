@@ -82,9 +82,14 @@ impl Encoder<'_> {
         let input = self.input(at, None);
         let [from, to] = [input.exponent.unwrap_or(0), self.output_exponent()]
             .map(|exponent| 2_f64.powi(exponent));
+        // Under its floor a function saturates, which is out of range. In a mask, that would only hide.
+        let floor = if self.hides { 0.0 } else { f32::from(self.extras.floor) };
+        let result = |(count, result): (&f32, f32)| {
+            f64::from(result) / if count.abs() < floor { 0.0 } else { to }
+        };
         let (regions, points) = tabulate(|counts| {
             let results = function(&Vec::from_iter(counts.iter().map(|count| count * from as f32)));
-            results.into_iter().map(|result| f64::from(result) / to).collect()
+            counts.iter().zip(results).map(result).collect()
         });
         (self.extras.table, self.extras.points) =
             (self.bytes.add(&regions), self.bytes.add(&points));

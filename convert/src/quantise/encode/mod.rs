@@ -13,7 +13,7 @@ use attnscope_model::internal::Reduction;
 use attnscope_model::internal::format::{Channel, Head, PortRecord};
 use attnscope_model::program::Operator;
 
-use super::ranges::{FAINTER, Ranges};
+use super::ranges::Ranges;
 use super::scales::{Scales, exponent_for};
 use super::weights::{gains, multiplier, unit};
 use crate::compile::image::{Bytes, Encoded, Extras, Numbers, Operand};
@@ -25,9 +25,6 @@ const MOST_SUMMED: usize = 1 << 16;
 
 /// The widest key that the kernel takes with 16-bit queries.
 pub const MOST_KEY_DIM: usize = 256;
-
-/// A norm magnifies rounding, which is 2% of a row whose root has this many counts.
-const NORM_FLOOR: f64 = 16.0;
 
 const CURE: &str = "use --store f16";
 
@@ -86,7 +83,7 @@ impl Numbers for Integers<'_> {
             is_wide,
             hides,
             bytes,
-            extras: Extras::default(),
+            extras: Extras { floor: scales.floors[index], ..Extras::default() },
             scratch: 0,
         };
         let (operator, inputs) = encoder.choose()?;
@@ -249,8 +246,8 @@ impl Encoder<'_> {
             (self.bytes.add(&gains), self.bytes.add(&biases));
         (self.extras.epsilon, self.extras.shift) =
             ([epsilon as u32, (epsilon >> 32) as u32], shift);
-        let faintest = self.ranges.faintest[self.operation.output.buffer] / 2_f64.powi(input);
-        self.extras.floor = (faintest / FAINTER).min(NORM_FLOOR) as u16;
+        // A chip sums the floor's square over the row, in 32 bits.
+        self.extras.floor = self.extras.floor.min((u32::MAX / width as u32).isqrt() as u16);
         Ok(&Operator::INT_NORM)
     }
 

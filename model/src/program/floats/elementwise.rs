@@ -39,8 +39,8 @@ fn each_value(call: &mut Call<'_>, choose: fn(Function) -> Option<OfOneValue>) -
 }
 
 pub(in crate::program) fn arithmetic(call: &mut Call<'_>) -> Done {
-    let (Pair { left, right, function }, memory) = (call.settings()?, call.memory);
-    let function = Arithmetic::from_integer(*function).ok_or(Fault::Damaged)?;
+    let (Pair { left, right, function, .. }, memory) = (call.settings()?, call.memory);
+    let function = Arithmetic::from_integer((*function).into()).ok_or(Fault::Damaged)?;
     let right = memory.rows::<f32>(right);
     call.map_rows::<f32>(left, &mut |row, place| {
         let right = right.at(place);

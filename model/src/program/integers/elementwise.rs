@@ -56,7 +56,7 @@ fn common_unit(Pair { left, right, .. }: &Pair) -> (i32, [i32; 2]) {
 pub(in crate::program) fn sum(call: &mut Call<'_>) -> Done {
     let pair = call.settings::<Pair>()?;
     let (unit, [left, right]) = common_unit(pair);
-    let right = if pair.function == Arithmetic::Subtract as u32 { -right } else { right };
+    let right = if pair.function == Arithmetic::Subtract as u16 { -right } else { right };
     let bits @ 1..31 = i32::from(call.head().output.exponent) - unit else {
         return Err(Fault::Damaged);
     };
@@ -102,7 +102,7 @@ fn each_pair<'a>(call: &mut Call<'a>, pair: &'a Pair, work: &dyn Fn(&mut [i16], 
 
 pub(in crate::program) fn arithmetic(call: &mut Call<'_>) -> Done {
     let (pair, memory, hides) = (call.settings::<Pair>()?, call.memory, hides(call));
-    let function = Arithmetic::from_integer(pair.function).ok_or(Fault::Damaged)?;
+    let function = Arithmetic::from_integer(pair.function.into()).ok_or(Fault::Damaged)?;
     let (unit, factors) = common_unit(pair);
     let [left, right, output] =
         [&pair.left, &pair.right, &call.head().output].map(|view| i32::from(view.exponent));
@@ -135,11 +135,14 @@ pub(in crate::program) fn arithmetic(call: &mut Call<'_>) -> Done {
         (_, HIDDEN, _) | (_, _, HIDDEN) => HIDDEN,
         _ => of(a.into(), b.into()),
     };
+    let mut is_faint = false;
     call.map_rows::<i16>(&pair.left, &mut |row, place| {
         let work = |a: &mut i16, b: i16| {
+            is_faint |= b.unsigned_abs() < pair.floor;
             *a = if hides { with_hidden(*a, b) } else { of((*a).into(), b.into()) };
         };
         memory.row(&pair.right, place).zip(row, work)
     })?;
+    call.is_out_of_range = is_faint;
     check(call)
 }
