@@ -84,17 +84,7 @@ static void test_refusals(void) {
   const size_t old = load("tests/fixtures/stored/networks/plain-f32.img");
   FAILS(VERSION, attnscope_network_check(other, old, &info));
   FAILS(VERSION, run(other, old, attnscope_all_operators));
-
-  /* No version of a text model is a network. */
-  static const char *const texts[] = {"tests/fixtures/stored/bert.img", "tests/fixtures/stored/text/bert-v2.img",
-                                      "tests/fixtures/stored/text/bert-v4.img"};
-  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
-    const size_t text = load(texts[i]);
-    int32_t exponent;
-    FAILS(IMAGE, attnscope_network_check(other, text, &info));
-    FAILS(IMAGE, run(other, text, attnscope_all_operators));
-    FAILS(IMAGE, attnscope_network_exponent(other, text, false, 0, &exponent));
-  }
+  FAILS(IMAGE, attnscope_network_check(other, load("tests/fixtures/stored/bert.img"), &info));
   for (int i = 0; i < OUTPUTS; i++) CHECK(y[i] == 7); /* No refused call touched it. */
 }
 

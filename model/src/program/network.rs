@@ -61,7 +61,11 @@ impl<'a> Network<'a> {
         operators: &'a [&'a Operator],
         is_linked: &dyn Fn(u8) -> bool,
     ) -> Result<Self, ImageError> {
-        Envelope::open(bytes, LATEST_VERSION)?;
+        let envelope = Envelope::open(bytes, LATEST_VERSION)?;
+        if envelope.version != VERSION {
+            let is_old = envelope.version == v2::VERSION && v2::read::holds_network(envelope.bytes);
+            return Err(if is_old { ImageError::OldNetwork } else { ImageError::NotANetwork });
+        }
         let network = Self::in_program(bytes, operators)?;
         network.check(is_linked)?;
         Ok(network)
@@ -72,11 +76,9 @@ impl<'a> Network<'a> {
     #[doc(hidden)]
     #[inline(never)]
     pub fn in_program(bytes: &'a [u8], operators: &'a [&'a Operator]) -> Result<Self, ImageError> {
-        let Envelope { version, bytes: image, checksum } =
-            Envelope::open_trusted(bytes, LATEST_VERSION)?;
+        let Envelope { version, bytes: image, checksum } = Envelope::open_trusted(bytes, VERSION)?;
         if version != VERSION {
-            let is_old = version == v2::VERSION && v2::read::holds_network(image);
-            return Err(if is_old { ImageError::OldNetwork } else { ImageError::NotANetwork });
+            return Err(ImageError::Version(version));
         }
         if !image.as_ptr().cast::<u32>().is_aligned() {
             return Err(ImageError::Misaligned);

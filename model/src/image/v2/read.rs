@@ -9,7 +9,7 @@ use super::tags::{
 use crate::image::contents::{Contents, MAX_TOKENS, as_name};
 use crate::image::envelope::{self, ALIGN};
 use crate::image::error::ImageError;
-use crate::text::tokenizer::pieces::{Pieces, Word};
+use crate::text::tokenizer::pieces::Pieces;
 use crate::text::tokenizer::rules::{Method, PairRules, Rules};
 use crate::{Config, Position, Rotary, Tokenizer, Window, Yarn};
 
@@ -40,18 +40,8 @@ pub(crate) fn read(image: &[u8]) -> Result<(Contents<'_>, Directory<'_>), ImageE
 }
 
 /// Whether it holds a network, which only a PC reads in this version, and not a text model.
-// Every program that runs a network links this, so it does without `Fields`.
 pub(crate) fn holds_network(image: &[u8]) -> bool {
-    const FIRST: usize = envelope::PREAMBLE / size_of::<Word>() + 1;
-    let (words, mut at): (&[Word], _) = (image.as_chunks().0, FIRST);
-    let word = |at: usize| words.get(at).map_or(0, |&word| u32::from_le_bytes(word) as usize);
-    while at + 1 < words.len() && at - FIRST < word(FIRST - 1) / size_of::<Word>() {
-        if word(at) == Tag::Frames as usize {
-            return true;
-        }
-        at += 2 + word(at + 1).wrapping_add(3) / size_of::<Word>();
-    }
-    false
+    sections(image).is_some_and(|(mut fields, _)| fields.size(Tag::Frames) > 0)
 }
 
 /// The fields, and the tensors' data.
