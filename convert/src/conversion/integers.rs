@@ -11,7 +11,7 @@ use crate::compile::image::Image;
 use crate::compile::program::Job;
 use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
-use crate::quantise::{InputScales, Integers, Ranges, Scales};
+use crate::quantise::{InputFloors, InputScales, Integers, Ranges, Scales};
 
 /// With fewer distinct samples than this, neither the ranges nor the error can be trusted.
 pub const LEAST_SAMPLES: usize = 32;
@@ -149,7 +149,7 @@ pub(super) fn fit(
 ) -> Result<(Image, BTreeSet<usize>)> {
     let (mut image, ref scales, widened) = choose(floats, ranges, samples, goal)?;
     let floors = &faint::floors(floats, (&image, scales), samples, max_error)?;
-    if floors.iter().any(|&floor| floor > 0) {
+    if floors.iter().any(|floors| *floors != InputFloors::default()) {
         image = floats.writer.write(&Integers { ranges, scales, widened: &widened, floors })?;
     }
     Ok((image, widened))

@@ -5,6 +5,7 @@ mod check;
 mod faint;
 mod halves;
 mod integers;
+mod loudness;
 mod narrowing;
 mod precision;
 mod restore;

@@ -17,6 +17,6 @@ mod scales;
 pub mod tables;
 pub mod weights;
 
-pub use self::encode::{Integers, MOST_KEY_DIM};
+pub use self::encode::{InputFloors, Integers, MOST_KEY_DIM};
 pub use self::ranges::{FAINTER, Range, Ranges};
 pub use self::scales::{InputScales, MOST, Scales, exponent_for};

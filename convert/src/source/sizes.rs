@@ -50,6 +50,7 @@ const ROWS: &[Row] = &[
     (Operator::RING_ATTENTION, Some(Operator::RING), 10500, 1460),
     (Operator::RING_WEIGHTS, Some(Operator::RING_ATTENTION), 2140, 1320),
     (Operator::INT_INPUT, None, 2200, 780),
+    (Operator::INT_SILENT_INPUT, Some(Operator::INT_INPUT), 640, 900),
     (Operator::INT_OUTPUT, Some(Operator::INT_INPUT), 680, 600),
     (Operator::INT_COPY, Some(Operator::INT_OUTPUT), 80, 620),
     (Operator::INT_SELECT, Some(Operator::INT_COPY), 480, 660),

@@ -5,6 +5,7 @@ mod integers;
 mod networks;
 mod observing;
 mod plans;
+mod quiet;
 mod running;
 mod streams;
 mod support;

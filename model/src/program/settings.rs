@@ -18,6 +18,24 @@ records! {
         values: View,
     }
 
+    /// Takes an input in integers, some of whose frames or channels may be silent.
+    SilentInput {
+        /// Which one.
+        input: Transfer,
+        /// [`Lines`], for each axis that has a floor.
+        lines: Span,
+    }
+
+    /// The runs of an input's values along one of its axes.
+    Lines {
+        /// The size of that axis.
+        len: u32,
+        /// From one value of a line to the next.
+        stride: u32,
+        /// A line that is not constant is out of range unless some count is this far from its first.
+        floor: u32,
+    }
+
     /// A function of one value, or of one row.
     Map {
         /// The argument.

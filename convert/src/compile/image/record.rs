@@ -40,7 +40,7 @@ pub struct Operand {
 #[derive(Default)]
 pub struct Extras {
     pub finish: Finish,
-    /// A norm's gains, or a lookup's regions.
+    /// A norm's gains, a lookup's regions, or an input's lines.
     pub table: Span,
     /// A lookup's points.
     pub points: Span,
@@ -145,7 +145,11 @@ impl Encoded {
                 of(settings::Rescale { input, terms: view(1) })
             }
             Job::Input(port) | Job::Output(port) => {
-                of(settings::Transfer { port: *port as u16, floor, values: input })
+                let input = settings::Transfer { port: *port as u16, floor, values: input };
+                match *self.operator == Operator::INT_SILENT_INPUT {
+                    true => of(settings::SilentInput { input, lines: *table }),
+                    false => of(input),
+                }
             }
             Job::Position => Vec::new(),
             Job::Copy | Job::Softmax | Job::LogSoftmax | Job::History { .. } => {

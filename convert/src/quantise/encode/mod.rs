@@ -11,6 +11,7 @@ use attnscope_kernel::internal::passes::weights_scratch_len;
 use attnscope_model::int8::Normaliser;
 use attnscope_model::internal::Reduction;
 use attnscope_model::internal::format::{Channel, Head, PortRecord};
+use attnscope_model::internal::settings::Lines;
 use attnscope_model::program::Operator;
 
 use super::ranges::Ranges;
@@ -33,8 +34,17 @@ pub struct Integers<'a> {
     pub scales: &'a Scales,
     /// The operations whose weights have 16 bits, by their place in the program.
     pub widened: &'a BTreeSet<usize>,
-    /// For the first inputs, the counts that some value must reach.
-    pub floors: &'a [u16],
+    /// For the first inputs.
+    pub floors: &'a [InputFloors],
+}
+
+/// How quiet an input may be.
+#[derive(Clone, Default, PartialEq)]
+pub struct InputFloors {
+    /// The counts that some value must reach.
+    pub whole: u16,
+    /// How much its frames or its channels must vary, unless they are constant.
+    pub lines: Vec<Lines>,
 }
 
 /// One operation on its way to integers.
@@ -86,9 +96,15 @@ impl Numbers for Integers<'_> {
             extras: Extras { floor: scales.floors[index], ..Extras::default() },
             scratch: 0,
         };
-        let (operator, inputs) = encoder.choose()?;
-        if let Job::Input(port) = operation.job {
-            encoder.extras.floor = self.floors.get(port).copied().unwrap_or(0);
+        let (mut operator, inputs) = encoder.choose()?;
+        if let Job::Input(port) = operation.job
+            && let Some(InputFloors { whole, lines }) = self.floors.get(port)
+        {
+            encoder.extras.floor = *whole;
+            if !lines.is_empty() {
+                (operator, encoder.extras.table) =
+                    (&Operator::INT_SILENT_INPUT, encoder.bytes.add(lines));
+            }
         }
         let output = if matches!(operation.job, Job::Stage { .. }) {
             inputs[0]

@@ -20,7 +20,7 @@ pub fn bill(name: &str, work: Work<'_>) -> Option<Bill> {
         "SELECT" => return work.map([22.0, 15.0, 13.0, 13.0], COPY),
         "HISTORY" => return Some(vec![(values, COPY), (rows, ROW)]),
         "POSITION" => Vec::new(),
-        "INPUT" => vec![(values, [37.0, 30.0, 23.0, 23.0])],
+        "INPUT" | "SILENT_INPUT" => vec![(values, [37.0, 30.0, 23.0, 23.0])],
         "OUTPUT" => vec![(values, [110.0, 80.0, 55.0, 55.0])],
         "LOOKUP" => work.map([28.0, 32.0, 21.0, 2.7], COPY)?,
         "CLAMP" => work.map([10.0, 8.0, 5.5, 0.7], COPY)?,

@@ -11,3 +11,4 @@ pub(super) mod gather;
 pub(super) mod products;
 pub(super) mod range;
 pub(super) mod rows;
+pub(super) mod silence;
