@@ -6,7 +6,8 @@ use ratatui::layout::Position;
 use super::map::{self, MapView};
 use super::picture::{self, PictureView};
 use super::reading::{self, ReadingView};
-use super::story::{self, StoryView};
+use super::story::StoryView;
+use super::walk::Walk;
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::jobs::Jobs;
 use crate::explorer::scope::{Form, Scope};
@@ -27,7 +28,7 @@ pub enum Action {
     Map(map::Action),
     Text(reading::Action),
     Picture(picture::Action),
-    Story(story::Action),
+    Story(Walk),
     Switch,
     Pool,
 }

@@ -11,6 +11,7 @@ pub mod probe;
 mod reading;
 pub mod steps;
 mod story;
+mod walk;
 pub mod why;
 
 use super::tab::Tab;

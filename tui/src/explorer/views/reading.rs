@@ -16,6 +16,7 @@ use self::page::{Page, Target};
 use self::parts::Parts;
 use self::writing::Writing;
 use super::gaze::Gaze;
+use super::walk::Walk;
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::jobs::{Derived, Jobs};
 use crate::explorer::scope::Scope;
@@ -64,9 +65,7 @@ pub struct ReadingView {
 /// What the keys ask of a text.
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
-    Token(isize),
-    Line { is_below: bool },
-    Scroll(isize),
+    Walk(Walk),
     NextStrongest,
     Reply,
 }
@@ -76,23 +75,11 @@ impl View for ReadingView {
 
     fn commands(&self, scope: &Scope) -> Vec<Command<Action>> {
         let mut commands = vec![
-            Command::new(
-                "←↓↑→",
-                "token",
-                "Select the token that looks; Home and End go to the ends",
-            )
-            .key(KeyCode::Left, Action::Token(-1))
-            .key(KeyCode::Right, Action::Token(1))
-            .key(KeyCode::Up, Action::Line { is_below: false })
-            .key(KeyCode::Down, Action::Line { is_below: true })
-            .key(KeyCode::Home, Action::Token(isize::MIN))
-            .key(KeyCode::End, Action::Token(isize::MAX)),
+            Walk::arrows("Select the token that looks; Home and End go to the ends")
+                .map(Action::Walk),
             Command::new("enter", "next", "Show the next strongest word")
                 .key(KeyCode::Enter, Action::NextStrongest),
-            Command::new("pgup pgdn", "scroll", "Scroll, and leave the selection where it is")
-                .key(KeyCode::PageUp, Action::Scroll(-1))
-                .key(KeyCode::PageDown, Action::Scroll(1))
-                .rank(Rank::Spare),
+            Walk::pages().rank(Rank::Spare).map(Action::Walk),
         ];
         if scope.engine.as_ref().is_some_and(|engine| engine.replies()) {
             let name = if self.writing.is_some() { "stop" } else { "reply" };
@@ -104,9 +91,11 @@ impl View for ReadingView {
 
     fn act(&mut self, action: Action, scope: &mut Scope) {
         match action {
-            Action::Token(step) => scope.move_query(step),
-            Action::Line { is_below } => scope.query = self.page.neighbour(scope.query, is_below),
-            Action::Scroll(pages) => return self.page.scroll(pages),
+            Action::Walk(Walk::Token(step)) => scope.move_query(step),
+            Action::Walk(Walk::Line { is_below }) => {
+                scope.query = self.page.neighbour(scope.query, is_below)
+            }
+            Action::Walk(Walk::Scroll(pages)) => return self.page.scroll(pages),
             // After scrolling away, the first press only comes back.
             Action::NextStrongest if self.page.is_scrolled() => {}
             Action::NextStrongest => {

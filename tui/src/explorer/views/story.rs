@@ -4,11 +4,11 @@ mod page;
 
 use anyhow::Result;
 use attnscope_engine::trace::{Story, Token, Trace, sentence};
-use crossterm::event::KeyCode;
 use ratatui::layout::Position;
 
 use self::page::Page;
 use super::gaze::Gaze;
+use super::walk::Walk;
 use crate::explorer::command::{Command, Rank};
 use crate::explorer::jobs::{Derived, Jobs};
 use crate::explorer::scope::{Same, Scope};
@@ -83,38 +83,21 @@ pub struct StoryView {
     page: Page,
 }
 
-/// What the keys ask of a story.
-#[derive(Clone, Copy, Debug)]
-pub enum Action {
-    Token(isize),
-    Line { is_below: bool },
-    Scroll(isize),
-}
-
 impl View for StoryView {
-    type Action = Action;
+    type Action = Walk;
 
-    fn commands(&self, _: &Scope) -> Vec<Command<Action>> {
+    fn commands(&self, _: &Scope) -> Vec<Command<Walk>> {
         vec![
-            Command::new("←↓↑→", "token", "Select the token that looks; End follows the newest")
-                .key(KeyCode::Left, Action::Token(-1))
-                .key(KeyCode::Right, Action::Token(1))
-                .key(KeyCode::Up, Action::Line { is_below: false })
-                .key(KeyCode::Down, Action::Line { is_below: true })
-                .key(KeyCode::Home, Action::Token(isize::MIN))
-                .key(KeyCode::End, Action::Token(isize::MAX)),
-            Command::new("pgup pgdn", "scroll", "Scroll back through the story, or on")
-                .key(KeyCode::PageUp, Action::Scroll(-1))
-                .key(KeyCode::PageDown, Action::Scroll(1))
-                .rank(Rank::Help),
+            Walk::arrows("Select the token that looks; End follows the newest"),
+            Walk::pages().rank(Rank::Help),
         ]
     }
 
-    fn act(&mut self, action: Action, scope: &mut Scope) {
+    fn act(&mut self, action: Walk, scope: &mut Scope) {
         match action {
-            Action::Token(step) => scope.move_query(step),
-            Action::Line { is_below } => scope.query = self.page.neighbour(scope.query, is_below),
-            Action::Scroll(pages) => return self.page.scroll(pages),
+            Walk::Token(step) => scope.move_query(step),
+            Walk::Line { is_below } => scope.query = self.page.neighbour(scope.query, is_below),
+            Walk::Scroll(pages) => return self.page.scroll(pages),
         }
         scope.select_strongest_key();
         self.page.follow();

@@ -9,6 +9,7 @@ use super::Look;
 use crate::explorer::predictions;
 use crate::explorer::scope::Scope;
 use crate::explorer::theme::Theme;
+use crate::explorer::views::walk::mark_more;
 use crate::explorer::widgets::{
     Bar, Canvas, Hits, Prose, Scale, Sentence, Value, Word, bar_ink, bars, clip, columns, percent,
     rows, scrolled, width,
@@ -118,13 +119,7 @@ impl Page {
             y += height;
         }
         let (first, last) = (panes[0].0, panes[panes.len() - 1]);
-        let more = [(first > 0, "↑"), (last.0 + last.1 < self.prose.lines(), "↓")];
-        let more =
-            String::from_iter(more.into_iter().filter_map(|(is, arrow)| is.then_some(arrow)));
-        if !more.is_empty() {
-            let mut edge = canvas.part(0, 0, usize::from(left.width).saturating_sub(2), 1);
-            edge.right(0, Span::styled(format!(" more {more} "), theme.muted()));
-        }
+        mark_more(&mut canvas.within(left), first > 0, last.0 + last.1 < self.prose.lines());
     }
 
     /// The stretches of lines to show, each as its first and how many. Where the query's line and

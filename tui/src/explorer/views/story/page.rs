@@ -10,6 +10,7 @@ use super::{Moment, is_unseen};
 use crate::explorer::predictions;
 use crate::explorer::scope::Scope;
 use crate::explorer::theme::Theme;
+use crate::explorer::views::walk::mark_more;
 use crate::explorer::widgets::{
     Canvas, Hits, Prose, Scale, Sentence, Value, Word, columns, pixels, pooled, rows, scrolled,
     share,
@@ -102,14 +103,7 @@ impl Page {
         };
         let mut inside = panel.part(x, margin, width, self.height);
         self.hits = sentence.draw_from(&mut inside, &self.prose, self.top);
-
-        let more = [(self.top > 0, "↑"), (self.top + self.height < lines, "↓")];
-        let more =
-            String::from_iter(more.into_iter().filter_map(|(is, arrow)| is.then_some(arrow)));
-        if !more.is_empty() {
-            let mut edge = canvas.part(0, 0, usize::from(area.width).saturating_sub(2), 1);
-            edge.right(0, Span::styled(format!(" more {more} "), theme.muted()));
-        }
+        mark_more(&mut canvas.within(area), self.top > 0, self.top + self.height < lines);
     }
 }
 
