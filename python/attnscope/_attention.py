@@ -1,6 +1,6 @@
 """Turns attention as Python's models give it into the arrays of a file for `--tensors`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,8 +85,9 @@ def _is_one_array(attention: Any) -> bool:
 
 
 def _labels(tokens: Any, item: int | None) -> list[str]:
-    if isinstance(tokens, str):
-        raise Error("the tokens are one string; give a list, as from tokenizer.convert_ids_to_tokens")
+    if isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable):
+        kind = "one string" if isinstance(tokens, str) else f"a {type(tokens).__name__}"
+        raise Error(f"the tokens are {kind}; give a list, as from tokenizer.convert_ids_to_tokens")
     labels = tokens.tolist() if hasattr(tokens, "tolist") else list(tokens)
     if labels and _is_nested(labels[0]):
         labels = _choose(labels, item)
@@ -129,9 +130,15 @@ def gather(
     outputs: Any, labels: Mapping[str, Any], mask: Any, item: int | None
 ) -> tuple[dict[str, Array], int | None]:
     """The file's arrays, and the `--item` that is still to be chosen from them."""
+    if callable(outputs):
+        raise Error(
+            f"a {type(outputs).__name__} is not attention; call it with output_attentions=True and give the "
+            "result, or give a model's name and a text"
+        )
     is_whole = isinstance(outputs, Mapping)
     given = {name: outputs.get(name) for name in ROLES} if is_whole else {"attentions": outputs}
-    given = {name: attention for name, attention in given.items() if attention is not None}
+    # GPT-2 and BERT have an empty tuple for the cross-attention that they lack.
+    given = {name: it for name, it in given.items() if it is not None and not (_is_nested(it) and not it)}
     if not any(ROLES[name] == "attention" for name in given):
         raise Error(NO_WEIGHTS)
     is_stacked = all(_is_one_array(attention) for attention in given.values())

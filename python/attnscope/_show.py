@@ -5,7 +5,7 @@ from typing import Any
 
 from ._arrays import write_npz
 from ._attention import gather
-from ._command import Flag, call, scratch
+from ._command import Error, Flag, call, scratch
 from ._networks import sample_file
 from ._page import Page, present
 
@@ -53,6 +53,10 @@ def show(
             source = {"tensors": write_npz(folder / "attention", arrays)}
         elif any(given is not None for given in (attention_mask, decoder_tokens, query_tokens)):
             raise TypeError("attention_mask, decoder_tokens and query_tokens go with attention, not a model")
+        elif tokens is None and not flags.keys() & {"file", "picture"}:
+            raise Error('give a model and what it reads, as in show("bert", "The cat sat down.")')
+        elif isinstance(tokens, list | tuple) and any(isinstance(it, str) for it in tokens):
+            raise Error("a model reads one text, as a string; for several texts, call show for each")
         elif tokens is None or isinstance(tokens, str):
             source, text = {"model": attentions}, tokens
         else:

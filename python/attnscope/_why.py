@@ -1,11 +1,12 @@
 """`why`, which is `attnscope why --json`."""
 
 import json
+import os
 from typing import Any
 
 import numpy as np
 
-from ._command import FilePath, Flag, call
+from ._command import Error, FilePath, Flag, call
 
 
 def why(model: FilePath, text: str | None = None, **flags: Flag) -> dict[str, Any]:
@@ -25,6 +26,11 @@ def why(model: FilePath, text: str | None = None, **flags: Flag) -> dict[str, An
     Raises:
         Error: If the input is refused.
     """
+    if not isinstance(model, str | os.PathLike):
+        raise Error(
+            f"why runs the model itself, and cannot take a {type(model).__name__}; give its name, or the "
+            "folder that its save_pretrained wrote"
+        )
     found: dict[str, Any] = json.loads(call("why", text, dict(model=model, json=True, **flags)))
     numbers = ("direct", "ablated", "patched", "hidden", "attention", "lens", "effects", "feed_forward")
     for fields in (found, found.get("sources") or {}, found.get("rest") or {}):

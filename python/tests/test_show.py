@@ -62,8 +62,9 @@ def test_a_model_reads_a_picture():
         ENCODER.tolist(),
         ENCODER.astype("f8"),
         {"attentions": forward(ENCODER)},
+        {"attentions": forward(ENCODER), "cross_attentions": ()},
     ],
-    ids=["layers", "layers with no batch", "lists", "f64", "a whole output"],
+    ids=["layers", "layers with no batch", "lists", "f64", "a whole output", "one with no cross-attention"],
 )
 def test_a_forward_pass(given):
     assert data(show(given, TOKENS)) == page_of(ENCODER, TOKENS) != page_of(ENCODER[::-1], TOKENS)
@@ -149,6 +150,11 @@ def test_a_beam_is_followed_as_it_changes_places():
         ([ENCODER[0], ENCODER[1, :2]], {}, "layers differ in shape"),
         ([ENCODER[0, 0]], {}, r"a layer is \[6, 6\]"),
         (ENCODER, {"tokens": "the cat sat on a mat"}, "one string"),
+        (ENCODER, {"tokens": dict.fromkeys(TOKENS)}, "the tokens are a dict; give a list"),
+        (ENCODER, {"tokens": str.split}, "convert_ids_to_tokens"),
+        (forward, {"tokens": "a cat"}, "a function is not attention; call it"),
+        ("The cat sat.", {}, "give a model and what it reads"),
+        ("builtin", {"tokens": ["The cat", "The dog"]}, "one text"),
         (ENCODER, {"tokens": TOKENS, "attention_mask": [1, 1]}, "attention has 6 keys"),
         (forward(ENCODER), {"tokens": [*TOKENS, "more"]}, "^cannot show attention: 7 labels cannot name 6"),
         (forward(ENCODER), {"layer": 2}, "no head 2.0"),

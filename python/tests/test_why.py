@@ -32,3 +32,8 @@ def test_a_reply_is_given_or_written():
 def test_an_answer_of_several_tokens_is_refused():
     with pytest.raises(Error, match="is 4 tokens"):
         why("builtin", TEXT, answer="barked at the moon")
+
+
+def test_a_model_that_is_loaded_in_python_is_refused():
+    with pytest.raises(Error, match="cannot take a function; give its name"):
+        why(lambda text: text, TEXT)

@@ -55,6 +55,12 @@ def test_a_decoder_that_generates_for_a_padded_batch(family, sizes, how, item):
         assert show(outputs.attentions, outputs.sequences, attention_mask=mask, item=item).html == page.html
 
 
+@pytest.mark.parametrize("family", ["gpt2", "bert"])
+def test_the_whole_output_of_a_forward_pass(family):
+    outputs = tiny(family, transformers.AutoModel)(PROMPTS[:1], output_attentions=True)
+    assert show(outputs).html == show(outputs.attentions).html
+
+
 @pytest.mark.parametrize("how", [{}, {"num_beams": 2}])
 def test_an_encoder_decoder_that_generates(how):
     model = tiny("t5", AutoModelForSeq2SeqLM, d_kv=8, d_ff=16, num_decoder_layers=2, decoder_start_token_id=0)
