@@ -64,9 +64,11 @@ impl Simd for Avx2 {
     unsafe fn interleave(self, first: *const i8, second: *const i8, to: *mut i32) {
         // SAFETY: the caller vouches for the pieces, and for two vectors.
         unsafe {
-            let (a, b) = (_mm_loadu_si128(first.cast()), _mm_loadu_si128(second.cast()));
-            Ymm(_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(a, b))).store(to);
-            Ymm(_mm256_cvtepi8_epi16(_mm_unpackhi_epi8(a, b))).store(to.add(8));
+            // Bytes widen faster as they are loaded than from a register.
+            let (a, b) = (self.widen(first).pin().0, self.widen(second).pin().0);
+            let (low, high) = (_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b));
+            Ymm(_mm256_permute2x128_si256::<0x20>(low, high)).store(to);
+            Ymm(_mm256_permute2x128_si256::<0x31>(low, high)).store(to.add(8));
         }
     }
 
@@ -98,6 +100,27 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn add_pairs(self, sums: Ymm, left: Ymm, right: Ymm) -> Ymm {
         sums + in_registers!(Ymm(_mm256_madd_epi16(left.0, right.0)))
+    }
+
+    #[inline(always)]
+    fn add_pairs_twice(self, sums: [Ymm; 2], left: Ymm, rights: [Ymm; 2]) -> [Ymm; 2] {
+        // The compiler would put each sum straight after its product, which slows a Zen 3 by a tenth.
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn products(mut left: __m256i, [a, b]: [Ymm; 2]) -> [Ymm; 2] {
+            let first;
+            // SAFETY: the instruction is enabled, and touches only these registers.
+            unsafe {
+                asm!(
+                    "vpmaddwd {0}, {1}, {2}", "vpmaddwd {1}, {1}, {3}",
+                    out(ymm_reg) first, inout(ymm_reg) left, in(ymm_reg) a.0, in(ymm_reg) b.0,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            [Ymm(first), Ymm(left)]
+        }
+        let [first, second] = in_registers!(products(left.0, rights));
+        [sums[0] + first, sums[1] + second]
     }
 }
 

@@ -107,6 +107,17 @@ pub trait Simd: Copy {
     fn add_pairs(self, sums: Self::Vector, left: Self::Vector, right: Self::Vector)
     -> Self::Vector;
 
+    /// [Adds the pairs](Self::add_pairs) of one `left` with each of two `rights`.
+    #[inline(always)]
+    fn add_pairs_twice(
+        self,
+        [first, second]: [Self::Vector; 2],
+        left: Self::Vector,
+        rights: [Self::Vector; 2],
+    ) -> [Self::Vector; 2] {
+        [self.add_pairs(first, left, rights[0]), self.add_pairs(second, left, rights[1])]
+    }
+
     /// Adds the dot product of each lane's two quads to its sum, if there are
     /// [`QUADS`](Self::QUADS).
     #[inline(always)]

@@ -263,6 +263,10 @@ unsafe fn add_word<S: Simd, const QUADS: bool, const ROWS: usize, const WIDTH: u
         for (i, sums) in sums.iter_mut().enumerate() {
             let terms = *left.add((row + i) * row_step + word * word_step);
             let terms = if QUADS { simd.splat(terms) } else { simd.splat_pair(terms) };
+            if let (false, [first, second], &[a, b]) = (QUADS, &mut sums[..], &vectors[..]) {
+                [*first, *second] = simd.add_pairs_twice([*first, *second], terms, [a, b]);
+                continue;
+            }
             for (sum, &vector) in sums.iter_mut().zip(&vectors) {
                 *sum = add::<S, QUADS>(simd, *sum, terms, vector);
             }
