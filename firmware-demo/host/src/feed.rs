@@ -98,7 +98,7 @@ impl Feed {
     pub fn show_window(&self, index: usize) -> Result<()> {
         ensure!(
             self.has_windows,
-            "a recording or a stream has only what was played; b and f step through that"
+            "a recording or a stream has only what was played; {{ and }} step through that"
         );
         self.order(Order::Window(index))
     }

@@ -283,7 +283,7 @@ impl Session {
             (status.board, status.model) = (board.name.clone(), board.model.clone());
             status.largest_difference = None;
         }
-        status.link = Link::Streaming;
+        status.link = if self.line.is_recorded() { Link::Replaying } else { Link::Streaming };
         status.accepts_prompts = board.takes_prompts && !self.line.is_recorded();
         status.runs_windows = board.windows.is_some();
         status.tokens_per_second = self.receiver.tokens_per_second();

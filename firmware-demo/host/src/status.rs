@@ -10,6 +10,8 @@ pub enum Link {
     Connecting,
     /// Frames are coming.
     Streaming,
+    /// They are coming from a recording.
+    Replaying,
     /// The port is open, but nothing usable comes from it.
     Silent(String),
     /// The port or the emulator is gone.

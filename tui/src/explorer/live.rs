@@ -195,6 +195,7 @@ impl Live {
             _ if self.frozen.is_some() => ("‖ frozen", theme.accent()),
             Link::Connecting => ("○ connecting", theme.warning()),
             Link::Streaming => ("● live", theme.good()),
+            Link::Replaying => ("● replay", theme.good()),
             Link::Silent(_) => ("○ silent", theme.warning()),
             Link::Unplugged(_) => ("○ unplugged", theme.error()),
             Link::Ended => ("■ ended", theme.muted()),

@@ -145,6 +145,18 @@ fn a_recording_remembers_that_it_was_emulated() {
 }
 
 #[test]
+fn a_recording_is_not_called_live() {
+    use attnscope_host::{Link, Reference, Replay, Session};
+
+    let line = Replay::open(&fixtures().join(RECORDING)).unwrap();
+    let mut session = Session::new(Box::new(line), Reference::new(None));
+    while session.status().link == Link::Connecting {
+        session.step().unwrap();
+    }
+    assert_eq!(session.status().link, Link::Replaying);
+}
+
+#[test]
 fn a_recording_is_read_only_as_far_as_it_is_played() {
     use attnscope_host::{Heard, Line, Replay};
 
