@@ -1,5 +1,6 @@
 """Finds the `attnscope` command and runs it."""
 
+import errno
 import os
 import re
 import subprocess
@@ -15,6 +16,7 @@ FilePath = str | os.PathLike[str]
 Flag = bool | int | float | FilePath | Sequence[str] | None
 
 NAME = "attnscope.exe" if sys.platform == "win32" else "attnscope"
+_TOO_LONG_FOR_WINDOWS = 206
 
 
 class Error(Exception):
@@ -57,6 +59,9 @@ def call(verb: str, operand: FilePath | None, flags: Mapping[str, Flag], folder:
     try:
         done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError as error:
+        if error.errno == errno.E2BIG or getattr(error, "winerror", None) == _TOO_LONG_FOR_WINDOWS:
+            longest = max(len(os.fsencode(argument)) for argument in arguments)
+            raise Error(f"a text of {longest} bytes is too long to give to the command; shorten it") from error
         raise Error(f"cannot run {arguments[0]}: {error.strerror}") from error
     result, said = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
     if folder:

@@ -20,6 +20,11 @@ def test_a_mistaken_keyword_is_named_without_advice_for_a_shell():
     assert "Usage" not in str(caught.value) and "--help" not in str(caught.value)
 
 
+def test_a_text_that_no_command_line_holds_is_called_too_long():
+    with pytest.raises(Error, match="a text of 4000000 bytes is too long"):
+        show("builtin", "dog " * 1_000_000)
+
+
 def test_a_head_is_not_a_number():
     with pytest.raises(TypeError, match="6.10"):
         show("builtin", "the dog", ablate=1.10)
