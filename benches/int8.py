@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time the integer kernel beside the float one: the six shapes, the sweep and a linear layer."""
+"""Time integers and f16 beside f32: the six shapes, the sweep and a linear layer."""
 
 import argparse
 import json
