@@ -150,7 +150,8 @@ pub(super) fn fit(
     let (mut image, ref scales, widened) = choose(floats, ranges, samples, goal)?;
     let floors = &faint::floors(floats, (&image, scales), samples, max_error)?;
     if floors.iter().any(|floors| *floors != InputFloors::default()) {
-        image = floats.writer.write(&Integers { ranges, scales, widened: &widened, floors })?;
+        let integers = Integers::new(floats.writer.program, ranges, scales, &widened, floors);
+        image = floats.writer.write(&integers)?;
     }
     Ok((image, widened))
 }
@@ -164,7 +165,7 @@ fn choose(
 ) -> Result<(Image, Scales, BTreeSet<usize>)> {
     let program = floats.writer.program;
     let attempt = |scales: &Scales, widened: &BTreeSet<usize>| {
-        let image = floats.writer.write(&Integers { ranges, scales, widened, floors: &[] })?;
+        let image = floats.writer.write(&Integers::new(program, ranges, scales, widened, &[]))?;
         anyhow::Ok((floats.errors(&image, samples)?.severity(), image))
     };
     let (mut scales, mut widened) =

@@ -5,7 +5,7 @@
 
 use attnscope_model::internal::{Arithmetic, Function, Reduction};
 
-use super::ranges::{FAINTER, Ranges};
+use super::ranges::{FAINTER, Ranges, magnified};
 use super::scales::Scales;
 use super::weights::unit;
 use crate::compile::program::{Job, Operation};
@@ -14,18 +14,6 @@ use crate::graph::Kind;
 
 /// Rounding is 2% of a value that has this many counts.
 const COUNTS: f64 = 16.0;
-
-/// The input whose rounding an operation magnifies when that input is small.
-pub fn magnified(program: &Program, operation: &Operation) -> Option<usize> {
-    let input = match operation.job {
-        Job::Norm(_) | Job::Function(Function::Log) => 0,
-        Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 0.0) => 0,
-        Job::Arithmetic(Arithmetic::Divide) => 1,
-        _ => return None,
-    };
-    let buffer = &program.buffers[operation.inputs[input].buffer];
-    (buffer.constant.is_none() && buffer.kind == Kind::Float).then_some(input)
-}
 
 /// For each operation, the counts under which its [`magnified`] input is out of range, or 0.
 pub fn find(program: &Program, ranges: &Ranges, scales: &Scales) -> Vec<u16> {

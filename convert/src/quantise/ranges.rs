@@ -2,13 +2,13 @@
 
 use anyhow::{Result, bail};
 use attnscope_model::Observer;
+use attnscope_model::internal::{Arithmetic, Function};
 
-use super::floors::magnified;
 use super::masks;
 use crate::compile::image::Cost;
 use crate::compile::program::{BufferId, Job, Operation};
 use crate::compile::{MASKING, Program};
-use crate::graph::Tensor;
+use crate::graph::{Kind, Tensor};
 use crate::loaded::LoadedNetwork;
 
 /// A result has room for at least this many times what calibration saw, and for less than twice that.
@@ -124,6 +124,18 @@ impl Ranges {
     pub fn mean(&self, buffer: BufferId, at: usize) -> f64 {
         self.sums[buffer][at] / self.runs as f64
     }
+}
+
+/// The input whose rounding an operation magnifies when that input is small.
+pub(super) fn magnified(program: &Program, operation: &Operation) -> Option<usize> {
+    let input = match operation.job {
+        Job::Norm(_) | Job::Function(Function::Log) => 0,
+        Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 0.0) => 0,
+        Job::Arithmetic(Arithmetic::Divide) => 1,
+        _ => return None,
+    };
+    let buffer = &program.buffers[operation.inputs[input].buffer];
+    (buffer.constant.is_none() && buffer.kind == Kind::Float).then_some(input)
 }
 
 /// The least size of an input's values in `buffer`, or the least that a norm divides any row by.

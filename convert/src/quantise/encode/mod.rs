@@ -14,6 +14,7 @@ use attnscope_model::internal::format::{Channel, Head, PortRecord};
 use attnscope_model::internal::settings::Lines;
 use attnscope_model::program::Operator;
 
+use super::floors;
 use super::ranges::Ranges;
 use super::scales::{Scales, exponent_for};
 use super::weights::{gains, multiplier, unit};
@@ -30,12 +31,27 @@ pub const MOST_KEY_DIM: usize = 256;
 const CURE: &str = "use --store f16";
 
 pub struct Integers<'a> {
-    pub ranges: &'a Ranges,
-    pub scales: &'a Scales,
+    ranges: &'a Ranges,
+    scales: &'a Scales,
     /// The operations whose weights have 16 bits, by their place in the program.
-    pub widened: &'a BTreeSet<usize>,
+    widened: &'a BTreeSet<usize>,
+    /// For each operation, the counts under which a divisor or the like is out of range.
+    floors: Vec<u16>,
     /// For the first inputs.
-    pub floors: &'a [InputFloors],
+    input_floors: &'a [InputFloors],
+}
+
+impl<'a> Integers<'a> {
+    pub fn new(
+        program: &Program,
+        ranges: &'a Ranges,
+        scales: &'a Scales,
+        widened: &'a BTreeSet<usize>,
+        input_floors: &'a [InputFloors],
+    ) -> Self {
+        let floors = floors::find(program, ranges, scales);
+        Self { ranges, scales, widened, floors, input_floors }
+    }
 }
 
 /// How quiet an input may be.
@@ -93,12 +109,12 @@ impl Numbers for Integers<'_> {
             is_wide,
             hides,
             bytes,
-            extras: Extras { floor: scales.floors[index], ..Extras::default() },
+            extras: Extras { floor: self.floors[index], ..Extras::default() },
             scratch: 0,
         };
         let (mut operator, inputs) = encoder.choose()?;
         if let Job::Input(port) = operation.job
-            && let Some(InputFloors { whole, lines }) = self.floors.get(port)
+            && let Some(InputFloors { whole, lines }) = self.input_floors.get(port)
         {
             encoder.extras.floor = *whole;
             if !lines.is_empty() {

@@ -12,7 +12,6 @@ use attnscope_model::internal::format::Channel;
 pub use self::demands::{MOST, exponent_for};
 use self::groups::Groups;
 pub use self::groups::InputScales;
-use super::floors;
 use super::ranges::Ranges;
 use crate::compile::Program;
 use crate::compile::program::BufferId;
@@ -22,16 +21,13 @@ pub struct Scales {
     /// Where each buffer's values start in `channels`.
     starts: Vec<usize>,
     channels: Vec<Channel>,
-    /// For each operation, the counts under which a divisor or the like is out of range.
-    pub(super) floors: Vec<u16>,
 }
 
 impl Scales {
     pub fn new(program: &Program, ranges: &Ranges, inputs: InputScales) -> Self {
         let mut groups = Groups::find(program, ranges, inputs);
         let channels = groups.choose(ranges);
-        let scales = Self { starts: groups.starts, channels, floors: Vec::new() };
-        Self { floors: floors::find(program, ranges, &scales), ..scales }
+        Self { starts: groups.starts, channels }
     }
 
     /// What one value of a result stands for.
