@@ -61,7 +61,7 @@ def call(verb: str, operand: FilePath | None, flags: Mapping[str, Flag], folder:
     except OSError as error:
         if error.errno == errno.E2BIG or getattr(error, "winerror", None) == _TOO_LONG_FOR_WINDOWS:
             longest = max(len(os.fsencode(argument)) for argument in arguments)
-            raise Error(f"a text of {longest} bytes is too long to give to the command; shorten it") from error
+            raise Error(f"a text of {longest} bytes is too long for the command; shorten it") from error
         raise Error(f"cannot run {arguments[0]}: {error.strerror}") from error
     result, said = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
     if folder:

@@ -65,10 +65,10 @@ extern const attnscope_operator
     attnscope_operator_INT_CONVOLUTION, attnscope_operator_INT_DEPTHWISE,
     attnscope_operator_INT_POOL, attnscope_operator_INT_ATTENTION,
     attnscope_operator_INT_WEIGHTS, attnscope_operator_INT_CLAMP,
-    attnscope_operator_INT_MULTIPLY, attnscope_operator_INT_HISTORY,
-    attnscope_operator_INT_POSITION, attnscope_operator_INT_RING,
-    attnscope_operator_INT_RING_ATTENTION, attnscope_operator_INT_RING_WEIGHTS,
-    attnscope_operator_INT_FRAME_LINEAR, attnscope_operator_INT_SILENT_INPUT;
+    attnscope_operator_INT_MULTIPLY, attnscope_operator_INT_SILENT_INPUT,
+    attnscope_operator_INT_HISTORY, attnscope_operator_INT_POSITION,
+    attnscope_operator_INT_RING, attnscope_operator_INT_RING_ATTENTION,
+    attnscope_operator_INT_RING_WEIGHTS, attnscope_operator_INT_FRAME_LINEAR;
 /** Every operator, and then `NULL`. */
 extern const attnscope_operator *const attnscope_all_operators[];
 #ifdef __cplusplus
