@@ -73,20 +73,21 @@ impl Input {
     }
 
     /// The sample, with every other part that is louder than `size` brought towards its centres until it
-    /// is not. The parts between keep the input as a whole loud.
+    /// is not, if there is such a part. The parts between keep the input as a whole loud.
     pub fn quieter(&self, sample: &[Tensor], part: Part, size: f64) -> Option<Vec<Tensor>> {
-        let (mut values, mut changed) = (sample[self.port].to_floats().to_vec(), None);
+        let mut values = sample[self.port].to_floats().to_vec();
         let parts = part.each(values.len()).zip(self.sizes(sample, part));
         let louder =
             parts.filter_map(|(places, own)| Some((places, own.filter(|&own| own > size)?)));
-        for (places, own) in louder.step_by(2) {
+        let mut chosen = louder.step_by(2).peekable();
+        chosen.peek()?;
+        for (places, own) in chosen {
             for at in places {
                 let [centre, _] = self.channels[at % self.channels.len()];
                 values[at] = (centre + (f64::from(values[at]) - centre) * size / own) as f32;
             }
-            changed.get_or_insert_with(|| sample.to_vec());
         }
-        let mut changed = changed?;
+        let mut changed = sample.to_vec();
         changed[self.port] = Tensor::floats(&sample[self.port].shape, values);
         Some(changed)
     }

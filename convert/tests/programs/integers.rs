@@ -4,7 +4,7 @@ use attnscope_convert::conversion::Precision;
 use attnscope_convert::graph::{Graph, Id, Kind, Reduce, Tensor, Unary, Window, of};
 
 use crate::networks::{CHANNELS, FRAMES, classifier};
-use crate::support::{Net, changed, convert_on, error_on, in_integers, jobs, samples};
+use crate::support::{Function, Net, changed, convert_on, error_on, in_integers, jobs, samples};
 
 /// Holds a graph, calibrated on `example`, within `bound` and in range on `test`.
 #[track_caller]
@@ -15,8 +15,6 @@ fn holds(graph: &Graph, example: Vec<Vec<Tensor>>, test: &[Vec<Tensor>], bound: 
         "{error:?}, with {out_of_range} out of range"
     );
 }
-
-type Function = fn(&mut Net, Id) -> Id;
 
 const WINDOW: Window = Window { size: [3, 2], stride: [2, 1], dilation: [1, 2], padding: [1, 1] };
 

@@ -5,9 +5,7 @@ use attnscope_convert::graph::{Id, Reduce, Tensor, of};
 use attnscope_convert::samples::Samples;
 
 use crate::networks::{CHANNELS, FRAMES};
-use crate::support::{Net, changed, error_on, in_integers, samples};
-
-type Function = fn(&mut Net, Id) -> Id;
+use crate::support::{Function, Net, changed, error_on, in_integers, samples};
 
 /// Ways to scale `[FRAMES, CHANNELS]` up, whatever its loudness.
 const LEVELLERS: [Function; 4] = [

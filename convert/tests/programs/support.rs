@@ -114,6 +114,9 @@ pub fn in_integers(graph: &Graph, example: Vec<Vec<Tensor>>) -> Result<Converted
     convert_on(graph, example, Precision::Int8, Precision::Int8.max_error())
 }
 
+/// Adds some operations on one value to a network.
+pub type Function = fn(&mut Net, Id) -> Id;
+
 pub fn plain(graph: &Graph, sample: &[Tensor]) -> Vec<Tensor> {
     evaluate(graph, sample, &mut |_, _| ()).unwrap()
 }

@@ -115,10 +115,10 @@ impl<Q: Input> Block<'_, '_, Q> {
             columns.mix(work.scores, &values, sums);
             if index > 0 {
                 let [mut old, mut new] = [[Multiplier::ZERO; SIDE]; 2];
-                let lanes =
-                    running.add_totals::<Q>(&tile, &self.rate).zip(old.iter_mut().zip(&mut new));
-                lanes
-                    .for_each(|(shares, (old, new))| [*old, *new] = shares.unwrap_or([*old, *new]));
+                let found = running.add_totals::<Q>(&tile, &self.rate);
+                for (shares, (old, new)) in found.zip(old.iter_mut().zip(&mut new)) {
+                    [*old, *new] = shares.unwrap_or([Multiplier::ZERO; 2]);
+                }
                 columns.join(work.sums, (work.new_sums, &tile.totals), &[old, new]);
             }
         }
