@@ -86,7 +86,7 @@ fn job_of(operation: Operation<'_>) -> Option<String> {
         "CLAMP" if operation.settings::<settings::Clamp>()?.bounds == [0, i16::MAX] => {
             Some("relu".into())
         }
-        "SILENT_INPUT" => Some("input".into()),
+        "QUIET_INPUT" => Some("input".into()),
         "LOOKUP" => Some("function".into()),
         "EMBEDDING" => Some("gather".into()),
         name => Some(name.to_lowercase().replace('_', " ")),

@@ -114,7 +114,7 @@ fn errors(converted: &Converted, precision: Precision) -> String {
     lines.extend(from_example.iter().map(|errors| {
         format!("It is within {} of the example's own outputs.", shown(errors.worst()))
     }));
-    let Some(Rounding { errors, widened, calibrated_on, glitches }) = rounding else {
+    let Some(Rounding { errors, widened, calibrated_on, glitches, too_quiet }) = rounding else {
         return lines.join("\n");
     };
     lines.push(match precision {
@@ -138,6 +138,11 @@ fn errors(converted: &Converted, precision: Precision) -> String {
     if !glitches.is_empty() {
         lines.push(format!(
             "Calibration left out samples {glitches:?}, which lie far outside all others."
+        ));
+    }
+    if !too_quiet.is_empty() {
+        lines.push(format!(
+            "Samples {too_quiet:?} are too quiet for int8, so they are out of range."
         ));
     }
     lines.join("\n")

@@ -1,106 +1,154 @@
-//! Finds how quiet each input may be.
+//! Finds what quiet inputs cost.
 //!
-//! A quiet input keeps few of its 16 bits. Most networks then give a result that is just as quiet, and
-//! no harm is done. One that scales its input up again, as by its peak or its spread, magnifies the
-//! rounding too. Trying the network tells which kind it is, however it spells that scaling.
+//! A quiet stretch of an input keeps few of its 16 bits. Most networks then give a result that is just
+//! as quiet, and no harm is done. One that scales it up again, as by its peak or its spread, magnifies
+//! the rounding too. Trying the network tells which kind it is, however it spells that scaling.
+//!
+//! A stretch's cost is what it adds to the square of the outputs' error, since errors add as squares.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
-use attnscope_model::internal::settings::Lines;
+use attnscope_model::internal::settings::Quietness;
+use fastrand::Rng;
 
 use super::check::Errors;
-use super::loudness::{Input, Part};
+use super::loudness::Family;
 use super::narrowing::Reference;
-use crate::compile::image::Image;
-use crate::compile::program::Job;
-use crate::graph::{Kind, Tensor};
+use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
-use crate::quantise::{FAINTER, InputFloors, Scales};
+use crate::quantise::QuietCosts;
 
 /// How many samples are tried at each loudness.
 const SAMPLES: usize = 8;
 
-/// The counts that the loudest of them reach. Above this, rounding is far under any other error.
-const LOUDEST: u16 = 256;
+/// The error that quiet stretches may add, as a share of `--max-error`. It is the first, or up to the
+/// second if that is what the example's own samples need.
+const ALLOWED: [f64; 2] = [0.6, 1.2];
 
-/// For each input, how quiet it may be for `image` to stay within `max_error`.
-pub(super) fn floors(
-    floats: &Reference<'_>,
-    (image, scales): (&Image, &Scales),
-    samples: &[usize],
-    max_error: f64,
-) -> Result<Vec<InputFloors>> {
-    let program = floats.writer.program;
-    let mut floors = vec![InputFloors::default(); program.inputs.len()];
-    let mut trials = Vec::new();
-    for operation in &program.operations {
-        let Job::Input(port) = operation.job else { continue };
-        let input = Input::new(port, operation, scales);
-        // An input with −∞ in it is a mask.
-        let is_mask =
-            |sample: &Vec<Tensor>| input.counts(sample).any(|it| it.abs() > i32::MAX.into());
-        if program.inputs[port].kind != Kind::Float || floats.inputs.iter().any(is_mask) {
-            continue;
-        }
-        // One frame of a stream says nothing of how loud its signal is.
-        let whole = program.stream.is_none().then_some(Part::Whole);
-        // Where the example has no silence, the operations' own floors find a quiet line.
-        let silent = Part::axes(&program.inputs[port].shape)
-            .filter(|&part| floats.inputs.iter().any(|it| input.sizes(it, part).contains(&None)));
-        trials.extend(whole.into_iter().chain(silent).map(|part| (input.clone(), part)));
-    }
-    if trials.is_empty() {
-        return Ok(floors);
-    }
-    let network = &LoadedNetwork::new(image.bytes.clone())?;
-    // So few samples only estimate an error, so the limit leaves room where the usual error allows.
-    let usual = samples.iter().take(SAMPLES).map(|&at| floats.inputs[at].clone());
-    let limit = (1.5 * error(floats, network, usual)?).max(max_error / 2.0).min(max_error);
-    for (input, part) in trials {
-        let sizes = floats.inputs.iter().flat_map(|sample| input.sizes(sample, part)).flatten();
-        let (least, mut floor) = (sizes.fold(f64::MAX, f64::min), 0);
-        for size in
-            (0..=LOUDEST.ilog2() + 2).map(|halvings| f64::from(LOUDEST) / f64::from(1 << halvings))
-        {
-            let quiet =
-                samples.iter().filter_map(|&at| input.quieter(&floats.inputs[at], part, size));
-            if error(floats, network, quiet.take(SAMPLES))? > limit {
-                floor = (2.0 * size).max(2.0).min(least / FAINTER) as u16;
-                break;
-            }
-        }
-        let floors = &mut floors[input.port];
-        match part {
-            Part::Whole => floors.whole = floor,
-            Part::Lines { .. } if floor == 0 => {}
-            Part::Lines { len, stride } => {
-                floors.lines.push(Lines {
-                    len: len as u32,
-                    stride: stride as u32,
-                    floor: floor.into(),
-                });
-            }
-        }
-    }
-    Ok(floors)
+/// For each number of bits that a stretch may keep.
+type Costs = [f64; Quietness::BITS];
+
+#[derive(Default)]
+pub struct Faint {
+    pub costs: Vec<QuietCosts>,
+    /// The samples of the example that cost more than is allowed, and so are out of range.
+    pub too_quiet: BTreeSet<usize>,
 }
 
-/// The error on those `samples` that are not out of range already.
-fn error(
+/// Tries `network` with some of `samples`, in which each family's stretches are made quieter.
+pub(super) fn find(
     floats: &Reference<'_>,
     network: &LoadedNetwork,
-    samples: impl Iterator<Item = Vec<Tensor>>,
-) -> Result<f64> {
-    let (mut found, mut wanted) = (Vec::new(), Vec::new());
-    for sample in samples {
-        let answer = network.run(&sample, &mut ())?;
-        if answer.out_of_range.is_none() {
-            found.push(answer.outputs);
-            wanted.push(floats.network.run(&sample, &mut ())?.outputs);
+    families: Vec<Family>,
+    samples: &[usize],
+    max_error: f64,
+) -> Result<Faint> {
+    let [least, most] = ALLOWED.map(|share| (share * max_error).powi(2));
+    let (mut trial, mut faint) = (Trial { floats, network, samples, usual: 0.0 }, Faint::default());
+    // So few samples only estimate an error, so it must be well above the usual one to count.
+    let usual = samples.iter().take(SAMPLES).map(|&at| (floats.inputs[at].clone(), 1.0));
+    trial.usual = 1.5_f64.powi(2) * trial.cost(usual)?;
+    for family in families {
+        let (costs, len) = (trial.costs(&family, least)?, family.stretches.len());
+        if costs.iter().all(|cost| cost * len as f64 <= least) {
+            continue;
         }
+        let mut allowed = least;
+        for (at, sample) in floats.inputs.iter().enumerate() {
+            let bits = family.bits(sample);
+            let cost = |lost: usize| {
+                let each = |bits: &usize| costs.get(bits.saturating_sub(lost));
+                let run = |run: &[Option<usize>]| run.iter().flatten().filter_map(each).sum();
+                bits.chunks(len).map(run).fold(0.0, f64::max)
+            };
+            if cost(0) > most {
+                faint.too_quiet.insert(at);
+            } else {
+                // Other samples may have twice as many quiet stretches, or be half as loud.
+                allowed = allowed.max(2.0 * cost(0)).max(cost(1)).min(most);
+            }
+        }
+        faint.costs.push(QuietCosts {
+            port: family.input.port,
+            stretches: family.stretches,
+            is_centred: family.level.is_some(),
+            costs: costs.map(|cost| cost / allowed),
+        });
     }
-    if found.is_empty() {
-        return Ok(0.0);
+    Ok(faint)
+}
+
+struct Trial<'a> {
+    floats: &'a Reference<'a>,
+    network: &'a LoadedNetwork,
+    samples: &'a [usize],
+    /// The square of the error that a sample may have anyway.
+    usual: f64,
+}
+
+impl Trial<'_> {
+    /// What one of a family's stretches costs. A run that costs no more than `least` is harmless.
+    fn costs(&self, family: &Family, least: f64) -> Result<Costs> {
+        let kept = self.samples.iter().flat_map(|&at| family.bits(&self.floats.inputs[at]));
+        let mut kept = Vec::from_iter(kept.flatten());
+        kept.sort_unstable();
+        // What the usual stretch costs is part of the usual error.
+        let (usual, mut costs) = (kept.get(kept.len() / 2).copied().unwrap_or(0), Costs::default());
+        for (bits, cost) in costs.iter_mut().enumerate().take(usual) {
+            // The other half keeps the input as a whole loud.
+            *cost = self.cost(self.quieter(family, bits, |louder| louder.div_ceil(2)))?;
+            // One stretch may do nearly as much harm as many, as where the network takes their largest.
+            if *cost <= least && *cost * family.stretches.len() as f64 > least {
+                let alone = self.cost(self.quieter(family, bits, |_| 1))?;
+                // A smaller cost is lost in the usual error.
+                if alone > least / 4.0 {
+                    *cost = alone.max(*cost);
+                }
+            }
+        }
+        Ok(costs)
     }
-    let (ports, wanted) = (&floats.writer.program.outputs, wanted.iter().map(Vec::as_slice));
-    Ok(Errors::between(ports, &found, &Vec::from_iter(wanted), floats.typical).severity())
+
+    /// Samples in which some neighbouring stretches keep so many `bits`, each with how many that is in
+    /// a run. `count` says how many, of those that were louder.
+    fn quieter(
+        &self,
+        family: &Family,
+        bits: usize,
+        count: fn(usize) -> usize,
+    ) -> impl Iterator<Item = (Vec<Tensor>, f64)> {
+        let mut rng = Rng::with_seed(0);
+        let quieter = move |&at: &usize| {
+            let (sample, len) = (&self.floats.inputs[at], family.stretches.len());
+            let kept = family.bits(sample);
+            let louder = Vec::from_iter((0..kept.len()).filter(|&index| kept[index] > Some(bits)));
+            let count = count(louder.len()).max(1);
+            let chosen = &louder[rng.usize(..=louder.len().checked_sub(count)?)..][..count];
+            let in_a_run = (count * len) as f64 / kept.len() as f64;
+            Some((family.quieter(sample, chosen, bits, rng.f64()), in_a_run))
+        };
+        self.samples.iter().filter_map(quieter).take(SAMPLES)
+    }
+
+    /// The cost of one stretch, from samples that each have so many quiet ones in a run. Those that are
+    /// out of range already do not count.
+    fn cost(&self, samples: impl Iterator<Item = (Vec<Tensor>, f64)>) -> Result<f64> {
+        let (mut found, mut wanted, mut stretches) = (Vec::new(), Vec::new(), 0.0);
+        for (sample, count) in samples {
+            let answer = self.network.run(&sample, &mut ())?;
+            if answer.out_of_range.is_none() {
+                found.push(answer.outputs);
+                wanted.push(self.floats.network.run(&sample, &mut ())?.outputs);
+                stretches += count;
+            }
+        }
+        if found.is_empty() {
+            return Ok(0.0);
+        }
+        let (ports, wanted) =
+            (&self.floats.writer.program.outputs, wanted.iter().map(Vec::as_slice));
+        let errors = Errors::between(ports, &found, &Vec::from_iter(wanted), self.floats.typical);
+        Ok((errors.severity().powi(2) - self.usual).max(0.0) * found.len() as f64 / stretches)
+    }
 }

@@ -34,7 +34,13 @@ pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Roundin
             let widened = floats.numbers(&(&all - &numbers.halves));
             return Ok((
                 image,
-                Rounding { errors, widened, calibrated_on: 0, glitches: Vec::new() },
+                Rounding {
+                    errors,
+                    widened,
+                    calibrated_on: 0,
+                    glitches: Vec::new(),
+                    too_quiet: Vec::new(),
+                },
             ));
         }
         let round = |_, weights: &[f32]| {

@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
+use super::faint::Faint;
 use super::narrowing::{Reference, Rounding};
 use super::strays::Strays;
-use super::{blame, faint};
+use super::{blame, faint, families};
 use crate::compile::image::Image;
 use crate::compile::program::Job;
 use crate::graph::Tensor;
 use crate::loaded::LoadedNetwork;
-use crate::quantise::{InputFloors, InputScales, Integers, Ranges, Scales};
+use crate::quantise::{InputScales, Integers, Ranges, Scales, floors};
 
 /// With fewer distinct samples than this, neither the ranges nor the error can be trusted.
 pub const LEAST_SAMPLES: usize = 32;
@@ -22,6 +23,9 @@ const MOST_MEASURED: usize = 128;
 
 /// The share of `--max-error` above which operations are widened. It leaves room for other inputs.
 const SHARE: f64 = 0.4;
+
+/// At most one sample of the example in so many may be out of range for being too quiet.
+const ONE_QUIET_IN: usize = 50;
 
 pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Rounding)> {
     let distinct = distinct(floats.inputs);
@@ -73,10 +77,21 @@ fn calibrate(
         for &at in &seen[std::mem::replace(&mut included, seen.len())..] {
             ranges.include(program, floats.network, &floats.image.costs, &floats.inputs[at])?;
         }
-        let (image, widened) =
+        let Fitted { image, widened, too_quiet } =
             fit(floats, &ranges, &spread(&seen, MOST_MEASURED), [SHARE * max_error, max_error])?;
         let network = LoadedNetwork::new(image.bytes.clone())?;
-        if let Some(number) = first_out_of_range(&network, floats, seen.iter().chain(rare))? {
+        let quiet = Vec::from_iter(usual.iter().copied().filter(|at| too_quiet.contains(at)));
+        ensure!(
+            quiet.len() <= usual.len().div_ceil(ONE_QUIET_IN),
+            "in int8, {} of {} samples are too quiet, in whole or in part, for a network that scales them up. The \
+             first is sample {}. Use --store f16",
+            quiet.len(),
+            usual.len(),
+            quiet[0]
+        );
+        unseen.retain(|at| !too_quiet.contains(at));
+        let loud = seen.iter().chain(rare).filter(|at| !too_quiet.contains(at));
+        if let Some(number) = first_out_of_range(&network, floats, loud)? {
             // If the example has queries that see no key, its error says whether their outputs matter.
             let job = &program.operations[floats.image.costs[number].index].job;
             ensure!(
@@ -125,6 +140,7 @@ fn calibrate(
                 widened: floats.numbers(&widened),
                 calibrated_on: seen.len() + rare.len(),
                 glitches: Vec::new(),
+                too_quiet: quiet,
             },
         ));
     }
@@ -139,48 +155,59 @@ fn first_out_of_range<'a>(
     each.find_map(Result::transpose).transpose()
 }
 
-/// The image that comes within `goal` on `samples`, or near it, and the operations that it widens. An
-/// input so quiet that it passes `max_error` is out of range.
+pub(super) struct Fitted {
+    pub image: Image,
+    /// The operations whose weights have 16 bits, by their place in the program.
+    widened: BTreeSet<usize>,
+    /// The samples of the example that are out of range for being too quiet.
+    too_quiet: BTreeSet<usize>,
+}
+
+/// The image that comes within `goal` on `samples`, or near it. An input so quiet that it would pass
+/// `max_error` is out of range.
 pub(super) fn fit(
     floats: &Reference<'_>,
     ranges: &Ranges,
     samples: &[usize],
     [goal, max_error]: [f64; 2],
-) -> Result<(Image, BTreeSet<usize>)> {
-    let (mut image, ref scales, widened) = choose(floats, ranges, samples, goal)?;
-    let floors = &faint::floors(floats, (&image, scales), samples, max_error)?;
-    if floors.iter().any(|floors| *floors != InputFloors::default()) {
-        let integers = Integers::new(floats.writer.program, ranges, scales, &widened, floors);
-        image = floats.writer.write(&integers)?;
-    }
-    Ok((image, widened))
+) -> Result<Fitted> {
+    let (ref scales, widened) = choose(floats, ranges, samples, goal)?;
+    let floors = &floors(floats.writer.program, ranges, scales);
+    // A floor that is too low stops many quiet stretches but not a few, so it would hide their cost.
+    let (guards, weak): (Vec<_>, Vec<_>) = floors.iter().partition(|floor| floor.guards);
+    let integers = Integers { ranges, scales, widened: &widened, floors: &guards, quiet: &[] };
+    let network = &LoadedNetwork::new(floats.writer.write(&integers)?.bytes)?;
+    let families = families::find(floats, scales, &weak, samples[0]);
+    let Faint { costs, too_quiet } = faint::find(floats, network, families, samples, max_error)?;
+    let image = floats.writer.write(&Integers { floors, quiet: &costs, ..integers })?;
+    Ok(Fitted { image, widened, too_quiet })
 }
 
-/// An image within `goal` on `samples`, or near it, with its scales and the operations that it widens.
+/// The scales, and the operations to widen, that come within `goal` on `samples`, or near it.
 fn choose(
     floats: &Reference<'_>,
     ranges: &Ranges,
     samples: &[usize],
     goal: f64,
-) -> Result<(Image, Scales, BTreeSet<usize>)> {
+) -> Result<(Scales, BTreeSet<usize>)> {
     let program = floats.writer.program;
     let attempt = |scales: &Scales, widened: &BTreeSet<usize>| {
-        let image = floats.writer.write(&Integers::new(program, ranges, scales, widened, &[]))?;
-        anyhow::Ok((floats.errors(&image, samples)?.severity(), image))
+        let integers = Integers { ranges, scales, widened, floors: &[], quiet: &[] };
+        anyhow::Ok(floats.errors(&floats.writer.write(&integers)?, samples)?.severity())
     };
     let (mut scales, mut widened) =
         (Scales::new(program, ranges, InputScales::Shared), BTreeSet::new());
-    let (mut error, mut image) = attempt(&scales, &widened)?;
+    let mut error = attempt(&scales, &widened)?;
     // Scales of their own leave quiet channels less room, so they must earn their place.
     let apart = Scales::new(program, ranges, InputScales::Apart);
     if apart != scales
-        && let (less, better) = attempt(&apart, &widened)?
+        && let less = attempt(&apart, &widened)?
         && less < 0.7 * error
     {
-        (scales, error, image) = (apart, less, better);
+        (scales, error) = (apart, less);
     }
     if error <= goal {
-        return Ok((image, scales, widened));
+        return Ok((scales, widened));
     }
 
     let round = |index: usize, weights: &[f32]| {
@@ -215,11 +242,11 @@ fn choose(
         }
         widened.insert(index);
         match attempt(&scales, &widened)? {
-            (less, better) if less < error => (error, image) = (less, better),
+            less if less < error => error = less,
             _ => _ = widened.remove(&index),
         }
     }
-    Ok((image, scales, widened))
+    Ok((scales, widened))
 }
 
 /// The first of each set of equal samples.

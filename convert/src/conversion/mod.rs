@@ -3,6 +3,7 @@
 mod blame;
 mod check;
 mod faint;
+mod families;
 mod halves;
 mod integers;
 mod loudness;

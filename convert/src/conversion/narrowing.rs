@@ -21,6 +21,8 @@ pub struct Rounding {
     pub calibrated_on: usize,
     /// In int8, the samples that were left out as glitches, being far outside the range of all others.
     pub glitches: Vec<usize>,
+    /// In int8, those that are out of range for being too quiet.
+    pub too_quiet: Vec<usize>,
 }
 
 /// The program in f32, with what it gives for each sample.

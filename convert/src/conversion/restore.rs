@@ -52,7 +52,7 @@ pub fn restore(
                 own.for_each(|&(_, room)| ranges.leave_room(operation.output.buffer, room));
             }
             fit(&floats, &ranges, &Vec::from_iter(0..samples.len()), [GOAL, precision.max_error()])?
-                .0
+                .image
         }
     };
     LoadedNetwork::new(image.bytes)

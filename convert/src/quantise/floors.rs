@@ -5,7 +5,7 @@
 
 use attnscope_model::internal::{Arithmetic, Function, Reduction};
 
-use super::ranges::{FAINTER, Ranges, magnified};
+use super::ranges::{Ranges, magnified};
 use super::scales::Scales;
 use super::weights::unit;
 use crate::compile::program::{Job, Operation};
@@ -15,22 +15,44 @@ use crate::graph::Kind;
 /// Rounding is 2% of a value that has this many counts.
 const COUNTS: f64 = 16.0;
 
-/// For each operation, the counts under which its [`magnified`] input is out of range, or 0.
-pub fn find(program: &Program, ranges: &Ranges, scales: &Scales) -> Vec<u16> {
+/// There is room for values this many times fainter than all that calibration saw, if they keep any bits.
+const FAINTER: f64 = 4.0;
+
+/// The size under which one operation's [`magnified`] input is out of range.
+#[derive(Clone, Copy)]
+pub struct Floor {
+    /// The operation's place in the program.
+    pub index: usize,
+    /// As that input's counts.
+    pub counts: u16,
+    /// The size under which rounding is over 4%.
+    pub needed: f64,
+    /// Whether it is at least that. An example that has silence leaves a norm no floor at all.
+    pub guards: bool,
+}
+
+/// In the order of the operations.
+pub fn floors(program: &Program, ranges: &Ranges, scales: &Scales) -> Vec<Floor> {
     let mut blur = Blur { program, scales, inherited: vec![0.0; program.buffers.len()] };
-    let floor = |(operation, faintest): (&Operation, &f64)| {
+    let floor = |(index, operation): (usize, &Operation)| {
         blur.pass_through(operation);
-        magnified(program, operation).map_or(0, |input| {
-            let view = operation.inputs[input];
-            let blur = blur.of(view.buffer, view.offset);
+        let view = operation.inputs[magnified(program, operation)?];
+        let (blur, faintest) = (blur.of(view.buffer, view.offset), ranges.faintest[index]);
+        let most = match operation.job {
             // A norm's root is a mean over its row, so the rounding of each value counts for less.
-            let wanted = if matches!(operation.job, Job::Norm(_)) { blur } else { 2.0 * blur };
-            // Quieter samples get less room where their rounding would be over 4%.
-            let least = (blur / 2.0).max(faintest / FAINTER).min(faintest / 2.0).min(wanted);
-            (least / unit(scales.at(view.buffer, view.offset))) as u16
-        })
+            Job::Norm(_) => blur,
+            // The root of a small value is small, so whether its error matters depends on its use.
+            Job::Function(Function::Sqrt) => 0.0,
+            Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it > 0.0) => 0.0,
+            _ => 2.0 * blur,
+        };
+        // Quieter samples get less room where they would be under what is needed.
+        let needed = blur / 2.0;
+        let size = needed.max(faintest / FAINTER).min(faintest / 2.0).min(most);
+        let counts = (size / unit(scales.at(view.buffer, view.offset))) as u16;
+        Some(Floor { index, counts, needed, guards: size >= needed })
     };
-    program.operations.iter().zip(&ranges.faintest).map(floor).collect()
+    program.operations.iter().enumerate().filter_map(floor).collect()
 }
 
 /// The size under which rounding is over 2% of a value.

@@ -1,5 +1,7 @@
 //! How far each value of a program reaches on some samples.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use attnscope_model::Observer;
 use attnscope_model::internal::{Arithmetic, Function};
@@ -13,9 +15,6 @@ use crate::loaded::LoadedNetwork;
 
 /// A result has room for at least this many times what calibration saw, and for less than twice that.
 pub const HEADROOM: f64 = 8.0;
-
-/// There is room for values this many times fainter than all that calibration saw, if they keep any bits.
-pub const FAINTER: f64 = 4.0;
 
 /// A score to which [`MASKING`] was added is below this.
 const MASKED: f32 = MASKING / 2.0;
@@ -55,6 +54,8 @@ pub struct Ranges {
     sums: Vec<Vec<f64>>,
     /// Those values in the latest run.
     latest: Vec<Vec<f32>>,
+    /// For each operation that is a layer, the outputs that have been exactly zero, as in silence.
+    pub zeros: Vec<BTreeSet<usize>>,
     /// For each operation, the least size of its [`magnified`] input: for a norm, of a row's root.
     pub faintest: Vec<f64>,
     /// How often the program has run: once for each sample, or for each frame of a stream.
@@ -83,6 +84,7 @@ impl Ranges {
             ranges,
             sums,
             latest,
+            zeros: vec![BTreeSet::new(); program.operations.len()],
             faintest,
             runs: 0,
             hides: masks::find(program),
@@ -129,8 +131,8 @@ impl Ranges {
 /// The input whose rounding an operation magnifies when that input is small.
 pub(super) fn magnified(program: &Program, operation: &Operation) -> Option<usize> {
     let input = match operation.job {
-        Job::Norm(_) | Job::Function(Function::Log) => 0,
-        Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 0.0) => 0,
+        Job::Norm(_) | Job::Function(Function::Log | Function::Sqrt) => 0,
+        Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 1.0) => 0,
         Job::Arithmetic(Arithmetic::Divide) => 1,
         _ => return None,
     };
@@ -168,7 +170,7 @@ impl Observer for Watcher<'_> {
         let index = self.costs[number].index;
         let operation = &self.program.operations[index];
         self.ranges.runs += usize::from((number, first) == (0, 0));
-        let (buffer, Ranges { ranges, sums, latest, faintest, hides, .. }) =
+        let (buffer, Ranges { ranges, sums, latest, zeros, faintest, hides, .. }) =
             (operation.output.buffer, &mut *self.ranges);
         if first == 0 {
             self.places = Box::new(operation.results());
@@ -176,6 +178,10 @@ impl Observer for Watcher<'_> {
                 let least = least_size(operation, input, &latest[operation.inputs[input].buffer]);
                 faintest[index] = faintest[index].min(least);
             }
+        }
+        if self.program.weights(operation).is_some() {
+            let silent = (first..).zip(values).filter(|&(_, &value)| value == 0.0);
+            zeros[index].extend(silent.map(|(at, _)| at % operation.shape[3]));
         }
         for (&value, at) in values
             .iter()

@@ -8,4 +8,5 @@ mod plans;
 mod quiet;
 mod running;
 mod streams;
+mod stretches;
 mod support;

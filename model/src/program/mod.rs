@@ -32,6 +32,8 @@ pub(crate) mod stream;
 mod values;
 mod watch;
 
+#[doc(hidden)]
+pub use self::integers::quiet::loudness;
 pub use self::network::{Network, buffer_len};
 pub use self::operator::Operator;
 pub use self::port::{Port, ValueKind};

@@ -12,28 +12,40 @@ records! {
     Transfer {
         /// Which one.
         port: u16,
-        /// In integers, an input that is not all zeros is out of range unless some count is this large.
-        floor: u16,
+        /// Zero.
+        unused: u16,
         /// Where an output's values lie, one after another.
         values: View,
     }
 
-    /// Takes an input in integers, some of whose frames or channels may be silent.
-    SilentInput {
+    /// Takes an input in integers, which the network scales up where it is quiet.
+    QuietInput {
         /// Which one.
         input: Transfer,
-        /// [`Lines`], for each axis that has a floor.
-        lines: Span,
+        /// A [`Quietness`] for each kind of stretch that it scales up.
+        quietness: Span,
     }
 
-    /// The runs of an input's values along one of its axes.
-    Lines {
-        /// The size of that axis.
-        len: u32,
-        /// From one value of a line to the next.
-        stride: u32,
-        /// A line that is not constant is out of range unless some count is this far from its first.
-        floor: u32,
+    /// What it costs that some stretches of an input are quiet. A silent one costs nothing.
+    Quietness {
+        /// Their [`Stretches`].
+        stretches: Span,
+        /// 1 if a stretch is quiet when it is nearly constant, and 0 if only when it is nearly zero.
+        is_centred: u32,
+        /// What one stretch costs, by the bits that it keeps. The PC measured that.
+        costs: [u32; Quietness::BITS],
+    }
+
+    /// Evenly spaced stretches of one form, such as an input's frames, channels or patches.
+    Stretches {
+        /// The first one's first value.
+        first: u32,
+        /// From one to the next.
+        step: u32,
+        /// How many there are.
+        count: u32,
+        /// For each run of neighbouring values in one, its start and its end, as `u32`s from the first.
+        runs: Span,
     }
 
     /// A function of one value, or of one row.
@@ -281,4 +293,11 @@ impl Rules {
     pub fn options(&self) -> Options {
         self.window().scale(self.scale).softcap(self.softcap)
     }
+}
+
+impl Quietness {
+    /// A stretch that keeps this many bits costs nothing.
+    pub const BITS: usize = 14;
+    /// An input whose stretches together cost more is out of range.
+    pub const BUDGET: u32 = 1 << 24;
 }

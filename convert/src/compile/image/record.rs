@@ -40,13 +40,13 @@ pub struct Operand {
 #[derive(Default)]
 pub struct Extras {
     pub finish: Finish,
-    /// A norm's gains, a lookup's regions, or an input's lines.
+    /// A norm's gains, a lookup's regions, or an input's quietness.
     pub table: Span,
     /// A lookup's points.
     pub points: Span,
     pub epsilon: [u32; 2],
     pub shift: u32,
-    /// The counts under which an input, a norm's row or a divisor is too faint.
+    /// The counts under which a norm's row or a divisor is too faint.
     pub floor: u16,
     /// What is added to a gather's ids.
     pub centre: i32,
@@ -145,9 +145,9 @@ impl Encoded {
                 of(settings::Rescale { input, terms: view(1) })
             }
             Job::Input(port) | Job::Output(port) => {
-                let input = settings::Transfer { port: *port as u16, floor, values: input };
-                match *self.operator == Operator::INT_SILENT_INPUT {
-                    true => of(settings::SilentInput { input, lines: *table }),
+                let input = settings::Transfer { port: *port as u16, unused: 0, values: input };
+                match *self.operator == Operator::INT_QUIET_INPUT {
+                    true => of(settings::QuietInput { input, quietness: *table }),
                     false => of(input),
                 }
             }

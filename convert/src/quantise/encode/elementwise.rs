@@ -85,7 +85,7 @@ impl Encoder<'_> {
         // Under its floor a function saturates, which is out of range. In a mask, that would only hide.
         let floor = if self.hides { 0.0 } else { f32::from(self.extras.floor) };
         let result = |(count, result): (&f32, f32)| {
-            f64::from(result) / if count.abs() < floor { 0.0 } else { to }
+            if count.abs() < floor { f64::INFINITY } else { f64::from(result) / to }
         };
         let (regions, points) = tabulate(|counts| {
             let results = function(&Vec::from_iter(counts.iter().map(|count| count * from as f32)));

@@ -108,7 +108,9 @@ impl Encoder<'_> {
                 Vec::from_iter(row.iter().map(|&weight| f64::from(weight))),
                 biases.get(output).copied().unwrap_or(0.0),
             );
-            rounded.add(&row, bias.into(), inputs(output), channel(output), !self.is_wide)
+            // Silence must stay exactly zero, or a norm would scale the correction up.
+            let is_corrected = !self.is_wide && !self.ranges.zeros[self.index].contains(&output);
+            rounded.add(&row, bias.into(), inputs(output), channel(output), is_corrected)
         }));
         for (output, row) in remainders.iter().enumerate().filter(|_| self.is_wide) {
             // The first bias has taken the centres in for the whole weights.

@@ -2,6 +2,7 @@
 
 mod elementwise;
 mod layers;
+mod quiet;
 
 use std::collections::BTreeSet;
 
@@ -11,10 +12,10 @@ use attnscope_kernel::internal::passes::weights_scratch_len;
 use attnscope_model::int8::Normaliser;
 use attnscope_model::internal::Reduction;
 use attnscope_model::internal::format::{Channel, Head, PortRecord};
-use attnscope_model::internal::settings::Lines;
 use attnscope_model::program::Operator;
 
-use super::floors;
+pub use self::quiet::QuietCosts;
+use super::floors::Floor;
 use super::ranges::Ranges;
 use super::scales::{Scales, exponent_for};
 use super::weights::{gains, multiplier, unit};
@@ -30,43 +31,22 @@ pub const MOST_KEY_DIM: usize = 256;
 
 const CURE: &str = "use --store f16";
 
+#[derive(Clone, Copy)]
 pub struct Integers<'a> {
-    ranges: &'a Ranges,
-    scales: &'a Scales,
+    pub ranges: &'a Ranges,
+    pub scales: &'a Scales,
     /// The operations whose weights have 16 bits, by their place in the program.
-    widened: &'a BTreeSet<usize>,
-    /// For each operation, the counts under which a divisor or the like is out of range.
-    floors: Vec<u16>,
-    /// For the first inputs.
-    input_floors: &'a [InputFloors],
-}
-
-impl<'a> Integers<'a> {
-    pub fn new(
-        program: &Program,
-        ranges: &'a Ranges,
-        scales: &'a Scales,
-        widened: &'a BTreeSet<usize>,
-        input_floors: &'a [InputFloors],
-    ) -> Self {
-        let floors = floors::find(program, ranges, scales);
-        Self { ranges, scales, widened, floors, input_floors }
-    }
-}
-
-/// How quiet an input may be.
-#[derive(Clone, Default, PartialEq)]
-pub struct InputFloors {
-    /// The counts that some value must reach.
-    pub whole: u16,
-    /// How much its frames or its channels must vary, unless they are constant.
-    pub lines: Vec<Lines>,
+    pub widened: &'a BTreeSet<usize>,
+    pub floors: &'a [Floor],
+    pub quiet: &'a [QuietCosts],
 }
 
 /// One operation on its way to integers.
 struct Encoder<'a> {
     program: &'a Program,
     operation: &'a Operation,
+    /// Its place in the program.
+    index: usize,
     ranges: &'a Ranges,
     scales: &'a Scales,
     is_wide: bool,
@@ -101,26 +81,24 @@ impl Numbers for Integers<'_> {
             Job::Attention(_) | Job::Weights(_) => false,
             _ => ranges.hides[operation.output.buffer],
         };
+        let floor = self.floors.iter().find(|floor| floor.index == index);
         let mut encoder = Encoder {
             program,
             operation,
+            index,
             ranges,
             scales,
             is_wide,
             hides,
             bytes,
-            extras: Extras { floor: self.floors[index], ..Extras::default() },
+            extras: Extras { floor: floor.map_or(0, |floor| floor.counts), ..Extras::default() },
             scratch: 0,
         };
         let (mut operator, inputs) = encoder.choose()?;
         if let Job::Input(port) = operation.job
-            && let Some(InputFloors { whole, lines }) = self.input_floors.get(port)
+            && let Some(records) = quiet::store(self.quiet, port, encoder.bytes)
         {
-            encoder.extras.floor = *whole;
-            if !lines.is_empty() {
-                (operator, encoder.extras.table) =
-                    (&Operator::INT_SILENT_INPUT, encoder.bytes.add(lines));
-            }
+            (operator, encoder.extras.table) = (&Operator::INT_QUIET_INPUT, records);
         }
         let output = if matches!(operation.job, Job::Stage { .. }) {
             inputs[0]

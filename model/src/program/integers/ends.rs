@@ -8,7 +8,7 @@ use crate::program::settings::Transfer;
 use crate::program::values::{Values, ValuesMut};
 
 pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
-    let &Transfer { port, floor, .. } = call.settings()?;
+    let &Transfer { port, .. } = call.settings()?;
     let port = usize::from(port);
     let ((record, channels), hides) = (open(call, call.header.inputs, port)?, hides(call));
     let (values, to) = (call.ends.input(port), cast_mut::<i16>(call.output));
@@ -32,9 +32,6 @@ pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
         }
         at += len;
     }
-    // Zeros, of either sign, are exact however few bits they have.
-    let is_faint = to.iter().all(|x| x.unsigned_abs() < floor);
-    call.is_out_of_range = is_faint && values.words().iter().any(|word| word << 1 != 0);
     check(call)
 }
 

@@ -9,6 +9,6 @@ pub(super) mod elementwise;
 pub(super) mod ends;
 pub(super) mod gather;
 pub(super) mod products;
+pub(super) mod quiet;
 pub(super) mod range;
 pub(super) mod rows;
-pub(super) mod silence;
