@@ -9,7 +9,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use attnscope_model::internal::settings::Quietness;
 use fastrand::Rng;
 
 use super::check::Errors;
@@ -25,9 +24,6 @@ const SAMPLES: usize = 8;
 /// The error that quiet stretches may add, as a share of `--max-error`. It is the first, or up to the
 /// second if that is what the example's own samples need.
 const ALLOWED: [f64; 2] = [0.6, 1.2];
-
-/// For each number of bits that a stretch may keep.
-type Costs = [f64; Quietness::BITS];
 
 #[derive(Default)]
 pub struct Faint {
@@ -73,7 +69,7 @@ pub(super) fn find(
             port: family.input.port,
             stretches: family.stretches,
             is_centred: family.level.is_some(),
-            costs: costs.map(|cost| cost / allowed),
+            costs: costs.iter().map(|cost| cost / allowed).collect(),
         });
     }
     Ok(faint)
@@ -88,14 +84,15 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// What one of a family's stretches costs. A run that costs no more than `least` is harmless.
-    fn costs(&self, family: &Family, least: f64) -> Result<Costs> {
+    /// What one of a family's stretches costs if it keeps no bits, one bit, and so on up to the last that
+    /// costs anything. A run that costs no more than `least` is harmless.
+    fn costs(&self, family: &Family, least: f64) -> Result<Vec<f64>> {
         let kept = self.samples.iter().flat_map(|&at| family.bits(&self.floats.inputs[at]));
         let mut kept = Vec::from_iter(kept.flatten());
         kept.sort_unstable();
         // What the usual stretch costs is part of the usual error.
-        let (usual, mut costs) = (kept.get(kept.len() / 2).copied().unwrap_or(0), Costs::default());
-        for (bits, cost) in costs.iter_mut().enumerate().take(usual) {
+        let mut costs = vec![0.0; kept.get(kept.len() / 2).copied().unwrap_or(0)];
+        for (bits, cost) in costs.iter_mut().enumerate() {
             // The other half keeps the input as a whole loud.
             *cost = self.cost(self.quieter(family, bits, |louder| louder.div_ceil(2)))?;
             // One stretch may do nearly as much harm as many, as where the network takes their largest.
@@ -107,6 +104,7 @@ impl Trial<'_> {
                 }
             }
         }
+        while costs.pop_if(|cost| *cost == 0.0).is_some() {}
         Ok(costs)
     }
 

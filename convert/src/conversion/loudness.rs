@@ -63,7 +63,9 @@ impl Family {
         let counts = self.input.counts(sample).into_iter().zip(self.input.channels.iter().cycle());
         let counts = Vec::from_iter(counts.map(rounded));
         let run = |(words, counts)| {
-            self.stretches.iter().map(move |it| loudness(it, self.level.is_some(), words, counts))
+            self.stretches
+                .iter()
+                .map(move |it| loudness(it, self.level.is_some(), usize::MAX, words, counts))
         };
         words.chunks(size).zip(counts.chunks(size)).flat_map(run).collect()
     }

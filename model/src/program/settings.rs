@@ -32,8 +32,8 @@ records! {
         stretches: Span,
         /// 1 if a stretch is quiet when it is nearly constant, and 0 if only when it is nearly zero.
         is_centred: u32,
-        /// What one stretch costs, by the bits that it keeps. The PC measured that.
-        costs: [u32; Quietness::BITS],
+        /// As `u32`s, what a stretch costs if it keeps no bits, one bit, and so on. More cost nothing.
+        costs: Span,
     }
 
     /// Evenly spaced stretches of one form, such as an input's frames, channels or patches.
@@ -296,8 +296,6 @@ impl Rules {
 }
 
 impl Quietness {
-    /// A stretch that keeps this many bits costs nothing.
-    pub const BITS: usize = 14;
     /// An input whose stretches together cost more is out of range.
     pub const BUDGET: u32 = 1 << 24;
 }

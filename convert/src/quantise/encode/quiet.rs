@@ -14,16 +14,17 @@ pub struct QuietCosts {
     pub stretches: Vec<Stretch>,
     /// Whether a stretch is quiet when it is nearly constant, and not only when it is nearly zero.
     pub is_centred: bool,
-    /// As shares of what one run may cost.
-    pub costs: [f64; Quietness::BITS],
+    /// From no bits up, as shares of what one run may cost.
+    pub costs: Vec<f64>,
 }
 
 /// Where the records for one input lie, if it needs any.
 pub(super) fn store(all: &[QuietCosts], port: usize, bytes: &mut Bytes) -> Option<Span> {
+    let whole = |share: &f64| (share * f64::from(Quietness::BUDGET)) as u32;
     let record = |own: &QuietCosts| Quietness {
         stretches: store_stretches(&own.stretches, bytes),
         is_centred: own.is_centred.into(),
-        costs: own.costs.map(|cost| (cost * f64::from(Quietness::BUDGET)) as u32),
+        costs: bytes.add(&Vec::from_iter(own.costs.iter().map(whole))),
     };
     let records = Vec::from_iter(all.iter().filter(|it| it.port == port).map(record));
     (!records.is_empty()).then(|| bytes.add(&records))

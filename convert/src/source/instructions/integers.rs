@@ -1,8 +1,6 @@
 //! The prices of the operators in integers.
 
-use attnscope_model::internal::settings::{
-    Attend, Convolution, Linear, QuietInput, Quietness, Reduce,
-};
+use attnscope_model::internal::settings::{Attend, Convolution, Linear, Reduce};
 
 use super::{Bill, Price, Products, ROW, WINDOW, Work};
 
@@ -24,11 +22,8 @@ pub fn bill(name: &str, work: Work<'_>) -> Option<Bill> {
         "HISTORY" => return Some(vec![(values, COPY), (rows, ROW)]),
         "POSITION" => Vec::new(),
         "INPUT" => vec![(values, INPUT)],
-        "QUIET_INPUT" => {
-            let kinds =
-                work.0.settings::<QuietInput>()?.quietness.len as usize / size_of::<Quietness>();
-            vec![(values, INPUT), (kinds as f64 * values, [22.0, 16.0, 14.0, 14.0])]
-        }
+        // The first few values of a stretch show that it is loud.
+        "QUIET_INPUT" => vec![(values, INPUT), (work.stretches()?, [110.0, 80.0, 70.0, 70.0])],
         "OUTPUT" => vec![(values, [110.0, 80.0, 55.0, 55.0])],
         "LOOKUP" => work.map([28.0, 32.0, 21.0, 2.7], COPY)?,
         "CLAMP" => work.map([10.0, 8.0, 5.5, 0.7], COPY)?,

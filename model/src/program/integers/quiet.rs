@@ -20,15 +20,15 @@ pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
 }
 
 fn cost(memory: &Memory<'_>, quietness: &Quietness, words: &[u32], counts: &[i16]) -> Done<u32> {
-    let mut total = 0_u32;
+    let (costs, mut total) = (memory.constants::<u32>(quietness.costs)?, 0_u32);
     for &Stretches { first, step, count, runs } in memory.constants(quietness.stretches)? {
         let runs = memory.constants(runs)?;
         for turn in 0..count.min(words.len() as u32) {
             let start = first.wrapping_add(turn.wrapping_mul(step)) as usize;
             let (words, counts) =
                 words.get(start..).zip(counts.get(start..)).ok_or(Fault::Damaged)?;
-            let bits = loudness(runs, quietness.is_centred == 1, words, counts);
-            let cost = bits.and_then(|bits| quietness.costs.get(bits));
+            let bits = loudness(runs, quietness.is_centred == 1, costs.len(), words, counts);
+            let cost = bits.and_then(|bits| costs.get(bits));
             total = total.saturating_add(*cost.unwrap_or(&0));
         }
     }
@@ -37,12 +37,13 @@ fn cost(memory: &Memory<'_>, quietness: &Quietness, words: &[u32], counts: &[i16
 
 /// How many bits a stretch keeps, unless it is silent. That is the bits of its largest count, or if it
 /// `is_centred`, of the furthest that any is from its first. It is silent if its values are all zeros,
-/// or if it `is_centred`, all equal.
+/// or if it `is_centred`, all equal. The search ends when it has found `enough` bits.
 ///
 /// Each of `runs` has a start and an end. `words` are the bits of the values that became `counts`.
 pub fn loudness(
     runs: &[[u32; 2]],
     is_centred: bool,
+    enough: usize,
     words: &[u32],
     counts: &[i16],
 ) -> Option<usize> {
@@ -52,13 +53,18 @@ pub fn loudness(
         Some((if word << 1 == 0 { 0 } else { word }, count))
     };
     let middle = if is_centred { value(runs.first()?[0])? } else { (0, 0) };
-    let (mut differences, mut distances) = (0, 0);
+    let (mut differences, mut bits) = (0, 0);
     for &[start, end] in runs {
         for at in start..end {
             let (word, count) = value(at)?;
             differences |= word ^ middle.0;
-            distances |= count.abs_diff(middle.1);
+            while u32::from(count.abs_diff(middle.1)) >> bits != 0 {
+                bits += 1;
+            }
+            if bits >= enough {
+                return Some(bits);
+            }
         }
     }
-    (differences != 0).then_some((u16::BITS - distances.leading_zeros()) as usize)
+    (differences != 0).then_some(bits)
 }
