@@ -45,8 +45,12 @@ pub fn output_projection(network: Outline<'_>, layer: usize) -> Option<Vec<f32>>
 
 /// The operation with this number, and all after it.
 fn from(network: Outline<'_>, number: usize) -> impl Iterator<Item = Operation<'_>> {
-    let shows = |code| code == Operator::STAGE.code() || Operator::shows_weights(code);
-    let is_it = move |head: &Head| head.number as usize == number && !shows(head.operator);
+    // These have the number of the operation that they go before.
+    let goes_before = |code| {
+        [Operator::STAGE.code(), Operator::INT_GUARD.code()].contains(&code)
+            || Operator::shows_weights(code)
+    };
+    let is_it = move |head: &Head| head.number as usize == number && !goes_before(head.operator);
     network.operations(Detail::Stages).skip_while(move |operation| !is_it(operation.head))
 }
 
@@ -86,7 +90,6 @@ fn job_of(operation: Operation<'_>) -> Option<String> {
         "CLAMP" if operation.settings::<settings::Clamp>()?.bounds == [0, i16::MAX] => {
             Some("relu".into())
         }
-        "QUIET_INPUT" => Some("input".into()),
         "LOOKUP" => Some("function".into()),
         "EMBEDDING" => Some("gather".into()),
         name => Some(name.to_lowercase().replace('_', " ")),

@@ -8,6 +8,9 @@ const LEAST_SPREAD: f64 = 1e-5;
 /// Two `f32`s that differ by this share of their size, a few units of the last place, count as equal.
 const ROUNDING: f64 = 5e-7;
 
+/// A column may be this many times further off than a whole output.
+pub const COLUMN_ALLOWANCE: f64 = 4.0;
+
 /// The error of one output over some samples.
 ///
 /// It is the RMS of the differences, as a share of the RMS of the true values about each one's mean.
@@ -18,6 +21,13 @@ pub struct Distance {
     /// The place on the last axis whose own error is the largest, and that error. Columns may have
     /// different units, so that one can be wrong while the whole is not.
     pub worst_column: (usize, f64),
+}
+
+impl Distance {
+    /// What is held to `--max-error`: the whole error, or a part of the worst column's.
+    pub fn severity(&self) -> f64 {
+        self.whole.max(self.worst_column.1 / COLUMN_ALLOWANCE)
+    }
 }
 
 #[derive(Clone, Copy, Default)]

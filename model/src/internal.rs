@@ -24,7 +24,7 @@ pub use crate::ops::norm::normalise_each;
 pub use crate::ops::vector::{add, rows};
 pub use crate::program::outline::{Layer, Outline, Timeline};
 pub use crate::program::stream::columns::ring_bytes;
-pub use crate::program::{format, loudness, settings};
+pub use crate::program::{each_size, format, settings};
 #[cfg(feature = "std")]
 pub use crate::text::direct::{direct_direction, stream_direction};
 use crate::text::numbers::InFloats;

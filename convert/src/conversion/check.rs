@@ -5,14 +5,11 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::compile::image::Image;
 use crate::graph::{Graph, Tensor, evaluate};
 use crate::loaded::LoadedNetwork;
-use crate::measure::{Distance, distance_among, shown};
+use crate::measure::{COLUMN_ALLOWANCE, Distance, distance_among, shown};
 use crate::samples::{PortShape, Samples};
 
 /// The plain evaluation is slow, so it gets as many samples as take about this many multiply-adds.
 const PLAIN_WORK: usize = 200_000_000;
-
-/// A column may be this many times further off than a whole output.
-const COLUMN_ALLOWANCE: f64 = 4.0;
 
 /// How far some outputs are from the true ones.
 #[derive(Clone, Debug)]
@@ -51,14 +48,14 @@ impl Errors {
         self.outputs.iter().map(|(_, distance)| distance.whole).fold(0.0, f64::max)
     }
 
-    /// What is held to `--max-error`: the worst output's error, or a part of the worst column's.
+    /// That of the worst output.
     pub fn severity(&self) -> f64 {
-        self.outputs.iter().map(|(_, distance)| severity(distance)).fold(0.0, f64::max)
+        self.outputs.iter().map(|(_, distance)| distance.severity()).fold(0.0, f64::max)
     }
 
     /// Says which output is the furthest off, and which limit that passes.
     pub(super) fn complaint(&self, max_error: f64) -> String {
-        let worst = self.outputs.iter().max_by(|a, b| severity(&a.1).total_cmp(&severity(&b.1)));
+        let worst = self.outputs.iter().max_by(|a, b| a.1.severity().total_cmp(&b.1.severity()));
         let (name, Distance { whole, worst_column: (column, error) }) =
             worst.expect("there is an output");
         match *whole > max_error {
@@ -74,10 +71,6 @@ impl Errors {
             ),
         }
     }
-}
-
-fn severity(distance: &Distance) -> f64 {
-    distance.whole.max(distance.worst_column.1 / COLUMN_ALLOWANCE)
 }
 
 /// Each sample's outputs, whether or not it was in range.
@@ -99,13 +92,8 @@ pub fn against_graph(
     (network, image): (&LoadedNetwork, &Image),
     max_error: f64,
 ) -> Result<Errors> {
-    let work: usize = image
-        .costs
-        .iter()
-        .map(|cost| cost.multiply_adds + 10 * cost.shape.iter().flatten().product::<usize>())
-        .sum();
     // A step of a stream has the work of one frame.
-    let work = work * if network.network().is_stream() { inputs[0][0].shape[1] } else { 1 };
+    let work = image.work() * if network.network().is_stream() { inputs[0][0].shape[1] } else { 1 };
     let count = (PLAIN_WORK / work.max(1)).max(2).min(inputs.len());
     let (mut found, mut wanted, ports) =
         (Vec::new(), Vec::new(), PortShape::of(graph, &graph.outputs));

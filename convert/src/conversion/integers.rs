@@ -1,13 +1,13 @@
 //! Calibrates a program in integers on some samples, and measures it on the others.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use super::faint::Faint;
+use super::guards::Guarded;
 use super::narrowing::{Reference, Rounding};
 use super::strays::Strays;
-use super::{blame, faint, families};
+use super::{blame, guards};
 use crate::compile::image::Image;
 use crate::compile::program::Job;
 use crate::graph::Tensor;
@@ -24,7 +24,7 @@ const MOST_MEASURED: usize = 128;
 /// The share of `--max-error` above which operations are widened. It leaves room for other inputs.
 const SHARE: f64 = 0.4;
 
-/// At most one sample of the example in so many may be out of range for being too quiet.
+/// One sample of the example in so many, rounded up, may be out of range for being too quiet.
 const ONE_QUIET_IN: usize = 50;
 
 pub fn convert(floats: &Reference<'_>, max_error: f64) -> Result<(Image, Rounding)> {
@@ -80,17 +80,18 @@ fn calibrate(
         let Fitted { image, widened, too_quiet } =
             fit(floats, &ranges, &spread(&seen, MOST_MEASURED), [SHARE * max_error, max_error])?;
         let network = LoadedNetwork::new(image.bytes.clone())?;
-        let quiet = Vec::from_iter(usual.iter().copied().filter(|at| too_quiet.contains(at)));
+        let quiet = Vec::from_iter(usual.iter().copied().filter(|at| too_quiet.contains_key(at)));
         ensure!(
             quiet.len() <= usual.len().div_ceil(ONE_QUIET_IN),
-            "in int8, {} of {} samples are too quiet, in whole or in part, for a network that scales them up. The \
-             first is sample {}. Use --store f16",
+            "in int8, {} of {} samples are too quiet, in whole or in part. The first is sample {}, which {} scales \
+             up from too few bits. Use --store f16, or allow more with --max-error",
             quiet.len(),
             usual.len(),
-            quiet[0]
+            quiet[0],
+            floats.network.describe(floats.numbers(&[too_quiet[&quiet[0]]].into())[0])
         );
-        unseen.retain(|at| !too_quiet.contains(at));
-        let loud = seen.iter().chain(rare).filter(|at| !too_quiet.contains(at));
+        unseen.retain(|at| !too_quiet.contains_key(at));
+        let loud = seen.iter().chain(rare).filter(|at| !too_quiet.contains_key(at));
         if let Some(number) = first_out_of_range(&network, floats, loud)? {
             // If the example has queries that see no key, its error says whether their outputs matter.
             let job = &program.operations[floats.image.costs[number].index].job;
@@ -159,12 +160,12 @@ pub(super) struct Fitted {
     pub image: Image,
     /// The operations whose weights have 16 bits, by their place in the program.
     widened: BTreeSet<usize>,
-    /// The samples of the example that are out of range for being too quiet.
-    too_quiet: BTreeSet<usize>,
+    /// As in [`Guarded`].
+    too_quiet: BTreeMap<usize, usize>,
 }
 
-/// The image that comes within `goal` on `samples`, or near it. An input so quiet that it would pass
-/// `max_error` is out of range.
+/// The image that comes within `goal` on `samples`, or near it. A signal so quiet that it would come
+/// near `max_error` is out of range.
 pub(super) fn fit(
     floats: &Reference<'_>,
     ranges: &Ranges,
@@ -172,14 +173,13 @@ pub(super) fn fit(
     [goal, max_error]: [f64; 2],
 ) -> Result<Fitted> {
     let (ref scales, widened) = choose(floats, ranges, samples, goal)?;
-    let floors = &floors(floats.writer.program, ranges, scales);
-    // A floor that is too low stops many quiet stretches but not a few, so it would hide their cost.
-    let (guards, weak): (Vec<_>, Vec<_>) = floors.iter().partition(|floor| floor.guards);
-    let integers = Integers { ranges, scales, widened: &widened, floors: &guards, quiet: &[] };
-    let network = &LoadedNetwork::new(floats.writer.write(&integers)?.bytes)?;
-    let families = families::find(floats, scales, &weak, samples[0]);
-    let Faint { costs, too_quiet } = faint::find(floats, network, families, samples, max_error)?;
-    let image = floats.writer.write(&Integers { floors, quiet: &costs, ..integers })?;
+    let mut floors = floors(floats.writer.program, ranges, scales);
+    // A weak floor would stop the very trials that show what small values cost.
+    let (weak, strong): (Vec<_>, Vec<_>) = floors.iter().partition(|floor| floor.is_weak);
+    let integers = Integers { ranges, scales, widened: &widened, floors: &strong, guards: &[] };
+    let Guarded { ref guards, too_quiet } = guards::find(floats, &integers, &weak, max_error)?;
+    floors.retain(|floor| guards.iter().all(|guard| guard.index != floor.index));
+    let image = floats.writer.write(&Integers { floors: &floors, guards, ..integers })?;
     Ok(Fitted { image, widened, too_quiet })
 }
 
@@ -192,7 +192,7 @@ fn choose(
 ) -> Result<(Scales, BTreeSet<usize>)> {
     let program = floats.writer.program;
     let attempt = |scales: &Scales, widened: &BTreeSet<usize>| {
-        let integers = Integers { ranges, scales, widened, floors: &[], quiet: &[] };
+        let integers = Integers { ranges, scales, widened, floors: &[], guards: &[] };
         anyhow::Ok(floats.errors(&floats.writer.write(&integers)?, samples)?.severity())
     };
     let (mut scales, mut widened) =

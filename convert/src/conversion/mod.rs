@@ -2,11 +2,9 @@
 
 mod blame;
 mod check;
-mod faint;
-mod families;
+mod guards;
 mod halves;
 mod integers;
-mod loudness;
 mod narrowing;
 mod precision;
 mod restore;

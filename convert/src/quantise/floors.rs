@@ -23,12 +23,14 @@ const FAINTER: f64 = 4.0;
 pub struct Floor {
     /// The operation's place in the program.
     pub index: usize,
+    /// Which of its inputs that is.
+    pub input: usize,
     /// As that input's counts.
     pub counts: u16,
-    /// The size under which rounding is over 4%.
-    pub needed: f64,
-    /// Whether it is at least that. An example that has silence leaves a norm no floor at all.
-    pub guards: bool,
+    /// The counts under which rounding is over 2%.
+    pub blur: f64,
+    /// Whether rounding may be over 4% above it. An example that has silence leaves a norm no floor.
+    pub is_weak: bool,
 }
 
 /// In the order of the operations.
@@ -36,21 +38,23 @@ pub fn floors(program: &Program, ranges: &Ranges, scales: &Scales) -> Vec<Floor>
     let mut blur = Blur { program, scales, inherited: vec![0.0; program.buffers.len()] };
     let floor = |(index, operation): (usize, &Operation)| {
         blur.pass_through(operation);
-        let view = operation.inputs[magnified(program, operation)?];
+        let input = magnified(program, operation)?;
+        let view = operation.inputs[input];
         let (blur, faintest) = (blur.of(view.buffer, view.offset), ranges.faintest[index]);
         let most = match operation.job {
             // A norm's root is a mean over its row, so the rounding of each value counts for less.
             Job::Norm(_) => blur,
-            // The root of a small value is small, so whether its error matters depends on its use.
-            Job::Function(Function::Sqrt) => 0.0,
-            Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it > 0.0) => 0.0,
-            _ => 2.0 * blur,
+            Job::Function(Function::Log) | Job::Arithmetic(Arithmetic::Divide) => 2.0 * blur,
+            Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 0.0) => {
+                2.0 * blur
+            }
+            // A root or a sign is never far off, so whether that matters depends on its use.
+            _ => 0.0,
         };
         // Quieter samples get less room where they would be under what is needed.
-        let needed = blur / 2.0;
-        let size = needed.max(faintest / FAINTER).min(faintest / 2.0).min(most);
-        let counts = (size / unit(scales.at(view.buffer, view.offset))) as u16;
-        Some(Floor { index, counts, needed, guards: size >= needed })
+        let size = (blur / 2.0).max(faintest / FAINTER).min(faintest / 2.0).min(most);
+        let (unit, is_weak) = (unit(scales.at(view.buffer, view.offset)), size < blur / 2.0);
+        Some(Floor { index, input, counts: (size / unit) as u16, blur: blur / unit, is_weak })
     };
     program.operations.iter().enumerate().filter_map(floor).collect()
 }

@@ -6,7 +6,6 @@
 //! | `masks` | finds the results in which the least integer can stand for −∞ |
 //! | `scales` | finds which values must share a scale, and chooses each |
 //! | `floors` | finds how small a divisor, or the like, may be |
-//! | `stretches` | finds which values of an input such a divisor is made from |
 //! | `weights`, `tables` | round a layer, and tabulate a function |
 //! | `encode` | chooses each operation's operator and settings |
 
@@ -15,12 +14,10 @@ mod floors;
 mod masks;
 mod ranges;
 mod scales;
-mod stretches;
 pub mod tables;
 pub mod weights;
 
-pub use self::encode::{Integers, MOST_KEY_DIM, QuietCosts};
+pub use self::encode::{Integers, MOST_KEY_DIM};
 pub use self::floors::{Floor, floors};
 pub use self::ranges::{Range, Ranges};
 pub use self::scales::{InputScales, MOST, Scales, exponent_for};
-pub use self::stretches::{Sources, Stretch};

@@ -4,6 +4,7 @@ use attnscope_convert::conversion::{Converted, Options, Precision, convert};
 use attnscope_convert::graph::{Graph, Id, Kind, Reduce, Tensor, Window, of};
 use attnscope_convert::measure::distance_among;
 use attnscope_convert::samples::Samples;
+use attnscope_model::Observer;
 use fastrand::Rng;
 
 use crate::support::{Function, Net, changed, error_on, in_integers, plain, samples};
@@ -91,6 +92,17 @@ const NETWORKS: &[(&str, Function)] = &[
         let power = power(net, x);
         net.of(of(power).sqrt())
     }),
+    ("log of spread", |net, x| {
+        let frames = net.reshape(x, &[LEN / 20, 20]);
+        let mean = net.mean(frames);
+        let centred = net.of(of(frames) - mean);
+        let power = power(net, centred);
+        net.of((of(power).sqrt() + 100.0).log())
+    }),
+    ("signs", |net, x| {
+        let x = net.reshape(x, &[LEN / 4, 4]);
+        net.of(of(x).below(0.0).choose(-1.0, 1.0) + of(x) * 0.002)
+    }),
     ("patches", |net, x| {
         let x = net.reshape(x, &[5, 3, 4, 4]);
         let x = net.transpose(x, &[0, 2, 1, 3]);
@@ -123,16 +135,44 @@ fn gains() -> impl Iterator<Item = f32> {
     (0..18).map(|halvings| 0.5_f32.powi(halvings))
 }
 
-/// How many samples are out of range though they are right. One that has silence may truly be wrong,
-/// where a window holds only the last value before a pause, and that value is nearly zero.
-fn false_alarms(graph: &Graph, converted: &Converted, samples: &[Vec<Tensor>]) -> usize {
-    let all = Vec::from_iter(samples.iter().map(|sample| plain(graph, sample).remove(0)));
-    let is_false = |&(sample, wanted): &(&Vec<Tensor>, &Tensor)| {
-        let answer = converted.network.run(sample, &mut ()).unwrap();
-        answer.out_of_range.is_some()
-            && distance_among(&[&answer.outputs[0]], &[wanted], &Vec::from_iter(&all)).whole < 0.025
-    };
-    samples.iter().zip(&all).filter(is_false).count()
+/// A network in integers, with the outputs of its example. An error is a share of their spread.
+struct Subject<'a> {
+    graph: &'a Graph,
+    converted: Converted,
+    typical: Vec<Tensor>,
+}
+
+impl<'a> Subject<'a> {
+    fn new(graph: &'a Graph, example: Vec<Vec<Tensor>>) -> Self {
+        let typical = example.iter().map(|sample| plain(graph, sample).remove(0)).collect();
+        Self { graph, converted: in_integers(graph, example).unwrap(), typical }
+    }
+
+    /// The error of each sample that is out of range, or of each that is not.
+    fn errors(&self, samples: &[Vec<Tensor>], is_stopped: bool) -> Vec<f64> {
+        let error = |sample: &Vec<Tensor>| {
+            let (answer, wanted) =
+                (self.converted.network.run(sample, &mut ()).unwrap(), plain(self.graph, sample));
+            let error = distance_among(
+                &[&answer.outputs[0]],
+                &[&wanted[0]],
+                &Vec::from_iter(&self.typical),
+            );
+            (answer.out_of_range.is_some() == is_stopped).then_some(error.whole)
+        };
+        samples.iter().filter_map(error).collect()
+    }
+
+    /// Over the samples that have a good status.
+    fn silent_error(&self, samples: &[Vec<Tensor>]) -> f64 {
+        let errors = self.errors(samples, false);
+        (errors.iter().map(|error| error * error).sum::<f64>() / errors.len().max(1) as f64).sqrt()
+    }
+
+    /// How many samples are out of range though they are right.
+    fn false_alarms(&self, samples: &[Vec<Tensor>]) -> usize {
+        self.errors(samples, true).into_iter().filter(|&error| error < 0.025).count()
+    }
 }
 
 #[test]
@@ -141,22 +181,21 @@ fn no_pause_in_the_example_lets_a_quiet_stretch_be_wrong_with_a_good_status() {
         let graph = graph_of(*network);
         // With no pauses, with silent ones, and with noise in them.
         for noise in [1.0, 0.0, 0.05] {
-            let converted = in_integers(&graph, with_pauses(&graph, 64, 1, 100, noise)).unwrap();
-            let ordinary = with_pauses(&graph, 64, 2, 100, noise);
-            assert_eq!(
-                false_alarms(&graph, &converted, &ordinary),
-                0,
-                "{name}, with pauses at {noise}"
+            let subject = Subject::new(&graph, with_pauses(&graph, 64, 1, 100, noise));
+            // At the edge of a silent pause, a window may hold only one value, and that nearly zero.
+            let alarms = subject.false_alarms(&with_pauses(&graph, 200, 2, 100, noise));
+            assert!(
+                alarms <= if noise == 0.0 { 2 } else { 0 },
+                "{name}, with pauses at {noise}: {alarms}"
             );
+            // An example whose own error is near the limit is given half as much again.
+            let own = subject.silent_error(&with_pauses(&graph, 64, 1, 100, noise));
+            let bound = if own < 0.025 { 0.05 } else { 0.075 };
             for (len, gain) in
                 [30, 220].into_iter().flat_map(|len| gains().map(move |it| (len, it)))
             {
-                let (error, _) =
-                    error_on(&graph, &converted, &with_pauses(&graph, 16, 3, len, gain));
-                assert!(
-                    error.whole < 0.05,
-                    "{name}, with pauses at {noise}: {len} at {gain}, {error:?}"
-                );
+                let error = subject.silent_error(&with_pauses(&graph, 16, 3, len, gain));
+                assert!(error < bound, "{name}, with pauses at {noise}: {len} at {gain}, {error}");
             }
         }
     }
@@ -174,18 +213,59 @@ fn a_flat_stretch_is_quiet_at_the_level_that_the_network_takes_away() {
         let about = |level: f32, seed, gain| {
             changed(with_pauses(&graph, 48, seed, 160, gain), |_, x| x + level)
         };
-        let converted = in_integers(&graph, about(levels[0], 1, 0.0)).unwrap();
+        let subject = Subject::new(&graph, about(levels[0], 1, 0.0));
         for gain in gains() {
-            let (error, _) = error_on(&graph, &converted, &about(levels[1], 2, gain));
-            assert!(error.whole < 0.05, "{levels:?}, a gain of {gain}: {error:?}");
+            let error = subject.silent_error(&about(levels[1], 2, gain));
+            assert!(error < 0.05, "{levels:?}, a gain of {gain}: {error}");
         }
         for gain in [0.0, 0.1] {
-            assert_eq!(
-                false_alarms(&graph, &converted, &about(levels[1], 2, gain)),
-                0,
-                "{levels:?}"
-            );
+            assert_eq!(subject.false_alarms(&about(levels[1], 2, gain)), 0, "{levels:?}");
         }
+    }
+}
+
+#[test]
+fn a_sensor_at_rest_is_quiet_though_each_channel_has_its_own_level() {
+    const CHANNELS: usize = 4;
+    let graph = graph_of(|net, x| {
+        let x = net.reshape(x, &[LEN / CHANNELS, CHANNELS]);
+        let [earlier, later] =
+            [0, 1].map(|first| net.graph.slice(x, 0, first, 1, LEN / CHANNELS - 1).unwrap());
+        let (changes, weights) = (net.of(of(later) - earlier), net.random(&[CHANNELS, 8], 0.5));
+        let y = net.matmul(changes, weights);
+        net.norm(y)
+    });
+    let resting = |seed, gain| {
+        changed(with_pauses(&graph, 48, seed, 160, gain), |at, x| {
+            x + [-900.0, 40.0, 5000.0, 2100.0][at % CHANNELS]
+        })
+    };
+    // One example holds its readings at times, and the other has one sample that is all zeros.
+    let dropout = [changed(samples(&graph, 1, 3), |_, _| 0.0), resting(1, 1.0)].concat();
+    for (example, has_rests) in [(resting(1, 0.0), true), (dropout, false)] {
+        let subject = Subject::new(&graph, example);
+        for gain in gains() {
+            let error = subject.silent_error(&resting(2, gain));
+            assert!(error < 0.05, "{has_rests}, a gain of {gain}: {error}");
+        }
+        let gain = if has_rests { 0.0 } else { 1.0 };
+        assert_eq!(subject.false_alarms(&resting(2, gain)), 0);
+    }
+}
+
+#[test]
+fn frames_that_a_mask_empties_are_silent() {
+    let mut net = Net::new(1);
+    let (x, is_real) = (net.input(&[LEN]), net.input_of(&[LEN / 8], Kind::Bool));
+    let (frames, is_real) = (net.reshape(x, &[LEN / 8, 8]), net.reshape(is_real, &[LEN / 8, 1]));
+    let kept = net.of(of(is_real).choose(frames, 0.0));
+    let y = net.norm(kept);
+    let graph = net.finish(&[y]);
+    let converted = in_integers(&graph, with_pauses(&graph, 64, 1, 100, 1.0)).unwrap();
+    assert_eq!(error_on(&graph, &converted, &with_pauses(&graph, 200, 2, 100, 1.0)).1, 0);
+    for gain in gains() {
+        let (error, _) = error_on(&graph, &converted, &with_pauses(&graph, 16, 3, 100, gain));
+        assert!(error.whole < 0.05, "a gain of {gain}: {error:?}");
     }
 }
 
@@ -210,7 +290,10 @@ fn one_sample_of_the_example_that_is_too_quiet_is_named_and_many_are_refused() {
     example[20..23].clone_from_slice(&quiet);
     let message = in_integers(&graph, example).err().unwrap().to_string();
     assert!(message.contains("3 of 63 samples are too quiet"), "{message}");
-    assert!(message.contains("sample 9") && message.contains("--store f16"), "{message}");
+    assert!(
+        message.contains("sample 9, which operation 2 (norm)") && message.contains("--store f16"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -238,4 +321,23 @@ fn a_stream_judges_each_frame_that_a_convolution_takes_in() {
         let case = format!("a gain of {gain}: {error:?}, {stopped} out of range");
         assert!(error.whole < 0.05 && (stopped == 0 || 0.0 < gain && gain < 0.25), "{case}");
     }
+}
+
+#[test]
+fn an_observer_changes_no_status() {
+    struct Watching;
+    impl Observer for Watching {}
+
+    let graph = graph_of(|net, x| {
+        let y = levelled(net, x);
+        net.graph.slice(y, 0, 10, 1, 20).unwrap()
+    });
+    let network = in_integers(&graph, with_pauses(&graph, 64, 1, 100, 0.0)).unwrap().network;
+    let stopped = |observer: &mut dyn Observer| {
+        let samples = with_pauses(&graph, 32, 2, 40, 1e-4);
+        Vec::from_iter(samples.iter().map(|it| network.run(it, observer).unwrap().out_of_range))
+    };
+    // A pause counts only in the frames that the output needs.
+    let (alone, watched) = (stopped(&mut ()), stopped(&mut Watching));
+    assert!(alone == watched && alone.contains(&None) && alone.contains(&Some(2)), "{alone:?}");
 }

@@ -65,7 +65,7 @@ extern const attnscope_operator
     attnscope_operator_INT_CONVOLUTION, attnscope_operator_INT_DEPTHWISE,
     attnscope_operator_INT_POOL, attnscope_operator_INT_ATTENTION,
     attnscope_operator_INT_WEIGHTS, attnscope_operator_INT_CLAMP,
-    attnscope_operator_INT_MULTIPLY, attnscope_operator_INT_QUIET_INPUT,
+    attnscope_operator_INT_MULTIPLY, attnscope_operator_INT_GUARD,
     attnscope_operator_INT_HISTORY, attnscope_operator_INT_POSITION,
     attnscope_operator_INT_RING, attnscope_operator_INT_RING_ATTENTION,
     attnscope_operator_INT_RING_WEIGHTS, attnscope_operator_INT_FRAME_LINEAR;

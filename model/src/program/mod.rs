@@ -33,7 +33,7 @@ mod values;
 mod watch;
 
 #[doc(hidden)]
-pub use self::integers::quiet::loudness;
+pub use self::integers::guard::each_size;
 pub use self::network::{Network, buffer_len};
 pub use self::operator::Operator;
 pub use self::port::{Port, ValueKind};

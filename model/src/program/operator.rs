@@ -98,7 +98,7 @@ macro_rules! with_operators {
             70 INT_WEIGHTS integers::attention::show_weights,
             71 INT_CLAMP integers::elementwise::clamp,
             72 INT_MULTIPLY integers::elementwise::multiply,
-            74 INT_QUIET_INPUT integers::quiet::input,
+            74 INT_GUARD integers::guard::guard,
             90 INT_HISTORY stream::history::shift::<i16>,
             91 INT_POSITION stream::integers::position,
             92 INT_RING stream::columns::ring,

@@ -18,34 +18,31 @@ records! {
         values: View,
     }
 
-    /// Takes an input in integers, which the network scales up where it is quiet.
-    QuietInput {
-        /// Which one.
-        input: Transfer,
-        /// A [`Quietness`] for each kind of stretch that it scales up.
-        quietness: Span,
-    }
-
-    /// What it costs that some stretches of an input are quiet. A silent one costs nothing.
-    Quietness {
-        /// Their [`Stretches`].
-        stretches: Span,
-        /// 1 if a stretch is quiet when it is nearly constant, and 0 if only when it is nearly zero.
-        is_centred: u32,
-        /// As `u32`s, what a stretch costs if it keeps no bits, one bit, and so on. More cost nothing.
+    /// Goes before an operation in integers that scales small values up. It writes nothing, and is out
+    /// of range if their costs together are over [`Guard::BUDGET`].
+    Guard {
+        /// Those values.
+        input: View,
+        /// What has a size: [`Guard::EACH_VALUE`], [`Guard::PEAK_OF_ROW`] or [`Guard::SPREAD_OF_ROW`].
+        measure: u32,
+        /// As `u32`s, what a size costs if it has no bits, one bit, and so on. More cost nothing.
         costs: Span,
+        /// This costs nothing.
+        silence: Silence,
     }
 
-    /// Evenly spaced stretches of one form, such as an input's frames, channels or patches.
-    Stretches {
-        /// The first one's first value.
-        first: u32,
-        /// From one to the next.
-        step: u32,
-        /// How many there are.
-        count: u32,
-        /// For each run of neighbouring values in one, its start and its end, as `u32`s from the first.
-        runs: Span,
+    /// Says how many of the least sizes that a [`Guard`] meets are silence, and not only quiet.
+    Silence {
+        /// The largest size that may be.
+        size: u32,
+        /// The input that shows it.
+        port: u32,
+        /// A value of that input is silent if it equals one that is this far away or, with 0, if it is zero.
+        lag: u32,
+        /// The sizes that one such value accounts for, with [`Silence::FRACTION_BITS`].
+        per_value: u32,
+        /// The sizes that may be silence whatever the input is.
+        always: u32,
     }
 
     /// A function of one value, or of one row.
@@ -295,7 +292,18 @@ impl Rules {
     }
 }
 
-impl Quietness {
-    /// An input whose stretches together cost more is out of range.
+impl Guard {
+    /// Each value has a size of its own, as a divisor does.
+    pub const EACH_VALUE: u32 = 0;
+    /// A row's size is its largest value's.
+    pub const PEAK_OF_ROW: u32 = 1;
+    /// A row's size is how far its values lie apart.
+    pub const SPREAD_OF_ROW: u32 = 2;
+    /// What one run may cost.
     pub const BUDGET: u32 = 1 << 24;
+}
+
+impl Silence {
+    /// The bits of [`per_value`](Self::per_value) that are a fraction.
+    pub const FRACTION_BITS: u32 = 20;
 }

@@ -52,6 +52,20 @@ pub trait Output: Sized {
     fn room(items: &mut [Self], is_real: bool) -> ValuesMut<'_>;
 }
 
+impl Values<'_> {
+    /// The bits of one value. Zeros have none, whatever their sign.
+    pub(super) fn word(&self, at: usize) -> Option<u32> {
+        match self {
+            Self::F32(values) => values
+                .get(at)
+                .map(|x| x.to_bits())
+                .map(|bits| if bits << 1 == 0 { 0 } else { bits }),
+            Self::I32(values) => values.get(at).map(|x| x.cast_unsigned()),
+            Self::Bool(values) => values.get(at).map(|&x| x.into()),
+        }
+    }
+}
+
 macro_rules! numbers {
     ($($variant:ident: $type:ty),*) => {
         $(impl Input for $type {
@@ -71,12 +85,6 @@ macro_rules! numbers {
         })*
 
         impl Values<'_> {
-            pub(super) fn words(&self) -> &[u32] {
-                match self {
-                    $(Self::$variant(values) => try_cast_slice(values).unwrap_or_default(),)*
-                }
-            }
-
             pub(super) fn len(&self) -> usize {
                 match self {
                     $(Self::$variant(values) => values.len(),)*

@@ -4,6 +4,7 @@ mod arena;
 mod bytes;
 mod floats;
 mod framing;
+mod guard;
 mod needed;
 mod record;
 
@@ -15,9 +16,10 @@ use attnscope_model::internal::format::{Detail, Header, NONE, PortRecord, Stream
 pub use self::arena::prefer_working_in_place;
 pub use self::bytes::Bytes;
 pub use self::floats::{Floats, by_tap, is_depthwise, large_constant};
+pub use self::guard::Guard;
 use self::needed::Part;
 pub use self::record::{Encoded, Extras, Operand, PLACES};
-use super::program::{Axes, Job, Operation, Program, Rules};
+use super::program::{Axes, Job, Operation, Program, Rules, View};
 use crate::graph::Kind;
 use crate::samples::PortShape;
 
@@ -32,6 +34,11 @@ pub trait Numbers {
     /// How an operation runs, or `None` for a stage that cannot be shown. Its constants go in `bytes`.
     fn encode(&self, program: &Program, index: usize, bytes: &mut Bytes)
     -> Result<Option<Encoded>>;
+
+    /// The checks that go before some operations.
+    fn guards(&self) -> &[Guard] {
+        &[]
+    }
 
     /// Adds what the values of an input or an output stand for.
     fn describe_port(
@@ -61,6 +68,15 @@ pub struct Image {
     pub bytes: Vec<u8>,
     /// In the order of the operations' numbers.
     pub costs: Vec<Cost>,
+}
+
+impl Image {
+    /// About how long one run takes, in multiply-adds.
+    pub fn work(&self) -> usize {
+        let each =
+            |cost: &Cost| cost.multiply_adds + 10 * cost.shape.iter().flatten().product::<usize>();
+        self.costs.iter().map(each).sum()
+    }
 }
 
 /// Writes images of one program.
@@ -95,6 +111,16 @@ impl<'a> Writer<'a> {
         Writer { program, name: self.name, parts: self.parts.clone(), header: self.header }
     }
 
+    /// The values of an operation's input that the outputs need, if they need any, and each only once.
+    /// That input must follow the result's axes.
+    pub fn needed_of(&self, index: usize, input: usize) -> Option<(View, Axes)> {
+        let Part { start, shape } = self.parts[Detail::Outputs as usize][index]?;
+        let view = self.program.operations[index].inputs[input];
+        let shape =
+            std::array::from_fn(|axis| if view.strides[axis] == 0 { 1 } else { shape[axis] });
+        Some((View { offset: view.at(start), ..view }, shape))
+    }
+
     pub fn write(&self, numbers: &dyn Numbers) -> Result<Image> {
         let (program, is_floats) = (self.program, numbers.weight_bits() != 8);
         let arena =
@@ -108,6 +134,9 @@ impl<'a> Writer<'a> {
                 encoded.with_context(|| format!("operation {number}, {:?}", operation.name))?;
             let Some(encoded) = encoded else { continue };
             scratch = encoded.scratch.max(scratch);
+            for guard in numbers.guards().iter().filter(|guard| guard.index == index) {
+                list.extend(guard.record(number, &arena, &mut bytes));
+            }
             for (part, details) in self.variants(index) {
                 list.extend(encoded.record(operation, number, part, details, &arena));
             }

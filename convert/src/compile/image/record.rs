@@ -40,7 +40,7 @@ pub struct Operand {
 #[derive(Default)]
 pub struct Extras {
     pub finish: Finish,
-    /// A norm's gains, a lookup's regions, or an input's quietness.
+    /// A norm's gains, or a lookup's regions.
     pub table: Span,
     /// A lookup's points.
     pub points: Span,
@@ -60,7 +60,7 @@ pub struct Extras {
 pub const PLACES: usize = 4;
 
 impl Operand {
-    fn stored(&self, arena: &Arena, start: Axes) -> format::View {
+    pub(super) fn stored(&self, arena: &Arena, start: Axes) -> format::View {
         let (place, first) = match self.constant {
             Some(span) => (format::View::IMAGE, span.offset as usize),
             None => (format::View::ARENA, arena.offsets[self.view.buffer]),
@@ -115,13 +115,13 @@ impl Encoded {
             operator: self.operator.code(),
             details,
             flags: self.flags,
-            words: ((size_of::<Head>() + settings.len()) / size_of::<u32>()) as u8,
+            words: 0,
             number: number as u32,
             shape: part.shape.map(|size| size as u32),
             output,
             end,
         };
-        [bytes_of(&head), &settings].concat()
+        joined(head, &settings)
     }
 
     fn settings(&self, job: &Job, views: &[format::View], start: Axes) -> Vec<u8> {
@@ -145,11 +145,7 @@ impl Encoded {
                 of(settings::Rescale { input, terms: view(1) })
             }
             Job::Input(port) | Job::Output(port) => {
-                let input = settings::Transfer { port: *port as u16, unused: 0, values: input };
-                match *self.operator == Operator::INT_QUIET_INPUT {
-                    true => of(settings::QuietInput { input, quietness: *table }),
-                    false => of(input),
-                }
+                of(settings::Transfer { port: *port as u16, unused: 0, values: input })
             }
             Job::Position => Vec::new(),
             Job::Copy | Job::Softmax | Job::LogSoftmax | Job::History { .. } => {
@@ -222,6 +218,12 @@ impl Encoded {
             }
         }
     }
+}
+
+/// A whole record, whose head says how long it is.
+pub(super) fn joined(head: Head, settings: &[u8]) -> Vec<u8> {
+    let words = ((size_of::<Head>() + settings.len()) / size_of::<u32>()) as u8;
+    [bytes_of(&Head { words, ..head }), settings].concat()
 }
 
 fn stored_sliding(

@@ -2,7 +2,6 @@
 
 mod elementwise;
 mod layers;
-mod quiet;
 
 use std::collections::BTreeSet;
 
@@ -14,12 +13,11 @@ use attnscope_model::internal::Reduction;
 use attnscope_model::internal::format::{Channel, Head, PortRecord};
 use attnscope_model::program::Operator;
 
-pub use self::quiet::QuietCosts;
 use super::floors::Floor;
 use super::ranges::Ranges;
 use super::scales::{Scales, exponent_for};
 use super::weights::{gains, multiplier, unit};
-use crate::compile::image::{Bytes, Encoded, Extras, Numbers, Operand};
+use crate::compile::image::{Bytes, Encoded, Extras, Guard, Numbers, Operand};
 use crate::compile::program::{Job, Norm, Operation, Rules, View};
 use crate::compile::{MASKING, Program};
 
@@ -38,7 +36,7 @@ pub struct Integers<'a> {
     /// The operations whose weights have 16 bits, by their place in the program.
     pub widened: &'a BTreeSet<usize>,
     pub floors: &'a [Floor],
-    pub quiet: &'a [QuietCosts],
+    pub guards: &'a [Guard],
 }
 
 /// One operation on its way to integers.
@@ -94,12 +92,7 @@ impl Numbers for Integers<'_> {
             extras: Extras { floor: floor.map_or(0, |floor| floor.counts), ..Extras::default() },
             scratch: 0,
         };
-        let (mut operator, inputs) = encoder.choose()?;
-        if let Job::Input(port) = operation.job
-            && let Some(records) = quiet::store(self.quiet, port, encoder.bytes)
-        {
-            (operator, encoder.extras.table) = (&Operator::INT_QUIET_INPUT, records);
-        }
+        let (operator, inputs) = encoder.choose()?;
         let output = if matches!(operation.job, Job::Stage { .. }) {
             inputs[0]
         } else {
@@ -123,6 +116,10 @@ impl Numbers for Integers<'_> {
             extras: encoder.extras,
             scratch: encoder.scratch,
         }))
+    }
+
+    fn guards(&self) -> &[Guard] {
+        self.guards
     }
 
     fn describe_port(

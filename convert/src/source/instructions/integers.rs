@@ -8,7 +8,6 @@ const FREE: Price = [0.0; _];
 const COPY: Price = [3.5, 4.0, 2.5, 0.4];
 /// Looking a result over for saturation.
 const CHECK: Price = [2.3, 2.4, 1.8, 0.4];
-const INPUT: Price = [37.0, 30.0, 23.0, 23.0];
 const SUM: Price = [19.0, 13.0, 8.0, 2.0];
 /// For rows that go in fours, and for one that goes alone.
 const MULTIPLY_ADD: [Price; 2] = [[2.82, 2.56, 0.85, 0.28], [3.6, 3.15, 1.3, 0.3]];
@@ -21,9 +20,8 @@ pub fn bill(name: &str, work: Work<'_>) -> Option<Bill> {
         "SELECT" => return work.map([22.0, 15.0, 13.0, 13.0], COPY),
         "HISTORY" => return Some(vec![(values, COPY), (rows, ROW)]),
         "POSITION" => Vec::new(),
-        "INPUT" => vec![(values, INPUT)],
-        // The first few values of a stretch show that it is loud.
-        "QUIET_INPUT" => vec![(values, INPUT), (work.stretches()?, [110.0, 80.0, 70.0, 70.0])],
+        "INPUT" => vec![(values, [37.0, 30.0, 23.0, 23.0])],
+        "GUARD" => return Some(vec![(rows, ROW), (values, [20.0, 16.0, 14.0, 14.0])]),
         "OUTPUT" => vec![(values, [110.0, 80.0, 55.0, 55.0])],
         "LOOKUP" => work.map([28.0, 32.0, 21.0, 2.7], COPY)?,
         "CLAMP" => work.map([10.0, 8.0, 5.5, 0.7], COPY)?,

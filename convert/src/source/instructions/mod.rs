@@ -8,9 +8,7 @@ mod integers;
 
 use attnscope_model::internal::Outline;
 use attnscope_model::internal::format::{Detail, NONE, Operation, View};
-use attnscope_model::internal::settings::{
-    Attend, Convolution, Linear, Map, QuietInput, Quietness, Sliding, Stretches,
-};
+use attnscope_model::internal::settings::{Attend, Convolution, Linear, Map, Sliding};
 use attnscope_model::program::Operator;
 
 pub const CORES: [&str; 4] = ["Cortex-M0", "RV32IMC", "Cortex-M4F", "Cortex-M55"];
@@ -33,8 +31,7 @@ pub fn estimate(network: Outline<'_>) -> [usize; CORES.len()] {
     let mut bill = vec![(1.0, RUN)];
     for operation in network.operations(Detail::Outputs) {
         let operator = Operator::ALL.iter().find(|it| it.code() == operation.head.operator);
-        let (name, work) =
-            (operator.map_or("", |it| it.name()), Work(operation, network.0.bytes()));
+        let (name, work) = (operator.map_or("", |it| it.name()), Work(operation));
         let own = match name.strip_prefix("INT_") {
             Some(name) => integers::bill(name, work),
             None => floats::bill(name, work),
@@ -46,9 +43,9 @@ pub fn estimate(network: Outline<'_>) -> [usize; CORES.len()] {
     })
 }
 
-/// An operation and its image, as amounts of work.
+/// An operation, as amounts of work.
 #[derive(Clone, Copy)]
-struct Work<'a>(Operation<'a>, &'a [u8]);
+struct Work<'a>(Operation<'a>);
 
 /// Some matrix products of one size, whose rows go four at a time as far as they can.
 struct Products {
@@ -117,13 +114,6 @@ impl Work<'_> {
     fn linear(self) -> Option<Products> {
         let ([outer, inner, rows, _], linear) = (self.0.head.shape, self.0.settings::<Linear>()?);
         Some(Products::new(outer.saturating_mul(inner), rows, linear.inputs.into(), self.width()))
-    }
-
-    /// The stretches of an input that are checked for being too quiet.
-    fn stretches(self) -> Option<f64> {
-        let kinds: &[Quietness] = self.0.settings::<QuietInput>()?.quietness.of(self.1)?;
-        let all = kinds.iter().filter_map(|kind| kind.stretches.of::<Stretches>(self.1));
-        Some(all.flatten().map(|stretches| f64::from(stretches.count)).sum())
     }
 
     /// The taps of the windows at all places.

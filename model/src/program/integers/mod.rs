@@ -8,7 +8,7 @@ pub(super) mod attention;
 pub(super) mod elementwise;
 pub(super) mod ends;
 pub(super) mod gather;
+pub(super) mod guard;
 pub(super) mod products;
-pub(super) mod quiet;
 pub(super) mod range;
 pub(super) mod rows;
