@@ -45,12 +45,12 @@ pub fn output_projection(network: Outline<'_>, layer: usize) -> Option<Vec<f32>>
 
 /// The operation with this number, and all after it.
 fn from(network: Outline<'_>, number: usize) -> impl Iterator<Item = Operation<'_>> {
-    // These have the number of the operation that they go before.
-    let goes_before = |code| {
+    // These have the number of an operation beside them.
+    let is_beside = |code| {
         [Operator::STAGE.code(), Operator::INT_GUARD.code()].contains(&code)
             || Operator::shows_weights(code)
     };
-    let is_it = move |head: &Head| head.number as usize == number && !goes_before(head.operator);
+    let is_it = move |head: &Head| head.number as usize == number && !is_beside(head.operator);
     network.operations(Detail::Stages).skip_while(move |operation| !is_it(operation.head))
 }
 

@@ -220,6 +220,16 @@ impl Job {
         )
     }
 
+    /// Whether it is a comparison or an argmax.
+    pub fn decides(&self) -> bool {
+        use Arithmetic::{Equal, Less, LessOrEqual};
+        matches!(
+            self,
+            Self::Arithmetic(Equal | Less | LessOrEqual)
+                | Self::Reduce { how: Reduction::ArgMax, .. }
+        )
+    }
+
     /// Whether its result may take the place of its first input.
     pub fn can_work_in_place(&self) -> bool {
         self.is_elementwise() || matches!(self, Self::Norm(_) | Self::Softmax | Self::LogSoftmax)

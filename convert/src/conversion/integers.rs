@@ -141,7 +141,7 @@ fn calibrate(
                 widened: floats.numbers(&widened),
                 calibrated_on: seen.len() + rare.len(),
                 glitches: Vec::new(),
-                too_quiet: quiet,
+                too_quiet: too_quiet.into_keys().collect(),
             },
         ));
     }

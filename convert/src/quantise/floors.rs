@@ -13,7 +13,7 @@ use crate::compile::{Program, affine};
 use crate::graph::Kind;
 
 /// Rounding is 2% of a value that has this many counts.
-const COUNTS: f64 = 16.0;
+pub const BLURRED: f64 = 16.0;
 
 /// There is room for values this many times fainter than all that calibration saw, if they keep any bits.
 const FAINTER: f64 = 4.0;
@@ -48,7 +48,7 @@ pub fn floors(program: &Program, ranges: &Ranges, scales: &Scales) -> Vec<Floor>
             Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 0.0) => {
                 2.0 * blur
             }
-            // A root or a sign is never far off, so whether that matters depends on its use.
+            // Whether it matters that a small root or a close decision is off depends on its use.
             _ => 0.0,
         };
         // Quieter samples get less room where they would be under what is needed.
@@ -72,7 +72,7 @@ impl Blur<'_> {
     fn of(&self, buffer: usize, at: usize) -> f64 {
         match &self.program.buffers[buffer] {
             exact if exact.constant.is_some() || exact.kind != Kind::Float => 0.0,
-            _ => self.inherited[buffer].max(COUNTS * unit(self.scales.at(buffer, at))),
+            _ => self.inherited[buffer].max(BLURRED * unit(self.scales.at(buffer, at))),
         }
     }
 

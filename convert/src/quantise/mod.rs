@@ -18,6 +18,6 @@ pub mod tables;
 pub mod weights;
 
 pub use self::encode::{Integers, MOST_KEY_DIM};
-pub use self::floors::{Floor, floors};
+pub use self::floors::{BLURRED, Floor, floors};
 pub use self::ranges::{Range, Ranges};
 pub use self::scales::{InputScales, MOST, Scales, exponent_for};

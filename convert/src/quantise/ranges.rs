@@ -134,10 +134,9 @@ pub(super) fn magnified(program: &Program, operation: &Operation) -> Option<usiz
         Job::Norm(_) | Job::Function(Function::Log | Function::Sqrt) => 0,
         Job::Power if program.constant(&operation.inputs[1])?.iter().all(|&it| it < 1.0) => 0,
         Job::Arithmetic(Arithmetic::Divide) => 1,
-        // A sign is as large for one count as for thousands.
-        Job::Arithmetic(Arithmetic::Less | Arithmetic::LessOrEqual) => {
-            let is_zero = |view| program.constant(view).is_some_and(|all| all[..] == [0.0]);
-            1 - operation.inputs.iter().position(is_zero)?
+        // A decision makes as much of one count as of thousands.
+        _ if operation.job.decides() => {
+            operation.inputs.iter().position(|it| program.constant(it).is_none())?
         }
         _ => return None,
     };

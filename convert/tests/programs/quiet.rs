@@ -188,3 +188,42 @@ fn silence_in_the_example_lets_silence_through_but_nothing_that_is_only_quiet() 
         }
     }
 }
+
+/// Functions of `[4 * FRAMES, CHANNELS]` that make as much of a quiet input as of a loud one.
+const DECISIONS: [Function; 4] = [
+    |net, x| {
+        let x = net.reshape(x, &[1, 4 * FRAMES * CHANNELS]);
+        net.graph.reduce(Reduce::ArgMax, x, 1..2).unwrap()
+    },
+    |net, x| {
+        let mean = net.graph.reduce(Reduce::Mean, x, 0..1).unwrap();
+        net.of(of(x).below(mean).choose(0.0, 1.0))
+    },
+    |net, x| net.of((of(x) * 200.0).tanh()),
+    // One close decision is no sign that the input is quiet.
+    |net, x| {
+        let x = net.reshape(x, &[1, 4 * FRAMES * CHANNELS]);
+        let logit = net.linear(x, 1);
+        net.of(of(logit).below(0.0))
+    },
+];
+
+#[test]
+fn a_decision_on_a_quiet_input_is_right_or_out_of_range_and_a_close_one_on_a_loud_input_passes() {
+    for (kind, decide) in DECISIONS.iter().enumerate() {
+        let mut net = Net::new(kind as u64);
+        let x = net.input(&[4 * FRAMES, CHANNELS]);
+        let y = decide(&mut net, x);
+        let graph = net.finish(&[y]);
+        let converted = in_integers(&graph, samples(&graph, 128, 1)).unwrap();
+        assert_eq!(error_on(&graph, &converted, &samples(&graph, 1000, 2)).1, 0, "{kind}");
+        for halvings in 0..if kind == 2 { 10 } else { 16 } {
+            let test = changed(samples(&graph, 100, 3), |_, x| x / 2_f32.powi(halvings));
+            let (error, out_of_range) = error_on(&graph, &converted, &test);
+            assert!(
+                error.whole < 0.1,
+                "{kind}, {halvings} halvings: {error:?}, {out_of_range} out of range"
+            );
+        }
+    }
+}

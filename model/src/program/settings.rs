@@ -18,8 +18,8 @@ records! {
         values: View,
     }
 
-    /// Goes before an operation in integers that scales small values up. It writes nothing, and is out
-    /// of range if their costs together are over [`Guard::BUDGET`].
+    /// Goes before an operation in integers that scales small values up, or after an input. It writes
+    /// nothing, and is out of range if their costs together are over [`Guard::BUDGET`].
     Guard {
         /// Those values.
         input: View,

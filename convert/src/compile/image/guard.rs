@@ -1,4 +1,4 @@
-//! The check that goes before an operation in integers, if that may be given too quiet a signal.
+//! The check that an operation in integers, or an input, is not given too quiet a signal.
 
 use attnscope_model::internal::format::{Detail, Head};
 use attnscope_model::internal::settings::{self, Silence};

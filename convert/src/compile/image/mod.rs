@@ -35,7 +35,7 @@ pub trait Numbers {
     fn encode(&self, program: &Program, index: usize, bytes: &mut Bytes)
     -> Result<Option<Encoded>>;
 
-    /// The checks that go before some operations.
+    /// The checks that go before some operations, or after an input.
     fn guards(&self) -> &[Guard] {
         &[]
     }
@@ -112,12 +112,15 @@ impl<'a> Writer<'a> {
     }
 
     /// The values of an operation's input that the outputs need, if they need any, and each only once.
-    /// That input must follow the result's axes.
+    /// That input must follow the result's axes, but for the last.
     pub fn needed_of(&self, index: usize, input: usize) -> Option<(View, Axes)> {
         let Part { start, shape } = self.parts[Detail::Outputs as usize][index]?;
-        let view = self.program.operations[index].inputs[input];
-        let shape =
-            std::array::from_fn(|axis| if view.strides[axis] == 0 { 1 } else { shape[axis] });
+        let operation = &self.program.operations[index];
+        let (view, own) = (operation.inputs[input], operation.own_axes(input));
+        let size = |axis: usize| {
+            if view.strides[axis] == 0 { 1 } else { own[axis].unwrap_or(shape[axis]) }
+        };
+        let shape = std::array::from_fn(size);
         Some((View { offset: view.at(start), ..view }, shape))
     }
 
@@ -134,12 +137,15 @@ impl<'a> Writer<'a> {
                 encoded.with_context(|| format!("operation {number}, {:?}", operation.name))?;
             let Some(encoded) = encoded else { continue };
             scratch = encoded.scratch.max(scratch);
-            for guard in numbers.guards().iter().filter(|guard| guard.index == index) {
-                list.extend(guard.record(number, &arena, &mut bytes));
+            let records = self.variants(index).into_iter();
+            let records = records
+                .map(|(part, details)| encoded.record(operation, number, part, details, &arena));
+            let mut records = Vec::from_iter(records);
+            if let Some(guard) = numbers.guards().iter().find(|guard| guard.index == index) {
+                let place = if matches!(operation.job, Job::Input(_)) { records.len() } else { 0 };
+                records.insert(place, guard.record(number, &arena, &mut bytes));
             }
-            for (part, details) in self.variants(index) {
-                list.extend(encoded.record(operation, number, part, details, &arena));
-            }
+            list.extend(records.concat());
             if !matches!(operation.job, Job::Weights(_) | Job::Stage { .. }) {
                 let shape = self.parts[Detail::Outputs as usize][index].map(|part| part.shape);
                 let multiply_adds = shape.map_or(0, |shape| multiply_adds(&operation.job, shape));

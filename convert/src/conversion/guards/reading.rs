@@ -3,7 +3,7 @@
 use anyhow::Result;
 use attnscope_model::Observer;
 use attnscope_model::internal::each_size;
-use attnscope_model::internal::settings::{self, Silence};
+use attnscope_model::internal::settings::Silence;
 use attnscope_model::program::Values;
 
 use crate::compile::Program;
@@ -14,10 +14,7 @@ use crate::conversion::narrowing::Reference;
 use crate::graph::{Kind, Tensor};
 use crate::loaded::LoadedNetwork;
 use crate::quantise::weights::unit;
-use crate::quantise::{Floor, Integers, Scales};
-
-/// A size that is this many times an operation's blur costs nothing. A fit would only find noise there.
-const SHARP: f64 = 8.0;
+use crate::quantise::{Integers, Scales};
 
 /// How many of an operation's rows or values keep no bits in one run, how many keep one, and so on.
 pub type Tally = [u32; GRADES];
@@ -41,38 +38,23 @@ pub struct Reading {
 }
 
 pub struct Reader<'a> {
-    /// For each operation that is watched, a guard whose costs are still zeros, and which lets no silence pass.
-    pub guards: Vec<Guard>,
-    floats: &'a Reference<'a>,
-    scales: &'a Scales,
+    /// What is watched.
+    pub guards: &'a [Guard],
+    pub floats: &'a Reference<'a>,
+    pub scales: &'a Scales,
     network: LoadedNetwork,
     max_error: f64,
 }
 
 impl<'a> Reader<'a> {
-    /// Watches those operations with `weak` floors that the outputs need, if there are any.
     pub fn new(
         floats: &'a Reference<'a>,
         integers: &Integers<'a>,
-        weak: &[Floor],
+        guards: &'a [Guard],
         max_error: f64,
-    ) -> Result<Option<Self>> {
-        let guard = |&Floor { index, input, blur, .. }: &Floor| {
-            let measure = match &floats.writer.program.operations[index].job {
-                Job::Norm(norm) if norm.is_centred => settings::Guard::SPREAD_OF_ROW,
-                Job::Norm(_) => settings::Guard::PEAK_OF_ROW,
-                _ => settings::Guard::EACH_VALUE,
-            };
-            let (view, shape) = floats.writer.needed_of(index, input)?;
-            let costs = vec![0.0; 1 + Silence::default().bits((SHARP * blur) as u16)];
-            Some(Guard { index, view, shape, measure, silence: Silence::default(), costs })
-        };
-        let guards = Vec::from_iter(weak.iter().filter_map(guard));
-        if guards.is_empty() {
-            return Ok(None);
-        }
+    ) -> Result<Self> {
         let network = LoadedNetwork::new(floats.writer.write(integers)?.bytes)?;
-        Ok(Some(Self { guards, floats, scales: integers.scales, network, max_error }))
+        Ok(Self { guards, floats, scales: integers.scales, network, max_error })
     }
 
     fn program(&self) -> &'a Program {
@@ -87,7 +69,11 @@ impl<'a> Reader<'a> {
         }
         let sizes = vec![Vec::new(); self.guards.len()];
         let mut watcher = Watcher { reader: self, latest, places: Box::new(0..0), sizes };
-        let answer = self.network.run(&sample, &mut watcher)?;
+        // An observer is not shown an input whose channels have scales of their own.
+        let answer = match watcher.take_inputs(&sample) {
+            true => self.network.run(&sample, &mut ())?,
+            false => self.network.run(&sample, &mut watcher)?,
+        };
         let ports = &self.program().outputs;
         let errors = Errors::between(ports, &[answer.outputs], &[wanted], self.floats.typical);
         // The share of whole numbers that differ grows as a square does.
@@ -125,6 +111,22 @@ struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
+    /// Measures the inputs, if it is those that are watched.
+    fn take_inputs(&mut self, sample: &[Tensor]) -> bool {
+        for (watched, guard @ Guard { index, view, .. }) in self.reader.guards.iter().enumerate() {
+            let Job::Input(port) = self.reader.program().operations[*index].job else {
+                return false;
+            };
+            for (at, &value) in (view.offset..).zip(&*sample[port].to_floats()) {
+                let channel = self.reader.scales.at(view.buffer, at);
+                let count = (f64::from(value) / unit(channel)).round() - f64::from(channel.centre);
+                self.latest[view.buffer][at] = count as i16;
+            }
+            self.sizes[watched] = vec![self.sizes(guard)];
+        }
+        true
+    }
+
     fn sizes(&self, Guard { view, shape, measure, silence, .. }: &Guard) -> Sizes {
         let mut sizes = Sizes { tally: Tally::default(), least: u16::MAX, at_least: 0 };
         for [i, j, k, _] in rows(*shape) {

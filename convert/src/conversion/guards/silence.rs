@@ -22,7 +22,7 @@ pub fn find(
     // A divisor often has an epsilon added, so its silence is not zero.
     let runs = example.iter().chain(trials).flat_map(|reading| &reading.sizes[watched]);
     let none =
-        Silence { size: runs.map(|run| run.least).min().unwrap_or(0).into(), ..Silence::default() };
+        Silence { size: runs.map(|run| run.least).min().unwrap_or(0).into(), ..guard.silence };
     let unexplained = |reading: &Reading, kind: &Silence| {
         reading.too_quiet(watched, kind).iter().map(|tally| tally[0]).max().unwrap_or(0)
     };
@@ -55,6 +55,6 @@ fn kinds(guard: &Guard, inputs: &[PortShape], none: Silence) -> Vec<Silence> {
             kinds.extend(lags.into_iter().map(|lag| Silence { port, lag, per_value, ..none }));
         }
     }
-    kinds.sort_by_key(|kind| kind.lag != 0);
+    kinds.sort_by_key(|kind| (kind.lag != 0, kind.port != none.port));
     kinds
 }

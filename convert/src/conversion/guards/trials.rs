@@ -2,9 +2,11 @@
 
 use fastrand::Rng;
 
-use super::reading::Reading;
-use crate::conversion::narrowing::Reference;
-use crate::graph::{Kind, Tensor};
+use super::candidates::is_signal;
+use super::reading::{Reader, Reading};
+use crate::compile::image::Guard;
+use crate::graph::Tensor;
+use crate::quantise::weights::unit;
 
 /// There are as many trials as take about this many multiply-adds, within these limits.
 const WORK: usize = 2_000_000_000;
@@ -16,24 +18,22 @@ const MOST_LOST: f32 = 16.0;
 /// How many of the example's quietest samples are tried, for each operation.
 const QUIETEST: usize = 8;
 
+pub type Samples<'a> = Box<dyn Iterator<Item = Vec<Tensor>> + 'a>;
+
 /// Samples of the `example`, each brought near to some kind of silence: to zeros, to a constant on each
 /// channel, or to one of the quietest samples, whatever silence that may have.
-pub fn quieter<'a>(
-    floats: &'a Reference<'_>,
-    example: &'a [Reading],
-) -> impl Iterator<Item = Vec<Tensor>> {
-    let count = (WORK / floats.image.work().max(1)).clamp(TRIALS[0], TRIALS[1]);
+pub fn with_pauses<'a>(reader: &'a Reader<'a>, example: &'a [Reading]) -> Samples<'a> {
+    let count = (WORK / reader.floats.image.work().max(1)).clamp(TRIALS[0], TRIALS[1]);
     let (quietest, mut rng) = (quietest(example), Rng::with_seed(0));
-    (0..count).map(move |turn| {
+    Box::new((0..count).map(move |turn| {
         let (loud, quiet) =
             (&example[rng.usize(..example.len())].sample, quietest[rng.usize(..quietest.len())]);
-        let (gain, pause) = ((-MOST_LOST * rng.f32()).exp2(), rng.fork());
+        let (gain, pause) = (gain(&mut rng), rng.fork());
         let input = |(loud, quiet): (&Tensor, &Tensor)| {
-            let (from, to) = (loud.to_floats(), quiet.to_floats());
-            // An input with −∞ in it is a mask.
-            if loud.kind() != Kind::Float || !from.iter().chain(&*to).all(|x| x.is_finite()) {
+            if !is_signal(loud) || !is_signal(quiet) {
                 return quiet.clone();
             }
+            let (from, to) = (loud.to_floats(), quiet.to_floats());
             let pause = Pause::new(&loud.shape, pause.clone());
             let value = |at: usize| {
                 let silence = match (turn % 3, pause.start_for(at)) {
@@ -47,7 +47,32 @@ pub fn quieter<'a>(
             Tensor::floats(&loud.shape, (0..from.len()).map(value).collect())
         };
         loud.iter().zip(quiet).map(input).collect()
-    })
+    }))
+}
+
+/// Samples of the `example`, each with one of the watched inputs brought near to its centres as a whole.
+pub fn turned_down<'a>(reader: &'a Reader<'a>, example: &'a [Reading]) -> Samples<'a> {
+    let mut rng = Rng::with_seed(0);
+    let turns = reader.guards.iter().flat_map(|input| [input; TRIALS[0]]);
+    Box::new(turns.map(move |Guard { view, silence, .. }| {
+        let (mut sample, gain) =
+            (example[rng.usize(..example.len())].sample.clone(), gain(&mut rng));
+        let value = |(at, &x): (usize, &f32)| {
+            let channel = reader.scales.at(view.buffer, at);
+            let centre = (f64::from(channel.centre) * unit(channel)) as f32;
+            centre + gain * (x - centre)
+        };
+        let input = &mut sample[silence.port as usize];
+        *input = Tensor::floats(
+            &input.shape,
+            (view.offset..).zip(&*input.to_floats()).map(value).collect(),
+        );
+        sample
+    }))
+}
+
+fn gain(rng: &mut Rng) -> f32 {
+    (-MOST_LOST * rng.f32()).exp2()
 }
 
 /// For each operation, the samples that give it the most rows or values with few bits.

@@ -1,4 +1,4 @@
-//! Adds up what it costs that the next operation scales up values which keep few bits.
+//! Adds up what it costs that a network scales up values which keep few bits.
 //!
 //! Once it is rounded, a very quiet signal looks like silence, which is exact. The caller's own values
 //! tell how much silence there really is.
