@@ -64,57 +64,78 @@ pub fn distance(found: &[&Tensor], wanted: &[&Tensor]) -> Distance {
 
 /// Like [`distance`], where `all` says better than those few how much the true values vary.
 pub fn distance_among(found: &[&Tensor], wanted: &[&Tensor], all: &[&Tensor]) -> Distance {
-    let (size, kind) = (wanted[0].size(), found[0].kind());
-    let width = wanted[0].shape.iter().rev().copied().find(|&size| size > 1).unwrap_or(1);
-    let [found, wanted, all] = [found, wanted, all]
-        .map(|samples| Vec::from_iter(samples.iter().map(|tensor| tensor.to_floats())));
-    let pairs = |at: usize| {
-        found
-            .iter()
-            .zip(&wanted)
-            .map(move |(found, wanted)| (f64::from(found[at]), f64::from(wanted[at])))
-    };
-    if kind != Kind::Float {
-        let share = (0..size).flat_map(pairs).filter(|(found, wanted)| found != wanted).count()
-            as f64
-            / (size * found.len()) as f64;
-        return Distance { whole: share, worst_column: (0, share) };
+    Spread::of(all).distance(found, wanted)
+}
+
+/// How much the true values of one output vary. It serves for any number of comparisons.
+pub struct Spread {
+    /// With no errors yet.
+    columns: Vec<Squares>,
+    /// Probabilities share one unit, and that of a class which never wins has next to no spread.
+    is_distribution: bool,
+}
+
+impl Spread {
+    /// There is at least one sample.
+    pub fn of(all: &[&Tensor]) -> Self {
+        let size = all[0].size();
+        let width = all[0].shape.iter().rev().copied().find(|&size| size > 1).unwrap_or(1);
+        let all = Vec::from_iter(all.iter().map(|tensor| tensor.to_floats()));
+        let mut columns = vec![Squares::default(); width];
+        for at in 0..size {
+            // A logit that is masked with −∞ says nothing of how much the others vary.
+            let values = Vec::from_iter(
+                all.iter().map(|sample| f64::from(sample[at])).filter(|value| value.is_finite()),
+            );
+            let mean = |term: &dyn Fn(f64) -> f64| {
+                values.iter().map(|&value| term(value)).sum::<f64>() / values.len().max(1) as f64
+            };
+            let centre = mean(&|value| value);
+            columns[at % width].spread += mean(&|value| (value - centre).powi(2));
+            columns[at % width].size += mean(&|value| value * value);
+        }
+        let is_distribution = |row: &[f32]| {
+            row.iter().all(|&p| p >= 0.0) && (row.iter().sum::<f32>() - 1.0).abs() < 1e-3
+        };
+        let is_distribution = all.iter().all(|sample| sample.chunks(width).all(is_distribution));
+        Self { columns, is_distribution }
     }
 
-    let mut columns = vec![Squares::default(); width];
-    for at in 0..size {
+    /// Compares each sample's `found` with its `wanted`. There is at least one.
+    pub fn distance(&self, found: &[&Tensor], wanted: &[&Tensor]) -> Distance {
+        let (size, kind) = (wanted[0].size(), found[0].kind());
+        let [found, wanted] = [found, wanted]
+            .map(|samples| Vec::from_iter(samples.iter().map(|tensor| tensor.to_floats())));
+        let pairs = |at: usize| {
+            found
+                .iter()
+                .zip(&wanted)
+                .map(move |(found, wanted)| (f64::from(found[at]), f64::from(wanted[at])))
+        };
+        if kind != Kind::Float {
+            let share = (0..size).flat_map(pairs).filter(|(found, wanted)| found != wanted).count()
+                as f64
+                / (size * found.len()) as f64;
+            return Distance { whole: share, worst_column: (0, share) };
+        }
+
+        let (mut columns, width) = (self.columns.clone(), self.columns.len());
         let differs = |&(found, wanted): &(f64, f64)| {
             found != wanted
                 && !(found - wanted).abs().le(&(ROUNDING * wanted.abs().min(f32::MAX.into())))
         };
-        let errors =
-            pairs(at).filter(differs).map(|(found, wanted)| (found - wanted).powi(2)).sum::<f64>()
-                / found.len() as f64;
-        // A logit that is masked with −∞ says nothing of how much the others vary.
-        let values = Vec::from_iter(
-            all.iter().map(|sample| f64::from(sample[at])).filter(|value| value.is_finite()),
-        );
-        let mean = |term: &dyn Fn(f64) -> f64| {
-            values.iter().map(|&value| term(value)).sum::<f64>() / values.len().max(1) as f64
-        };
-        let centre = mean(&|value| value);
-        let own = Squares {
-            errors,
-            spread: mean(&|value| (value - centre).powi(2)),
-            size: mean(&|value| value * value),
-        };
-        columns[at % width] = columns[at % width].add(&own);
+        for at in 0..size {
+            let squares = pairs(at).filter(differs).map(|(found, wanted)| (found - wanted).powi(2));
+            columns[at % width].errors += squares.sum::<f64>() / found.len() as f64;
+        }
+        let whole = columns.iter().fold(Squares::default(), Squares::add).share();
+        if self.is_distribution {
+            return Distance { whole, worst_column: (0, whole) };
+        }
+        let worst_column =
+            columns.iter().map(Squares::share).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+        Distance { whole, worst_column: worst_column.unwrap_or_default() }
     }
-    let whole = columns.iter().fold(Squares::default(), Squares::add).share();
-    // Probabilities share one unit, and that of a class which never wins has next to no spread.
-    let is_distribution =
-        |row: &[f32]| row.iter().all(|&p| p >= 0.0) && (row.iter().sum::<f32>() - 1.0).abs() < 1e-3;
-    if all.iter().all(|sample| sample.chunks(width).all(is_distribution)) {
-        return Distance { whole, worst_column: (0, whole) };
-    }
-    let worst_column =
-        columns.iter().map(Squares::share).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
-    Distance { whole, worst_column: worst_column.unwrap_or_default() }
 }
 
 /// A share as a percentage, or as a power of ten if it is tiny.

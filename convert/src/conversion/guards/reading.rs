@@ -9,10 +9,10 @@ use attnscope_model::program::Values;
 use crate::compile::Program;
 use crate::compile::image::{Cost, Guard};
 use crate::compile::program::{Job, rows};
-use crate::conversion::check::Errors;
 use crate::conversion::narrowing::Reference;
 use crate::graph::{Kind, Tensor};
 use crate::loaded::LoadedNetwork;
+use crate::measure::Spread;
 use crate::quantise::weights::unit;
 use crate::quantise::{Integers, Scales};
 
@@ -43,6 +43,8 @@ pub struct Reader<'a> {
     pub floats: &'a Reference<'a>,
     pub scales: &'a Scales,
     network: LoadedNetwork,
+    /// For each output.
+    spreads: Vec<Spread>,
     max_error: f64,
 }
 
@@ -54,7 +56,10 @@ impl<'a> Reader<'a> {
         max_error: f64,
     ) -> Result<Self> {
         let network = LoadedNetwork::new(floats.writer.write(integers)?.bytes)?;
-        Ok(Self { guards, floats, scales: integers.scales, network, max_error })
+        let spread =
+            |at: usize| Spread::of(&Vec::from_iter(floats.typical.iter().map(|all| &all[at])));
+        let spreads = (0..floats.writer.program.outputs.len()).map(spread).collect();
+        Ok(Self { guards, floats, scales: integers.scales, network, spreads, max_error })
     }
 
     fn program(&self) -> &'a Program {
@@ -74,15 +79,18 @@ impl<'a> Reader<'a> {
             true => self.network.run(&sample, &mut ())?,
             false => self.network.run(&sample, &mut watcher)?,
         };
-        let ports = &self.program().outputs;
-        let errors = Errors::between(ports, &[answer.outputs], &[wanted], self.floats.typical);
-        // The share of whole numbers that differ grows as a square does.
-        let squares = ports.iter().zip(&errors.outputs).map(|(port, (_, error))| match port.kind {
-            Kind::Float => error.severity().powi(2),
-            _ => error.whole * self.max_error,
-        });
-        let reading = Reading { sample, sizes: watcher.sizes, square: squares.fold(0.0, f64::max) };
-        Ok((answer.out_of_range.is_none() && reading.square.is_finite()).then_some(reading))
+        let square = |((found, wanted), spread): ((&Tensor, &Tensor), &Spread)| {
+            let error = spread.distance(&[found], &[wanted]);
+            match found.kind() {
+                Kind::Float => error.severity().powi(2),
+                // The share of whole numbers that differ grows as a square does.
+                _ => error.whole * self.max_error,
+            }
+        };
+        let square =
+            answer.outputs.iter().zip(wanted).zip(&self.spreads).map(square).fold(0.0, f64::max);
+        let reading = Reading { sample, sizes: watcher.sizes, square };
+        Ok((answer.out_of_range.is_none() && square.is_finite()).then_some(reading))
     }
 }
 
