@@ -4,7 +4,9 @@ use attnscope_convert::conversion::Precision;
 use attnscope_convert::graph::{Graph, Id, Kind, Reduce, Tensor, Unary, Window, of};
 
 use crate::networks::{CHANNELS, FRAMES, classifier};
-use crate::support::{Function, Net, changed, convert_on, error_on, in_integers, jobs, samples};
+use crate::support::{
+    Function, Net, changed, convert_on, error_on, graph_of, in_integers, jobs, samples,
+};
 
 /// Holds a graph, calibrated on `example`, within `bound` and in range on `test`.
 #[track_caller]
@@ -72,10 +74,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
 #[test]
 fn every_operation_runs_in_integers() {
     for (at, (job, function)) in FUNCTIONS.iter().enumerate() {
-        let mut net = Net::new(at as u64);
-        let x = net.input(&[1, 4, 5, 6]);
-        let y = function(&mut net, x);
-        let graph = net.finish(&[y]);
+        let graph = graph_of(at, &[1, 4, 5, 6], *function);
         let converted = in_integers(&graph, samples(&graph, 48, 1))
             .unwrap_or_else(|error| panic!("{at}: {error:#}"));
         let (error, out_of_range) = error_on(&graph, &converted, &samples(&graph, 32, 2));

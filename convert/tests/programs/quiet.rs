@@ -5,7 +5,7 @@ use attnscope_convert::graph::{Id, Reduce, Tensor, of};
 use attnscope_convert::samples::Samples;
 
 use crate::networks::{CHANNELS, FRAMES};
-use crate::support::{Function, Net, changed, error_on, in_integers, samples};
+use crate::support::{Function, Net, changed, error_on, graph_of, in_integers, samples};
 
 /// Ways to scale `[FRAMES, CHANNELS]` up, whatever its loudness.
 const LEVELLERS: [Function; 4] = [
@@ -100,10 +100,7 @@ fn column_peak(net: &mut Net, x: Id) -> Id {
 #[test]
 fn one_quiet_channel_is_right_or_out_of_range_wherever_it_is_scaled_up() {
     for (kind, level) in COLUMN_LEVELLERS.iter().enumerate() {
-        let mut net = Net::new(kind as u64);
-        let x = net.input(&[4 * FRAMES, CHANNELS]);
-        let y = level(&mut net, x);
-        let graph = net.finish(&[y]);
+        let graph = graph_of(kind, &[4 * FRAMES, CHANNELS], *level);
         let converted = in_integers(&graph, samples(&graph, 64, 1)).unwrap();
         for (halvings, offset) in (0..16).flat_map(|it| [(it, 0.0), (it, 0.7)]) {
             let quiet = |at: usize, x: f32| match at % CHANNELS {
@@ -170,10 +167,7 @@ fn silence_in_the_example_lets_silence_through_but_nothing_that_is_only_quiet() 
         (over_time, false, 64.0, false),
     ];
     for (kind, (level, is_frames, offset, stream)) in cases.into_iter().enumerate() {
-        let mut net = Net::new(kind as u64);
-        let x = net.input(&[1, FRAMES, CHANNELS]);
-        let y = level(&mut net, x);
-        let graph = net.finish(&[y]);
+        let graph = graph_of(kind, &[1, FRAMES, CHANNELS], level);
         let hushed =
             |count, seed, gain| hushed(samples(&graph, count, seed), is_frames, gain, offset);
         let inputs = [hushed(48, 1, 1.0), hushed(16, 2, 0.0)].concat();
@@ -211,10 +205,7 @@ const DECISIONS: [Function; 4] = [
 #[test]
 fn a_decision_on_a_quiet_input_is_right_or_out_of_range_and_a_close_one_on_a_loud_input_passes() {
     for (kind, decide) in DECISIONS.iter().enumerate() {
-        let mut net = Net::new(kind as u64);
-        let x = net.input(&[4 * FRAMES, CHANNELS]);
-        let y = decide(&mut net, x);
-        let graph = net.finish(&[y]);
+        let graph = graph_of(kind, &[4 * FRAMES, CHANNELS], *decide);
         let converted = in_integers(&graph, samples(&graph, 128, 1)).unwrap();
         assert_eq!(error_on(&graph, &converted, &samples(&graph, 1000, 2)).1, 0, "{kind}");
         for halvings in 0..if kind == 2 { 10 } else { 16 } {

@@ -7,7 +7,7 @@ use attnscope_convert::samples::Samples;
 use attnscope_model::Observer;
 use fastrand::Rng;
 
-use crate::support::{Function, Net, changed, error_on, in_integers, plain, samples};
+use crate::support::{Function, Net, changed, error_on, graph_of, in_integers, plain, samples};
 
 /// The values of a signal, which are in raw units.
 const LEN: usize = 240;
@@ -111,13 +111,6 @@ const NETWORKS: &[(&str, Function)] = &[
     }),
 ];
 
-fn graph_of(network: Function) -> Graph {
-    let mut net = Net::new(1);
-    let x = net.input(&[LEN]);
-    let y = network(&mut net, x);
-    net.finish(&[y])
-}
-
 /// Signals with a pause of up to `most` values somewhere, which is `gain` times as loud as the rest.
 fn with_pauses(graph: &Graph, count: usize, seed: u64, most: usize, gain: f32) -> Vec<Vec<Tensor>> {
     let mut rng = Rng::with_seed(seed);
@@ -178,7 +171,7 @@ impl<'a> Subject<'a> {
 #[test]
 fn no_pause_in_the_example_lets_a_quiet_stretch_be_wrong_with_a_good_status() {
     for (name, network) in NETWORKS {
-        let graph = graph_of(*network);
+        let graph = graph_of(1, &[LEN], *network);
         // With no pauses, with silent ones, and with noise in them.
         for noise in [1.0, 0.0, 0.05] {
             let subject = Subject::new(&graph, with_pauses(&graph, 64, 1, 100, noise));
@@ -209,7 +202,7 @@ fn a_flat_stretch_is_quiet_at_the_level_that_the_network_takes_away() {
     };
     let patches = NETWORKS.iter().find(|(name, _)| *name == "patches").unwrap().1;
     for (network, levels) in [(less_a_constant, [2000.0; 2]), (patches, [5000.0, -700.0])] {
-        let graph = graph_of(network);
+        let graph = graph_of(1, &[LEN], network);
         let about = |level: f32, seed, gain| {
             changed(with_pauses(&graph, 48, seed, 160, gain), |_, x| x + level)
         };
@@ -227,7 +220,7 @@ fn a_flat_stretch_is_quiet_at_the_level_that_the_network_takes_away() {
 #[test]
 fn a_sensor_at_rest_is_quiet_though_each_channel_has_its_own_level() {
     const CHANNELS: usize = 4;
-    let graph = graph_of(|net, x| {
+    let graph = graph_of(1, &[LEN], |net, x| {
         let x = net.reshape(x, &[LEN / CHANNELS, CHANNELS]);
         let [earlier, later] =
             [0, 1].map(|first| net.graph.slice(x, 0, first, 1, LEN / CHANNELS - 1).unwrap());
@@ -271,7 +264,7 @@ fn frames_that_a_mask_empties_are_silent() {
 
 #[test]
 fn a_constant_that_rounds_to_zero_is_not_taken_for_silence() {
-    let graph = graph_of(levelled);
+    let graph = graph_of(1, &[LEN], levelled);
     let converted = in_integers(&graph, with_pauses(&graph, 64, 1, 100, 0.0)).unwrap();
     let offset = changed(with_pauses(&graph, 8, 2, 100, 0.0), |_, x| x + 0.2);
     assert_eq!(error_on(&graph, &converted, &offset).1, 8);
@@ -279,7 +272,7 @@ fn a_constant_that_rounds_to_zero_is_not_taken_for_silence() {
 
 #[test]
 fn one_sample_of_the_example_that_is_too_quiet_is_named_and_many_are_refused() {
-    let graph = graph_of(levelled);
+    let graph = graph_of(1, &[LEN], levelled);
     let (mut example, quiet) =
         (with_pauses(&graph, 64, 1, 100, 0.0), with_pauses(&graph, 3, 2, 200, 1e-4));
     example[9] = quiet[0].clone();
@@ -328,7 +321,7 @@ fn an_observer_changes_no_status() {
     struct Watching;
     impl Observer for Watching {}
 
-    let graph = graph_of(|net, x| {
+    let graph = graph_of(1, &[LEN], |net, x| {
         let y = levelled(net, x);
         net.graph.slice(y, 0, 10, 1, 20).unwrap()
     });

@@ -117,6 +117,14 @@ pub fn in_integers(graph: &Graph, example: Vec<Vec<Tensor>>) -> Result<Converted
 /// Adds some operations on one value to a network.
 pub type Function = fn(&mut Net, Id) -> Id;
 
+/// A network of one input and one output.
+pub fn graph_of(seed: usize, shape: &[usize], function: Function) -> Graph {
+    let mut net = Net::new(seed as u64);
+    let x = net.input(shape);
+    let y = function(&mut net, x);
+    net.finish(&[y])
+}
+
 pub fn plain(graph: &Graph, sample: &[Tensor]) -> Vec<Tensor> {
     evaluate(graph, sample, &mut |_, _| ()).unwrap()
 }
