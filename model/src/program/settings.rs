@@ -11,9 +11,7 @@ records! {
     /// Takes an input, or gives an output.
     Transfer {
         /// Which one.
-        port: u16,
-        /// Zero.
-        unused: u16,
+        port: u32,
         /// Where an output's values lie, one after another.
         values: View,
     }

@@ -145,7 +145,7 @@ impl Encoded {
                 of(settings::Rescale { input, terms: view(1) })
             }
             Job::Input(port) | Job::Output(port) => {
-                of(settings::Transfer { port: *port as u16, unused: 0, values: input })
+                of(settings::Transfer { port: *port as u32, values: input })
             }
             Job::Position => Vec::new(),
             Job::Copy | Job::Softmax | Job::LogSoftmax | Job::History { .. } => {

@@ -29,7 +29,7 @@ pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
 }
 
 pub(in crate::program) fn output(call: &mut Call<'_>) -> Done {
-    let Transfer { port, values, .. } = call.settings()?;
+    let Transfer { port, values } = call.settings()?;
     let from = call.memory.from::<f32>(values, [0; 3]);
     match call.ends.output(*port as usize) {
         ValuesMut::F32(to) => convert(from, to, |value| value),

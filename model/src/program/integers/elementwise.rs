@@ -114,7 +114,7 @@ pub(in crate::program) fn arithmetic(call: &mut Call<'_>) -> Done {
             Arithmetic::Multiply => (a * b, left + right),
             Arithmetic::Divide => match (a << 15).checked_div(b) {
                 Some(quotient) => (quotient, left - right - 15),
-                // Silence over a divisor that is only an epsilon. The floors tell that from a quiet input.
+                // Silence over a divisor that is only an epsilon. A floor or a guard tells that from a quiet input.
                 None if a == 0 => return 0,
                 None => return i16::MAX,
             },

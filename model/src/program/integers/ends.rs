@@ -8,8 +8,7 @@ use crate::program::settings::Transfer;
 use crate::program::values::{Values, ValuesMut};
 
 pub(in crate::program) fn input(call: &mut Call<'_>) -> Done {
-    let &Transfer { port, .. } = call.settings()?;
-    let port = usize::from(port);
+    let port = call.settings::<Transfer>()?.port as usize;
     let ((record, channels), hides) = (open(call, call.header.inputs, port)?, hides(call));
     let (values, to) = (call.ends.input(port), cast_mut::<i16>(call.output));
     let to = to.get_mut(..record.size as usize).ok_or(Fault::Damaged)?;
@@ -77,7 +76,7 @@ fn any_count(
 }
 
 pub(in crate::program) fn output(call: &mut Call<'_>) -> Done {
-    let Transfer { port, values, .. } = call.settings()?;
+    let Transfer { port, values } = call.settings()?;
     let (record, channels) = open(call, call.header.outputs, *port as usize)?;
     let from = call.memory.from::<i16>(values, [0; 3]).get(..record.size as usize);
     let mut room = call.ends.output(*port as usize);
